@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from backup.declaration import Source
+from backup.agents.declaration import Source
 from memory.readers import reader_for
 from restore.fixes import NO_FIXES, fixes_for
 

@@ -41,7 +41,7 @@ def run(arguments: list[str]) -> int:
         return hooks.main(arguments[1:])
 
     from backup.errors import HansardError, message_of
-    from hansard.cli.output import show_error
+    from hansard.terminal import show_error
 
     for name in _GIT_REDIRECTS:
         os.environ.pop(name, None)

@@ -14,14 +14,14 @@ from pydantic import Field
 
 from backup.context import Context
 from backup.errors import HansardError
-from backup.history import machines
+from backup.snapshots import machines
 from backup.store import Store
 from hansard.cli.reading import Choices, one_conversation
 from memory import versions
 from memory.index import activity, search
 from memory.index.conversations import messages_of
 from memory.index.database import open_index
-from memory.index.records import Conversation, Hit, Message
+from memory.index.records import Hit, IndexedConversation, IndexedMessage
 from memory.index.schema import number_of
 from memory.recall.exchanges import exchange_at
 from memory.recall.quoting import cited, day, one_line, wrapped
@@ -203,7 +203,7 @@ def _start(text: str, length: int) -> str:
     return text if len(text) <= length else text[:length] + "…"
 
 
-def _heading(one: Conversation, time: float | None = None, position: int | None = None) -> str:
+def _heading(one: IndexedConversation, time: float | None = None, position: int | None = None) -> str:
     return f'{cited(one, time, position)} "{one_line(one.title, 80)}" in {one_line(one.project or "no project", 200)}'
 
 
@@ -217,7 +217,7 @@ def _hit(db: sqlite3.Connection, hit: Hit) -> str:
     return f"[{hit.memory.source} {day(hit.time)}] memory {hit.memory.root}/{hit.memory.path}\n  {hit.snippet.text}"
 
 
-def _message(message: Message) -> str:
+def _message(message: IndexedMessage) -> str:
     lines = [f"#{message.position + 1} {message.role}{' (since removed)' * message.removed}: {message.text}".rstrip()]
     for call in message.calls:
         result = one_line(call.result or "", _CALL_CHARACTERS)
@@ -226,14 +226,14 @@ def _message(message: Message) -> str:
     return "\n".join(lines)
 
 
-def _memory(memory: versions.Memory) -> str:
+def _memory(memory: versions.StoredMemory) -> str:
     item = memory.item
     scope = f"of {item.project}" if item.project else "global"
     scope += ", deleted" * bool(item.gone)
     return f"[{item.source} {day(item.mtime_ns / 1e9)} {memory.id}] {item.location} ({scope})"
 
 
-def _memory_text(store: Store, memory: versions.Memory, number: int | None, page: int) -> Iterator[str]:
+def _memory_text(store: Store, memory: versions.StoredMemory, number: int | None, page: int) -> Iterator[str]:
     known = versions.versions_of(store, memory)
     chosen = versions.pick_version(known, number)
     dates = ", ".join(f"{one.number} ({one.snapshot.time.astimezone():%Y-%m-%d})" for one in known[:20])

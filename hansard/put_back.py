@@ -2,19 +2,19 @@
 
 from typing import NamedTuple
 
-from backup.clues import open_regular
+from backup.agents.extractors import open_regular
 from backup.context import Context
 from backup.store import Store
-from memory.versions import Memory, Version, diff
-from restore.plan import Plan
-from restore.records import Report
+from memory.versions import StoredMemory, Version, diff
+from restore.plan import RestorePlan
+from restore.records import RestoreReport
 from restore.report import report_of
 from restore.single import plan_version
 
 
 class PutBack(NamedTuple):
-    plan: Plan
-    report: Report
+    plan: RestorePlan
+    report: RestoreReport
     path: str
     version: Version
     now: bytes = b""  # both are read only if the file would change
@@ -25,7 +25,7 @@ class PutBack(NamedTuple):
         return list(diff(self.now, self.stored, "now", f"version {self.version.number}"))
 
 
-def plan_put_back(context: Context, store: Store, memory: Memory, version: Version) -> PutBack:
+def plan_put_back(context: Context, store: Store, memory: StoredMemory, version: Version) -> PutBack:
     plan = plan_version(context, store, memory.machine, version.stored)
     report = report_of(plan)
     path = report.steps[0].path

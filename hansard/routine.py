@@ -5,59 +5,59 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
-from backup import last_run
-from backup.capture import Options, back_up
+from backup.capture import BackupOptions, back_up
 from backup.context import Context
 from backup.errors import HansardError, reason_of
 from backup.schedule import alarm, environment, log
-from backup.schedule.log import Event
-from backup.schedule.turns import turns
+from backup.schedule.log import LogEvent
+from backup.schedule.run_queue import queued_runs
+from backup.status import last_run
 from backup.store import Store
 from backup.store.lock import StoreBusy
-from hansard.cli.output import counted, size, tilde
+from hansard.terminal import counted, size, tilde
 
 PATIENCE = 600.0  # seconds, for another writer to finish
 NETWORK_PAUSE = 30.0  # a run that catches up starts before the network is back
 _MAX_PROBLEMS = 3
 
-Step = Callable[[Context], Iterator[Event]]
+Step = Callable[[Context], Iterator[LogEvent]]
 
 
-def request(context: Context, *, push: bool, retry: bool = False) -> list[Event]:
+def request(context: Context, *, push: bool, retry: bool = False) -> list[LogEvent]:
     """Run the routine. Without `push`, leave it to a process that is already at it, and return no events.
 
     The two halves have a lock each, so that a slow remote never holds up a backup.
     """
-    events: list[Event] = []
+    events: list[LogEvent] = []
     try:
-        for roots in turns(context, "backup", environment.roots_of(context), PATIENCE if push else 0):
+        for roots in queued_runs(context, "backup", environment.roots_of(context), PATIENCE if push else 0):
             # A hook's agent may have been started with other roots than this process has.
             theirs = replace(context, environ=environment.overlaid(context.environ, roots))
             events += _perform(theirs, "backup", _back_up)
             if Store.exists(context.store_path):
                 events += _perform(context, "maintenance", _maintain) + _perform(context, "index", _index)
         if push and context.config.remotes and Store.exists(context.store_path):
-            for _ in turns(context, "push", {}):
+            for _ in queued_runs(context, "push", {}):
                 events += _perform(context, "push", lambda context: _push(context, retry=retry))
     except (HansardError, OSError) as error:
         events += fail(context, error)
     return events
 
 
-def fail(context: Context, error: Exception) -> list[Event]:
+def fail(context: Context, error: Exception) -> list[LogEvent]:
     """Record a run that could not begin."""
 
-    def step(context: Context) -> Iterator[Event]:
+    def step(context: Context) -> Iterator[LogEvent]:
         raise error
 
     return _perform(context, "backup", step)
 
 
-def _perform(context: Context, name: str, step: Step) -> list[Event]:
+def _perform(context: Context, name: str, step: Step) -> list[LogEvent]:
     try:
         events = list(step(context))
     except Exception as error:  # even a bug of ours, since nobody would see its traceback
-        events = [Event(name, "failed", _described(error))]
+        events = [LogEvent(name, "failed", _described(error))]
         if name == "backup":
             last_run.note_failure(context, events[0].text)
     if name in ("backup", "push"):
@@ -75,44 +75,44 @@ def _described(error: Exception) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _back_up(context: Context) -> Iterator[Event]:
+def _back_up(context: Context) -> Iterator[LogEvent]:
     # Its disk may not be mounted, and a new store in its place would pass for the real one.
     if last_run.load(context).finished and not Store.exists(context.store_path):
         raise HansardError(f"the store {context.store_path} is missing; `hansard backup` would start a new one")
-    report = back_up(context, Options(wait=PATIENCE))
+    report = back_up(context, BackupOptions(wait=PATIENCE))
     for problem in report.problems[:_MAX_PROBLEMS]:
-        yield Event("backup", "incomplete", f"could not read {tilde(problem.path)}: {problem.reason}")
+        yield LogEvent("backup", "incomplete", f"could not read {tilde(problem.path)}: {problem.reason}")
     if (more := len(report.problems) - _MAX_PROBLEMS) > 0:
-        yield Event("backup", "incomplete", f"could not read {more:,} more")
+        yield LogEvent("backup", "incomplete", f"could not read {more:,} more")
     for source in sorted(report.wiped):
-        yield Event("backup", "done", f"much of what {source} had has vanished, and is safe in the store")
+        yield LogEvent("backup", "done", f"much of what {source} had has vanished, and is safe in the store")
     if report.snapshot:
-        yield Event("backup", "done", f"saved snapshot {report.snapshot.number}, {size(report.stored_bytes)} stored")
+        yield LogEvent("backup", "done", f"saved snapshot {report.snapshot.number}, {size(report.stored_bytes)} stored")
     else:
-        yield Event("backup", "done", "nothing has changed")
+        yield LogEvent("backup", "done", "nothing has changed")
 
 
-def _maintain(context: Context) -> Iterator[Event]:
+def _maintain(context: Context) -> Iterator[LogEvent]:
     """A backup does this when it saves something, but pulls leave packs behind too."""
     try:
         with Store.open(context.store_path) as store, store.locked("maintenance", 0):
             if store.repack_if_due():
-                yield Event("maintenance", "done", "merged the store's small packs")
+                yield LogEvent("maintenance", "done", "merged the store's small packs")
     except StoreBusy:  # it is still due next time
         return
 
 
-def _index(context: Context) -> Iterator[Event]:
+def _index(context: Context) -> Iterator[LogEvent]:
     from memory.replay import replay
 
     report = replay(context, wait=PATIENCE)
     if report.new or report.changed:
-        yield Event("index", "done", f"{counted(report.new, 'new conversation')}, {report.changed:,} changed")
+        yield LogEvent("index", "done", f"{counted(report.new, 'new conversation')}, {report.changed:,} changed")
     for problem in report.problems[:_MAX_PROBLEMS]:
-        yield Event("index", "incomplete", f"{tilde(problem.path)}: {problem.reason}")
+        yield LogEvent("index", "incomplete", f"{tilde(problem.path)}: {problem.reason}")
 
 
-def _push(context: Context, *, retry: bool) -> Iterator[Event]:
+def _push(context: Context, *, retry: bool) -> Iterator[LogEvent]:
     from backup.remotes.push import push_all
     from backup.remotes.state import remote_states
 
@@ -123,9 +123,9 @@ def _push(context: Context, *, retry: bool) -> Iterator[Event]:
         results |= {result.remote: result for result in push_all(context, dropped)}
     for name, result in results.items():
         if result.error:
-            yield Event("push", "failed", f"{name}: {result.error}")
+            yield LogEvent("push", "failed", f"{name}: {result.error}")
             continue
         for problem in result.problems[:_MAX_PROBLEMS]:
-            yield Event("push", "incomplete", f"{name}: {problem.path}: {problem.reason}")
+            yield LogEvent("push", "incomplete", f"{name}: {problem.path}: {problem.reason}")
         sent = f"sent {counted(result.snapshots, 'snapshot')}, {size(result.sent_bytes)}"
-        yield Event("push", "done", f"{name}: {sent if result.sent_bytes or result.snapshots else 'up to date'}")
+        yield LogEvent("push", "done", f"{name}: {sent if result.sent_bytes or result.snapshots else 'up to date'}")

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator, Sequence
 import msgspec
 
 from backup.errors import UsageError
-from backup.history import Machine
 from backup.paths import comparable
+from backup.snapshots import Machine
 from backup.store import Item, Kind, Snapshot, Store, StoredItem
 from backup.store.walk import OnDamage, fail
 
@@ -17,7 +17,7 @@ class NoSuchMemory(UsageError):
     pass
 
 
-class Memory(msgspec.Struct, frozen=True):
+class StoredMemory(msgspec.Struct, frozen=True):
     machine: Machine
     stored: StoredItem
 
@@ -38,15 +38,15 @@ class Version(msgspec.Struct, frozen=True):
 
 def list_memories(
     store: Store, machine: Machine, sources: Collection[str] = (), on_damage: OnDamage = fail
-) -> list[Memory]:
+) -> list[StoredMemory]:
     """Global ones first, then each project's."""
     kinds = (Kind.MEMORY, Kind.INSTRUCTIONS)
     found = store.items(machine.tip.commit, kinds=kinds, sources=sources, on_damage=on_damage)
-    memories = (Memory(machine, stored) for stored in found)
+    memories = (StoredMemory(machine, stored) for stored in found)
     return sorted(memories, key=lambda one: (one.item.scope, one.item.project or "", one.item.location))
 
 
-def find_memory(memories: Sequence[Memory], name: str) -> Memory:
+def find_memory(memories: Sequence[StoredMemory], name: str) -> StoredMemory:
     """By its path, its id, the end of its path, or any part of it: the first of these that finds some."""
     typed = name.strip().replace("\\", "/").lower()
     exact = comparable(os.path.abspath(os.path.expanduser(name)))
@@ -65,7 +65,7 @@ def find_memory(memories: Sequence[Memory], name: str) -> Memory:
     raise NoSuchMemory(f"the store has no memory `{name}`", "`hansard memory list` shows them all.")
 
 
-def versions_of(store: Store, memory: Memory) -> list[Version]:
+def versions_of(store: Store, memory: StoredMemory) -> list[Version]:
     """Newest first."""
     found: dict[int, Version] = {}
     for snapshot, stored in store.versions(memory.machine.tip.commit, memory.stored.folder):

@@ -18,9 +18,9 @@ from restore.destinations import check_no_link
 from restore.files import FileTask, signature
 from restore.fixes import matches
 from restore.journal import Journal, is_unfinished, journals, sole_restore
-from restore.plan import Plan
+from restore.plan import RestorePlan
 from restore.projects import load_placements, save_placements
-from restore.records import Action, Refused, Report
+from restore.records import Action, Refused, RestoreReport
 from restore.report import report_of
 
 Progress = Callable[[int, int], None]
@@ -29,7 +29,7 @@ _WRITERS = 2
 _CHANGED = "it changed while the restore ran; run the command again"
 
 
-def apply_restore(plan: Plan, progress: Progress = lambda done, total: None) -> Report:
+def apply_restore(plan: RestorePlan, progress: Progress = lambda done, total: None) -> RestoreReport:
     """Raises `restore.database.Busy`, with nothing changed, if an agent holds a database."""
     context = plan.context
     files = [task for task in plan.files if task.action.changes]
@@ -55,7 +55,7 @@ def apply_restore(plan: Plan, progress: Progress = lambda done, total: None) -> 
 
 
 class _Run:
-    def __init__(self, plan: Plan, journal: Journal, files: list[FileTask], progress: Progress) -> None:
+    def __init__(self, plan: RestorePlan, journal: Journal, files: list[FileTask], progress: Progress) -> None:
         self._request, self._journal, self._files, self._progress = plan.request, journal, files, progress
         parts = [part for task in plan.databases for part in task.changing]
         self._total = sum(task.entry.item.size for task in files) + sum(part.entry.item.size for part in parts)
@@ -156,7 +156,7 @@ def _lock(task: DatabaseTask) -> sqlite3.Connection | None:
         return None
 
 
-def _settle(plan: Plan) -> None:
+def _settle(plan: RestorePlan) -> None:
     by_source: defaultdict[str, list[FileTask]] = defaultdict(list)
     for task in plan.files:
         if task.action.changes and task.entry.item.conversation:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum, auto
 from itertools import chain
 
-from backup.clues import open_regular
+from backup.agents.extractors import open_regular
 
 Content = Callable[[], Iterator[bytes]]
 """Gives the same bytes each time it is called."""
@@ -17,7 +17,7 @@ BLOCK = 1 << 20
 LINE_HEAD = 4 << 20
 
 
-class Relation(Enum):
+class Comparison(Enum):
     SAME = auto()
     BEHIND = auto()  # the first is the start of the second
     AHEAD = auto()
@@ -37,7 +37,7 @@ def of_bytes(data: bytes) -> Content:
     return lambda: iter((data,))
 
 
-def compare(first: Content, second: Content) -> tuple[Relation, int]:
+def compare(first: Content, second: Content) -> tuple[Comparison, int]:
     """How the first stands to the second, and for how many bytes they agree."""
     ones, others = filter(None, first()), filter(None, second())
     one = other = b""
@@ -48,11 +48,11 @@ def compare(first: Content, second: Content) -> tuple[Relation, int]:
         if at_other == len(other):
             other, at_other = next(others, b""), 0
         if not one or not other:
-            return Relation.AHEAD if one else Relation.BEHIND if other else Relation.SAME, agreed
+            return Comparison.AHEAD if one else Comparison.BEHIND if other else Comparison.SAME, agreed
         size = min(len(one) - at_one, len(other) - at_other)
         part = memoryview(other)[at_other : at_other + size]
         if not one.startswith(part, at_one):
-            return Relation.DIFFERENT, agreed + _agreeing(one, at_one, part)
+            return Comparison.DIFFERENT, agreed + _agreeing(one, at_one, part)
         at_one, at_other, agreed = at_one + size, at_other + size, agreed + size
 
 

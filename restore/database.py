@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from backup.clues import field_of
-from backup.declaration import Database, Table
+from backup.agents.declaration import Database, Table
+from backup.agents.extractors import field_of
 from backup.errors import HansardError
 from backup.paths import database_uri
 from backup.store import Value

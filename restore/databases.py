@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from backup.declaration import Database
+from backup.agents.declaration import Database
 from backup.errors import reason_of
 from backup.files import sync_folder
 from backup.store import SHARED, DamagedStore, Row
@@ -15,8 +15,8 @@ from backup.system import sync_file
 from restore import database, schema
 from restore.destinations import check_no_link, check_path
 from restore.entry import Entry
-from restore.journal import Journal, RowsChanged
-from restore.records import Action, Refused, Request
+from restore.journal import Journal, RowsRecord
+from restore.records import Action, Refused, RestoreRequest
 from restore.row_records import rows_changed
 from restore.rows import ROWS_DIFFER, Merger, RowsTask
 
@@ -41,7 +41,7 @@ class DatabaseTask:
     def changing(self) -> list[RowsTask]:
         return [part for part in self.parts if part.action.changes]
 
-    def merger(self, db: sqlite3.Connection, request: Request) -> Merger:
+    def merger(self, db: sqlite3.Connection, request: RestoreRequest) -> Merger:
         shared = [entry for part in self.parts for entry in part.stored if entry.item.part == SHARED]
         merger = Merger(db, self.declared, request, shared, self.is_new)
         merger.missing_tables = self.missing_tables
@@ -62,7 +62,7 @@ def fail(parts: Iterable[RowsTask], error: Exception) -> None:
         part.action, part.reason = Action.FAIL, why(error)
 
 
-def plan_database(task: DatabaseTask, request: Request) -> None:
+def plan_database(task: DatabaseTask, request: RestoreRequest) -> None:
     entry, parts = task.entry, task.changing
     if not request.target and not any(table.restored for table in task.declared.tables):
         for part in parts:
@@ -88,7 +88,7 @@ def plan_database(task: DatabaseTask, request: Request) -> None:
 
 
 def merge_into(
-    db: sqlite3.Connection, task: DatabaseTask, request: Request, journal: Journal, tick: Callable[[int], None]
+    db: sqlite3.Connection, task: DatabaseTask, request: RestoreRequest, journal: Journal, tick: Callable[[int], None]
 ) -> None:
     """`db` holds the write lock. The journal comes first: an undo can tell whether the commit followed."""
     with journal.together() as note:
@@ -96,7 +96,7 @@ def merge_into(
     db.execute("COMMIT")
 
 
-def create(task: DatabaseTask, request: Request, journal: Journal, tick: Callable[[int], None]) -> None:
+def create(task: DatabaseTask, request: RestoreRequest, journal: Journal, tick: Callable[[int], None]) -> None:
     entry = task.entry
     draft = journal.draft_for(entry.location)
     try:
@@ -131,8 +131,8 @@ def _compare(merger: Merger, parts: Sequence[RowsTask]) -> None:
 
 
 def _merge(
-    db: sqlite3.Connection, task: DatabaseTask, request: Request, tick: Callable[[int], None]
-) -> Iterator[RowsChanged]:
+    db: sqlite3.Connection, task: DatabaseTask, request: RestoreRequest, tick: Callable[[int], None]
+) -> Iterator[RowsRecord]:
     merger, parts = task.merger(db, request), task.changing
     shapes = database.Shapes(db)
     while parts:
@@ -153,7 +153,7 @@ def _merge(
             fail([part], stopped[part])
 
 
-def _merge_part(shapes: database.Shapes, merger: Merger, task: DatabaseTask, part: RowsTask) -> list[RowsChanged]:
+def _merge_part(shapes: database.Shapes, merger: Merger, task: DatabaseTask, part: RowsTask) -> list[RowsRecord]:
     entry, difference = part.entry, merger.difference(part)
     part.action = difference.action
     part.reason = ROWS_DIFFER if part.action == Action.KEEP else ""

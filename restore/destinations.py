@@ -6,11 +6,11 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
-from backup.allowlist import Allowlist, alternatives
+from backup.agents.allowlist import Allowlist, alternatives
+from backup.agents.declaration import Database, Files, Root, Source
+from backup.agents.roots import FoundRoot, candidate_roots, expand, selected_roots
 from backup.context import Context
-from backup.declaration import Database, Files, Root, Source
 from backup.paths import comparable, is_within
-from backup.roots import FoundRoot, candidate_roots, expand, selected_roots
 from backup.store import Item, Kind
 from backup.system import is_of_link
 from restore.entry import Origin

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from backup.agents.declaration import Database, Files, Source
 from backup.context import Context
-from backup.declaration import Database, Files, Source
 from backup.paths import is_within
 from backup.store import Header, Item, Kind, Snapshot, Store, StoredItem
 from backup.system import real_path
@@ -35,7 +35,7 @@ class Origin:
 
 
 @dataclass(slots=True)
-class Scene:
+class PlanContext:
     """What all entries of one plan share."""
 
     context: Context
@@ -58,7 +58,7 @@ class Scene:
 class Entry:
     """A stored item or, with no origin, something that the agent has here and that may have to move too."""
 
-    scene: Scene
+    scene: PlanContext
     source: Source
     fixes: "Fixes"
     rule: Files | Database

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from backup.declaration import Files
-from restore.content import Content, Relation, compare, has_lines_of, of_file, sliced, union, whole_size
+from backup.agents.declaration import Files
+from restore.content import Comparison, Content, compare, has_lines_of, of_file, sliced, union, whole_size
 from restore.destinations import check_no_link, check_path
 from restore.entry import Entry
 from restore.fixes import matches
@@ -114,17 +114,17 @@ def _plan_present(copies: Sequence[Entry], first: Entry, seen: Signature | None)
     if seen and seen[0]:
         task = FileTask(in_place or first, of_file(first.location), Action.SAME, seen)
         if in_place and (content := in_place.fixes.content(in_place, task.content)) is not task.content:  # noqa: SIM102
-            if compare(content, task.content)[0] != Relation.SAME:
+            if compare(content, task.content)[0] != Comparison.SAME:
                 task.content, task.action = content, Action.MOVE
     for entry in elsewhere:
         content = mapped(entry)
-        relation = compare(task.content, content)[0] if task and entry.item.size else Relation.SAME
-        if task is None or (relation == Relation.BEHIND and entry.is_transcript):
+        relation = compare(task.content, content)[0] if task and entry.item.size else Comparison.SAME
+        if task is None or (relation == Comparison.BEHIND and entry.is_transcript):
             task = FileTask(entry, content, Action.MOVE, seen, leftovers=task.leftovers if task else [])
-        elif relation != Relation.SAME and not _is_derived(entry):
+        elif relation != Comparison.SAME and not _is_derived(entry):
             if merged := entry.fixes.merged(entry, content, task.content):
                 task.content, task.action = merged, Action.MOVE
-            elif relation != Relation.AHEAD or not entry.is_transcript:
+            elif relation != Comparison.AHEAD or not entry.is_transcript:
                 task.rivals.append(entry)
                 continue
         task.leftovers.append((entry.present_location, (entry.item.size, entry.item.mtime_ns)))
@@ -147,13 +147,13 @@ def _best(stored: Sequence[Entry]) -> FileTask:
     for entry in stored[1:]:
         content = mapped(entry)
         relation = _relation(best.content, entry, content)
-        if relation == Relation.DIFFERENT and _relation(content, best.entry, best.content) == Relation.BEHIND:
+        if relation == Comparison.DIFFERENT and _relation(content, best.entry, best.content) == Comparison.BEHIND:
             continue
-        if relation == Relation.BEHIND:
+        if relation == Comparison.BEHIND:
             best.entry, best.content = entry, content
-        elif relation == Relation.DIFFERENT and (merged := entry.fixes.merged(entry, content, best.content)):
+        elif relation == Comparison.DIFFERENT and (merged := entry.fixes.merged(entry, content, best.content)):
             best.content = merged
-        elif relation == Relation.DIFFERENT and not _is_derived(entry) and not _was_replaced_by(best.entry, entry):
+        elif relation == Comparison.DIFFERENT and not _is_derived(entry) and not _was_replaced_by(best.entry, entry):
             best.rivals.append(entry)
     if matches(best.entry.fixes.whole_lines, best.entry.path) and (size := _torn_at(best)) is not None:
         whole = best.content
@@ -173,16 +173,16 @@ def _against_stored(present: FileTask | None, stored: FileTask, seen: Signature 
     if os.path.splitext(entry.item.path)[1] != os.path.splitext(entry.path)[1]:
         return present  # the agent has packed or unpacked it
     relation = _relation(present.content, entry, stored.content)
-    if relation == Relation.DIFFERENT and _is_archived(entry, stored.content):
-        relation = Relation.AHEAD
-    if relation in (Relation.SAME, Relation.AHEAD) or (_is_derived(entry) and not overwrite):
-        present.ahead = relation == Relation.AHEAD
+    if relation == Comparison.DIFFERENT and _is_archived(entry, stored.content):
+        relation = Comparison.AHEAD
+    if relation in (Comparison.SAME, Comparison.AHEAD) or (_is_derived(entry) and not overwrite):
+        present.ahead = relation == Comparison.AHEAD
         return present
     stored.leftovers, stored.rivals = present.leftovers, present.rivals
-    if relation == Relation.BEHIND:
+    if relation == Comparison.BEHIND:
         stored.action = Action.EXTEND
     elif merged := entry.fixes.merged(entry, stored.content, present.content):
-        if compare(merged, present.content)[0] == Relation.SAME:
+        if compare(merged, present.content)[0] == Comparison.SAME:
             return present
         stored.content, stored.action = merged, Action.MERGE
     elif overwrite:
@@ -194,22 +194,22 @@ def _against_stored(present: FileTask | None, stored: FileTask, seen: Signature 
     return stored
 
 
-def _relation(other: Content, entry: Entry, content: Content) -> Relation:
+def _relation(other: Content, entry: Entry, content: Content) -> Comparison:
     """How another copy stands to a stored one. Only transcripts are ever ahead or behind."""
     relation, agreed = compare(other, content)
-    if relation == Relation.SAME or not entry.is_transcript:
-        return relation if relation == Relation.SAME else Relation.DIFFERENT
-    if relation != Relation.DIFFERENT:
+    if relation == Comparison.SAME or not entry.is_transcript:
+        return relation if relation == Comparison.SAME else Comparison.DIFFERENT
+    if relation != Comparison.DIFFERENT:
         return relation
     # The ending that an earlier restore added may begin like the line that now follows.
     tail = b"".join(sliced(other(), start := max(agreed - _MAX_ENDING, 0), agreed + _MAX_ENDING))
     if entry.fixes.is_ending(tail[tail.rfind(b"\n", 0, agreed - start) + 1 :]):
-        return Relation.BEHIND
+        return Comparison.BEHIND
     # Only on another machine is an earlier form out of date. Here the agent may have gone back to it.
     earlier = entry.item.earlier if entry.origin and entry.origin.foreign else ()
     forms = (entry.fixes.content(entry, entry.raw(generation.number)) for generation in earlier)
-    is_behind = any(compare(other, form)[0] in (Relation.SAME, Relation.BEHIND) for form in forms)
-    return Relation.BEHIND if is_behind else Relation.DIFFERENT
+    is_behind = any(compare(other, form)[0] in (Comparison.SAME, Comparison.BEHIND) for form in forms)
+    return Comparison.BEHIND if is_behind else Comparison.DIFFERENT
 
 
 def _was_replaced_by(newer: Entry, older: Entry) -> bool:
@@ -219,12 +219,12 @@ def _was_replaced_by(newer: Entry, older: Entry) -> bool:
     store = newer.origin.store
     versions = (stored for _, stored in store.versions(newer.origin.snapshot.commit, newer.stored.folder))
     same_size = (stored for stored in versions if stored.item.size == older.item.size)
-    return any(compare(partial(store.blocks, stored), older.raw())[0] == Relation.SAME for stored in same_size)
+    return any(compare(partial(store.blocks, stored), older.raw())[0] == Comparison.SAME for stored in same_size)
 
 
 def _is_archived(entry: Entry, content: Content) -> bool:
     archives = map(of_file, entry.fixes.archived(entry))
-    return any(compare(archive, content)[0] in (Relation.SAME, Relation.AHEAD) for archive in archives)
+    return any(compare(archive, content)[0] in (Comparison.SAME, Comparison.AHEAD) for archive in archives)
 
 
 def _torn_at(task: FileTask) -> int | None:

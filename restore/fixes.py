@@ -13,12 +13,12 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-from backup.allowlist import Patterns
+from backup.agents.allowlist import Patterns
+from backup.agents.declaration import Source
 from backup.context import Context
-from backup.declaration import Source
 from backup.store import Value
 from restore.content import Content, edit_lines
-from restore.entry import Entry, Scene
+from restore.entry import Entry, PlanContext
 from restore.json_fields import Changes, change_fields, change_fields_in_text
 from restore.records import Advice, Refused
 
@@ -28,7 +28,7 @@ _MAX_DOCUMENT = 64 << 20
 
 
 @dataclass(frozen=True, slots=True)
-class Folder:
+class ProjectFolder:
     """A folder that is named after its project. The first group of `pattern` finds it in a path below the root."""
 
     pattern: str
@@ -38,12 +38,12 @@ class Folder:
         match = re.search(self.pattern, path, re.IGNORECASE)
         return match[1] if match else None
 
-    def project_of(self, path: str, scene: Scene) -> str | None:
+    def project_of(self, path: str, scene: PlanContext) -> str | None:
         """The known project that a path's folder is named after."""
         name = self.find(path)
         return name and self.named(scene).get(name)
 
-    def named(self, scene: Scene) -> dict[str, str]:
+    def named(self, scene: PlanContext) -> dict[str, str]:
         return scene.once(self, lambda: {self.name(one): one for one in sorted(scene.projects, reverse=True)})
 
     def renamed(self, path: str, name: str) -> str:
@@ -63,7 +63,7 @@ class Fields:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Fixes:
-    folder: Folder | None = None
+    folder: ProjectFolder | None = None
     fields: tuple[Fields, ...] = ()
     # By table, what holds paths: `column`, `column.field` within JSON, or `column.` for a JSON list of them.
     columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

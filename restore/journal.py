@@ -42,7 +42,7 @@ class Started(_Record, frozen=True):
     placements: Placements
 
 
-class FileChanged(_Record, frozen=True):
+class FileRecord(_Record, frozen=True):
     source: str
     conversation: str | None
     root: str
@@ -52,7 +52,7 @@ class FileChanged(_Record, frozen=True):
     is_database: bool = False
 
 
-class RowsChanged(_Record, frozen=True):
+class RowsRecord(_Record, frozen=True):
     source: str
     conversation: str | None
     path: str
@@ -65,7 +65,7 @@ class Finished(_Record, frozen=True):
     pass
 
 
-Record = Started | FileChanged | RowsChanged | Finished
+Record = Started | FileRecord | RowsRecord | Finished
 
 
 def undo_folder(context: Context) -> Path:
@@ -158,12 +158,12 @@ class Journal:
         status, path = os.stat(draft), entry.location
         saved = self._save(path) if os.path.lexists(path) else None
         after, conversation = (status.st_size, status.st_mtime_ns), None if is_database else entry.item.conversation
-        record = FileChanged(entry.source.id, conversation, entry.root, path, after, saved, is_database)
+        record = FileRecord(entry.source.id, conversation, entry.root, path, after, saved, is_database)
         self.add(record, durable=saved is not None)
         replace_file(draft, path)
 
     def remove(self, entry: Entry, path: str) -> None:
-        record = FileChanged(entry.source.id, entry.item.conversation, entry.root, path, None, self._save(path))
+        record = FileRecord(entry.source.id, entry.item.conversation, entry.root, path, None, self._save(path))
         self.add(record, durable=True)
         remove_file(path)
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from backup.declaration import Database, Table
-from backup.namesakes import stem_of, suffix_of
+from backup.agents.declaration import Database, Table
+from backup.id_collisions import stem_of, suffix_of
 from backup.store import ROWS, DamagedStore
 from restore import database
 from restore.entry import Entry, grouped

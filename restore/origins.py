@@ -6,14 +6,14 @@ from msgspec.structs import replace
 
 from backup.context import Context
 from backup.errors import HansardError, Problem, UsageError
-from backup.history import Machine, machines, named_machine, snapshot_at
+from backup.snapshots import Machine, machines, named_machine, snapshot_at
 from backup.store import DamagedStore, Store
 from restore.entry import Origin
-from restore.records import Request
+from restore.records import RestoreRequest
 
 
 def choose_origins(
-    context: Context, store: Store, request: Request, also: Collection[str], problems: list[Problem]
+    context: Context, store: Store, request: RestoreRequest, also: Collection[str], problems: list[Problem]
 ) -> tuple[list[Origin], list[Machine]]:
     """The origins to read, newest first, and the other machines. `also` names some to read beside this one."""
 

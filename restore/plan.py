@@ -7,41 +7,41 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from backup.agents.roots import find_roots
 from backup.context import Context
 from backup.errors import Problem
-from backup.roots import find_roots
 from backup.sources import all_sources, source_ids
 from backup.store import Store
 from restore.arrange import arrange
 from restore.databases import DatabaseTask
-from restore.entry import Entry, Origin, Scene, grouped
+from restore.entry import Entry, Origin, PlanContext, grouped
 from restore.files import FileTask
 from restore.fixes import NO_FIXES, fixes_for
 from restore.mapping import is_folder
 from restore.namesakes import with_own_ids
 from restore.origins import choose_origins, described, holding_more
 from restore.present import Present
-from restore.projects import Placements, Placing, load_placements, projects_of
-from restore.records import Report, Request
+from restore.projects import Placements, ProjectLocator, load_placements, projects_of
+from restore.records import RestoreReport, RestoreRequest
 from restore.selection import Selection, without_the_superseded
 from restore.stored import StoredEntries
 from restore.tasks import Tasks
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class RestorePlan:
     """Valid while its store is open. `restore.report.report_of` says what it holds."""
 
     context: Context
-    request: Request
+    request: RestoreRequest
     files: list[FileTask]
     databases: list[DatabaseTask]
     placements: Placements | None
     new_roots: set[str]  # of agents that have not been set up here
-    findings: Report  # whatever does not follow from the tasks
+    findings: RestoreReport  # whatever does not follow from the tasks
 
 
-def plan_restore(context: Context, store: Store, request: Request) -> Plan:
+def plan_restore(context: Context, store: Store, request: RestoreRequest) -> RestorePlan:
     request = replace(request, sources=tuple(source_ids(request.sources, all_sources(context))))
     problems: list[Problem] = []
     # A project that waits belongs to another machine, whose branch has what it takes to complete it.
@@ -55,10 +55,15 @@ def plan_restore(context: Context, store: Store, request: Request) -> Plan:
 
 
 def plan_origins(
-    context: Context, origins: Sequence[Origin], request: Request, problems: list[Problem], *, alone: bool = False
-) -> Plan:
+    context: Context,
+    origins: Sequence[Origin],
+    request: RestoreRequest,
+    problems: list[Problem],
+    *,
+    alone: bool = False,
+) -> RestorePlan:
     """With `alone`, the origins hold only a few items, and nothing else is moved or remembered."""
-    scene, placing = Scene(context, time.time()), Placing(context, request)
+    scene, placing = PlanContext(context, time.time()), ProjectLocator(context, request)
     if not request.target:
         placing.place(origins)
     origins = [origin for origin in origins if origin.items or not origin.only_arrivals]
@@ -77,7 +82,7 @@ def plan_origins(
     found = {entry.source.id for entry in entries}
     unmatched = [f"--source {name}" for name in request.sources if name not in found] + selection.unmatched
     unmatched += (f"--map {old}={new}" for old, new in placing.unused_maps(entries))
-    findings = Report(
+    findings = RestoreReport(
         machines=tuple(map(described, origins)),
         waiting=() if request.sources or request.projects or request.conversations else tuple(placing.waiting),
         left_deleted=selection.left_deleted,
@@ -87,11 +92,11 @@ def plan_origins(
     )
     new_roots = {root for root in {entry.root for entry in entries} if not is_folder(root)}
     placements = placing.placements if in_place else None
-    return Plan(context, request, tasks.files(), list(tasks.databases()), placements, new_roots, findings)
+    return RestorePlan(context, request, tasks.files(), list(tasks.databases()), placements, new_roots, findings)
 
 
 def _present(
-    scene: Scene, placing: Placing, stored: Sequence[Entry], request: Request, *, everything: bool
+    scene: PlanContext, placing: ProjectLocator, stored: Sequence[Entry], request: RestoreRequest, *, everything: bool
 ) -> list[Entry]:
     by_source = {group[0].source.id: group for group in grouped(stored, lambda entry: entry.source.id)}
     found: list[Entry] = []

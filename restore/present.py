@@ -7,22 +7,24 @@ from contextlib import closing
 
 from msgspec.structs import replace
 
-from backup.allowlist import could_end, descend
-from backup.clues import Glimpse
-from backup.declaration import Database, Files, Root, Source
+from backup.agents.allowlist import could_end, descend
+from backup.agents.declaration import Database, Files, Root, Source
+from backup.agents.extractors import FileProbe
 from backup.store import ROWS, SHARED, Item, Kind
 from restore.database import conversations_in, open_to_read
 from restore.destinations import allowlist_of
-from restore.entry import Entry, Scene
+from restore.entry import Entry, PlanContext
 from restore.fixes import fixes_for
 from restore.mapping import PathMap, is_folder
-from restore.projects import Placing
+from restore.projects import ProjectLocator
 
 
 class Present:
     """`stored` are the source's entries. With `everything`, a mapping is meant for all that is here."""
 
-    def __init__(self, scene: Scene, source: Source, placing: Placing, stored: Sequence[Entry], everything: bool):
+    def __init__(
+        self, scene: PlanContext, source: Source, placing: ProjectLocator, stored: Sequence[Entry], everything: bool
+    ):
         self._scene, self._source, self._placing, self._everything = scene, source, placing, everything
         self._fixes = fixes_for(source.id)
         self._may_move = bool(placing.local or placing.arrived) or any(entry.map for entry in stored)
@@ -50,7 +52,7 @@ class Present:
                 yield entry
 
     def _items(self, root: Root, folder: str, path: str, rule: Files | Database) -> Iterator[Item]:
-        glimpse = Glimpse(folder, path, self._scene.projects)
+        glimpse = FileProbe(folder, path, self._scene.projects)
         item = Item(Kind.TABLE, self._source.id, root.slot, folder, path, project=glimpse.ask(rule.project))
         location = os.path.join(folder, path)
         try:

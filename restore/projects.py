@@ -13,7 +13,7 @@ from backup.store import SCHEMA, SHARED, Item, Project
 from backup.system import real_path
 from restore.entry import Entry, Origin
 from restore.mapping import Pair, PathMap, is_folder, is_plain
-from restore.records import Advice, Request, Waiting
+from restore.records import Advice, RestoreRequest, Waiting
 from restore.repositories import Finder
 
 
@@ -52,8 +52,8 @@ def waiting_for(origin: Origin, old: str, new: str) -> Waiting:
     return Waiting(top or old, origin.mapping(top) if top else new, recorded.remote)
 
 
-class Placing:
-    def __init__(self, context: Context, request: Request) -> None:
+class ProjectLocator:
+    def __init__(self, context: Context, request: RestoreRequest) -> None:
         self._home, self._request, self._before = str(context.home), request, load_placements(context)
         self._machine = known_id(context) or ""
         self.given = PathMap(request.maps)

@@ -6,11 +6,11 @@ from pathlib import Path
 import msgspec
 
 from backup.errors import Problem
-from backup.history import Machine
+from backup.snapshots import Machine
 from backup.store import Item
 
 
-class Request(msgspec.Struct, frozen=True, kw_only=True):
+class RestoreRequest(msgspec.Struct, frozen=True, kw_only=True):
     sources: tuple[str, ...] = ()
     projects: tuple[str, ...] = ()  # paths, as recorded or as they are here, or folder names
     conversations: tuple[str, ...] = ()  # ids, or their starts
@@ -67,7 +67,7 @@ class Advice(msgspec.Struct, frozen=True):
     line: str = ""
 
 
-class Report(msgspec.Struct, frozen=True, kw_only=True):
+class RestoreReport(msgspec.Struct, frozen=True, kw_only=True):
     machines: tuple[Machine, ...] = ()  # each with the snapshot that was read as its tip
     other_machines: tuple[Machine, ...] = ()  # not read, though they hold more
     steps: tuple[Step, ...] = ()

@@ -13,14 +13,14 @@ from restore.entry import Entry
 from restore.files import DIFFERS
 from restore.fixes import NO_FIXES
 from restore.mapping import is_folder
-from restore.plan import Plan
+from restore.plan import RestorePlan
 from restore.projects import waiting_for
-from restore.records import Action, Advice, Report, Step, Waiting
+from restore.records import Action, Advice, RestoreReport, Step, Waiting
 
 _Outcome = tuple[Entry, Action, str]
 
 
-def report_of(plan: Plan) -> Report:
+def report_of(plan: RestorePlan) -> RestoreReport:
     outcomes = list(_outcomes(plan))
     steps = (Step(action, entry.item, entry.location, entry.project, reason) for entry, action, reason in outcomes)
     problems = [
@@ -36,7 +36,7 @@ def report_of(plan: Plan) -> Report:
     )
 
 
-def _outcomes(plan: Plan) -> Iterator[_Outcome]:
+def _outcomes(plan: RestorePlan) -> Iterator[_Outcome]:
     for task in plan.files:
         if task.stored and task.action == Action.SAME:
             yield task.stored[0], task.action, task.reason
@@ -80,7 +80,7 @@ def _waiting(outcomes: list[_Outcome], from_earlier: Iterable[Waiting]) -> list[
     return sorted(found.values(), key=lambda one: one.path)
 
 
-def _advice(plan: Plan, outcomes: list[_Outcome]) -> Iterator[Advice]:
+def _advice(plan: RestorePlan, outcomes: list[_Outcome]) -> Iterator[Advice]:
     roots: dict[tuple[str, str], Entry] = {}
     for entry, action, reason in outcomes:
         source = entry.source

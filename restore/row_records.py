@@ -6,10 +6,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from backup.declaration import Database
+from backup.agents.declaration import Database
 from backup.store import Value
 from restore.database import Shape, Shapes, Values
-from restore.journal import RowsChanged
+from restore.journal import RowsRecord
 from restore.row_writer import Written
 
 
@@ -20,7 +20,7 @@ def rows_changed(
     declared: Database,
     conversation: str | None,
     written: Sequence[Written],
-) -> list[RowsChanged]:
+) -> list[RowsRecord]:
     """A conversation's rows are taken back together. Any other row stands alone, as others may come to need it."""
     tables = {table.name: table for table in declared.tables}
     owners = {table.name: table.conversation for table in declared.tables if table.conversation}
@@ -31,12 +31,12 @@ def rows_changed(
         if conversation and (table in owners or tables[table].conversation_sql or not has_owners):
             own.append(row)
         else:
-            records.append(RowsChanged(source, None, path, {}, [row], ""))
-    records += [RowsChanged(source, conversation, path, owners, own, "")] if own else []
+            records.append(RowsRecord(source, None, path, {}, [row], ""))
+    records += [RowsRecord(source, conversation, path, owners, own, "")] if own else []
     return [replace(record, after=fingerprint(shapes, record)) for record in records]
 
 
-def fingerprint(shapes: Shapes, record: RowsChanged) -> str:
+def fingerprint(shapes: Shapes, record: RowsRecord) -> str:
     """Of the written rows, and of every other row of their conversation."""
     queries: list[tuple[Shape, Values]] = [
         (shapes[name], {one: record.conversation}) for name, one in record.owners.items()
@@ -47,7 +47,7 @@ def fingerprint(shapes: Shapes, record: RowsChanged) -> str:
     return hashlib.sha256(b"".join(shape.digest(where) for shape, where in queries if shape.columns)).hexdigest()
 
 
-def is_untouched(shapes: Shapes, record: RowsChanged) -> bool:
+def is_untouched(shapes: Shapes, record: RowsRecord) -> bool:
     """Whether the record's changes are absent: never committed, or taken back already."""
     for table, address, before in record.rows:
         found = shapes[table].find(shapes[table].at(list(map(_unpacked, address)))) if shapes[table].columns else []
@@ -56,7 +56,7 @@ def is_untouched(shapes: Shapes, record: RowsChanged) -> bool:
     return True
 
 
-def is_needed(shapes: Shapes, record: RowsChanged) -> bool:
+def is_needed(shapes: Shapes, record: RowsRecord) -> bool:
     """Whether deleting a row of no conversation would take others with it."""
     table, address, before = record.rows[0]
     if record.conversation or before is not None:
@@ -74,7 +74,7 @@ def is_needed(shapes: Shapes, record: RowsChanged) -> bool:
     )
 
 
-def take_back(shapes: Shapes, record: RowsChanged) -> None:
+def take_back(shapes: Shapes, record: RowsRecord) -> None:
     for table, address, before in reversed(record.rows):
         if before is None:
             shapes[table].delete(list(map(_unpacked, address)))

@@ -9,7 +9,7 @@ from restore.database import Reference, Shape, Values
 from restore.entry import Entry
 
 
-class Change(NamedTuple):
+class RowChange(NamedTuple):
     shape: Shape
     values: Values  # the row as it will be
     old: Values | None  # None for a new row
@@ -42,7 +42,7 @@ class RowWriter:
             name: [one for one in shape.references() if one.table in unowned] for name, shape in shapes.items()
         }
 
-    def write(self, entry: Entry, changes: Iterable[Change | Batch]) -> list[Written]:
+    def write(self, entry: Entry, changes: Iterable[RowChange | Batch]) -> list[Written]:
         written: list[Written] = []
         last_id: dict[Shape, int] = {}
         for change in changes:

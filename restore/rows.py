@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from backup.declaration import Database, Table
+from backup.agents.declaration import Database, Table
 from backup.store import Row, Value
 from restore.database import Shape, Values
 from restore.entry import Entry
-from restore.records import Action, Refused, Request
-from restore.row_writer import Batch, Change, RowWriter
+from restore.records import Action, Refused, RestoreRequest
+from restore.row_writer import Batch, RowChange, RowWriter
 
 ROWS_DIFFER = "its rows differ from the stored ones"
 
@@ -33,7 +33,9 @@ class RowsTask:
 
 @dataclass(slots=True)
 class Difference:
-    changes: list[Change | Batch] = field(default_factory=list)  # also those that change nothing, for the sake of order
+    changes: list[RowChange | Batch] = field(
+        default_factory=list
+    )  # also those that change nothing, for the sake of order
     actions: set[Action] = field(default_factory=set)
     is_new: bool = True
 
@@ -47,7 +49,7 @@ class Difference:
 
 class Merger:
     def __init__(
-        self, db: sqlite3.Connection, declared: Database, request: Request, shared: Sequence[Entry], is_new: bool
+        self, db: sqlite3.Connection, declared: Database, request: RestoreRequest, shared: Sequence[Entry], is_new: bool
     ) -> None:
         self._request, self._shared = request, shared
         tables = (table for table in declared.tables if table.restored or request.target)
@@ -168,7 +170,7 @@ class Merger:
         stored = stored and shape.fitted(stored)
         if old is None:
             if stored and self._adds_rows(task, lead):
-                found.changes.append(Change(shape, stored, None))
+                found.changes.append(RowChange(shape, stored, None))
                 found.actions.add(Action.WRITE)
             return
         found.is_new = False
@@ -184,7 +186,7 @@ class Merger:
                     found.actions.add(Action.MERGE if newer > 0 else Action.REPLACE)
                 elif newer == 0:
                     found.actions.add(Action.KEEP)
-        found.changes.append(Change(shape, values, old))
+        found.changes.append(RowChange(shape, values, old))
 
     def _adds_rows(self, task: RowsTask, lead: int) -> bool:
         """A row that this machine had, and that its conversation went on without, was deleted by the agent."""

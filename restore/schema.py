@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from backup.declaration import Database, Table
+from backup.agents.declaration import Database, Table
 from backup.store import Row
 from backup.store.rows import DEFINITIONS, PRAGMAS
 from restore.database import FOR_BULK, Shape

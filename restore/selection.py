@@ -12,7 +12,7 @@ from backup.system import real_path
 from restore.entry import Entry
 from restore.fixes import matches
 from restore.mapping import here, name_of
-from restore.records import Request
+from restore.records import RestoreRequest
 
 Key = tuple[str, str]  # a source and a conversation
 
@@ -36,7 +36,7 @@ def without_the_superseded(entries: Sequence[Entry]) -> list[Entry]:
 
 
 class Selection:
-    def __init__(self, request: Request, entries: Sequence[Entry]) -> None:
+    def __init__(self, request: RestoreRequest, entries: Sequence[Entry]) -> None:
         self._request, self._entries = request, entries
         self.unmatched: list[str] = []
         self.left_deleted = 0

@@ -6,23 +6,28 @@ from functools import cache
 
 from msgspec.structs import replace
 
+from backup.agents.declaration import Root, Source
+from backup.agents.roots import FoundRoot
 from backup.cloud import CLOUD_SOURCES
-from backup.declaration import Root, Source
 from backup.errors import Problem
-from backup.roots import FoundRoot
 from backup.sources import all_sources
 from backup.store import Item, StoredItem
 from restore import destinations
-from restore.entry import Entry, Origin, Scene
+from restore.entry import Entry, Origin, PlanContext
 from restore.fixes import NO_FIXES, fixes_for
 from restore.mapping import PathMap
-from restore.projects import Placing
-from restore.records import Refused, Request
+from restore.projects import ProjectLocator
+from restore.records import Refused, RestoreRequest
 
 
 class StoredEntries:
     def __init__(
-        self, scene: Scene, origin: Origin, placing: Placing, request: Request, problems: list[Problem]
+        self,
+        scene: PlanContext,
+        origin: Origin,
+        placing: ProjectLocator,
+        request: RestoreRequest,
+        problems: list[Problem],
     ) -> None:
         self._placing = placing
         self._scene, self._origin, self._request, self._problems = scene, origin, request, problems

@@ -10,7 +10,7 @@ from restore.entry import Entry, grouped
 from restore.files import CONVERSATION_DIFFERS, FileTask, decide_together, is_disputed, plan_file
 from restore.fixes import matches
 from restore.mapping import is_folder
-from restore.records import Action, Request
+from restore.records import Action, RestoreRequest
 from restore.rows import RowsTask
 
 NO_PROJECT = "its project's folder is not here"
@@ -20,7 +20,7 @@ _LATEST = 2**62
 
 
 class Tasks:
-    def __init__(self, entries: Sequence[Entry], request: Request) -> None:
+    def __init__(self, entries: Sequence[Entry], request: RestoreRequest) -> None:
         self._entries, self._request = entries, request
         files = grouped(
             (entry for entry in entries if not entry.item.part), lambda e: (e.source.id, e.item.conversation)

@@ -19,8 +19,8 @@ from restore.destinations import check_no_link
 from restore.files import Signature, signature
 from restore.fixes import fixes_for, matches
 from restore.journal import (
-    FileChanged,
-    RowsChanged,
+    FileRecord,
+    RowsRecord,
     Started,
     journals,
     read_journal,
@@ -31,7 +31,7 @@ from restore.journal import (
 from restore.projects import save_placements
 from restore.records import Refused, Undone
 
-_Change = FileChanged | RowsChanged
+_Change = FileRecord | RowsRecord
 
 CHANGED = "it has changed since"
 _WITH_CONVERSATION = "its conversation has changed since"
@@ -84,13 +84,13 @@ class _Undo:
         self._decide_files()
         # A trial run, since one conversation may have been changed twice, by a restore and by its repeat.
         for change in self._changes:
-            if isinstance(change, RowsChanged):
+            if isinstance(change, RowsRecord):
                 self._decide_rows(change)
         self._keep_conversations()
         for shapes in self._databases.values():
             shapes.db.execute("ROLLBACK TO trial")
         for change in self._pending:
-            if isinstance(change, RowsChanged) and id(change) not in self.reasons:
+            if isinstance(change, RowsRecord) and id(change) not in self.reasons:
                 self._take_back_rows(change)
         self._keep_what_is_needed()
 
@@ -100,7 +100,7 @@ class _Undo:
             shapes.db.close()
         rewritten: defaultdict[str, set[str]] = defaultdict(set)
         for change in self._pending:
-            if isinstance(change, FileChanged) and id(change) not in self.reasons:
+            if isinstance(change, FileRecord) and id(change) not in self.reasons:
                 try:
                     self._take_back_file(change)
                 except OSError as error:
@@ -112,7 +112,7 @@ class _Undo:
     def retire(self) -> None:
         """The journal goes. A copy that was not put back may be the only one, so it stays."""
         kept = {
-            change.saved for change in self._pending if isinstance(change, FileChanged) and id(change) in self.reasons
+            change.saved for change in self._pending if isinstance(change, FileRecord) and id(change) in self.reasons
         }
         for path in sorted(self._folder.iterdir(), key=lambda path: path.suffix != ".jsonl"):
             if path.name not in kept:
@@ -124,9 +124,9 @@ class _Undo:
         found = []
         for change in reversed(self._pending):
             reason = self.reasons.get(id(change), "")
-            if isinstance(change, FileChanged) and reason and change.saved:
+            if isinstance(change, FileRecord) and reason and change.saved:
                 reason += f"; what was there before is in {self._folder / change.saved}"
-            is_rows = isinstance(change, RowsChanged)
+            is_rows = isinstance(change, RowsRecord)
             if not (reason == _NEEDED and (is_rows or change.is_database)):  # type: ignore[union-attr]
                 found.append(Undone(change.source, change.path, change.conversation, is_rows, reason))
         return tuple(dict.fromkeys(found))
@@ -134,7 +134,7 @@ class _Undo:
     def _decide_files(self) -> None:
         states: dict[str, Signature | None] = {}
         for change in self._changes:
-            if not isinstance(change, FileChanged):
+            if not isinstance(change, FileRecord):
                 continue
             try:
                 check_no_link(change.root, _relative(change))
@@ -151,7 +151,7 @@ class _Undo:
             else:
                 self.reasons[id(change)] = _NEEDED if change.is_database else CHANGED
 
-    def _decide_rows(self, change: RowsChanged) -> None:
+    def _decide_rows(self, change: RowsRecord) -> None:
         try:
             if not database.exists(change.path) or row_records.is_untouched(shapes := self._open(change), change):
                 return
@@ -164,7 +164,7 @@ class _Undo:
             self._pending += [] if self._pending[-1:] == [change] else [change]
             self._fail(change, error)
 
-    def _take_back_rows(self, change: RowsChanged) -> None:
+    def _take_back_rows(self, change: RowsRecord) -> None:
         shapes = self._open(change)
         db = shapes.db
         db.execute("SAVEPOINT conversation")
@@ -189,14 +189,14 @@ class _Undo:
         for source, conversation in kept:
             for change in by_conversation.pop((source, conversation), ()) if conversation else ():
                 self.reasons.setdefault(id(change), _WITH_CONVERSATION)
-                if isinstance(change, FileChanged) and os.path.isfile(change.path):
+                if isinstance(change, FileRecord) and os.path.isfile(change.path):
                     with suppress(OSError):
                         kept += ((source, one) for one in fixes_for(source).needs(change.path, of_file(change.path)))
 
     def _keep_what_is_needed(self) -> None:
-        files = [change for change in self._pending if isinstance(change, FileChanged)]
+        files = [change for change in self._pending if isinstance(change, FileRecord)]
         going = {change.path for change in files if id(change) not in self.reasons and not change.saved}
-        with_rows = {one.path for one in self._pending if isinstance(one, RowsChanged) and id(one) in self.reasons}
+        with_rows = {one.path for one in self._pending if isinstance(one, RowsRecord) and id(one) in self.reasons}
         for change in files:
             if change.path in going and matches(fixes_for(change.source).markers, _relative(change)):
                 others = (path for path in Path(change.path).parent.rglob("*") if not path.name.startswith(".hansard-"))
@@ -206,7 +206,7 @@ class _Undo:
             if needed:
                 self.reasons.setdefault(id(change), _NEEDED)
 
-    def _take_back_file(self, change: FileChanged) -> None:
+    def _take_back_file(self, change: FileRecord) -> None:
         if not change.saved:
             remove_file(change.path)
             return
@@ -220,7 +220,7 @@ class _Undo:
                 shutil.copyfileobj(copy, draft)
             os.utime(change.path, ns=(status.st_atime_ns, status.st_mtime_ns))
 
-    def _open(self, change: RowsChanged) -> database.Shapes:
+    def _open(self, change: RowsRecord) -> database.Shapes:
         if change.path not in self._databases:
             source = all_sources(self._context).get(change.source)
             db = database.open_to_write(change.path, source.name if source else change.source)
@@ -232,5 +232,5 @@ class _Undo:
         self.reasons[id(change)], self.failed = reason_of(error), True
 
 
-def _relative(change: FileChanged) -> str:
+def _relative(change: FileRecord) -> str:
     return Path(change.path).relative_to(change.root).as_posix()

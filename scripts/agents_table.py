@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from backup.declaration import Source
+from backup.agents.declaration import Source
 from backup.sources import built_in_sources
 from hansard.levels import levels_of
 

@@ -27,7 +27,7 @@ CREATE TABLE IF NOT EXISTS notes (name PRIMARY KEY, value) WITHOUT ROWID;
 Key = tuple[str, str, str | None, str | None]
 
 
-class Entry(NamedTuple):
+class CatalogEntry(NamedTuple):
     source: str
     folder: str
     kind: str
@@ -40,7 +40,7 @@ class Entry(NamedTuple):
     signature: str  # empty if it must be read again
 
     @classmethod
-    def of(cls, folder: str, item: Item, signature: str = "") -> "Entry":
+    def of(cls, folder: str, item: Item, signature: str = "") -> "CatalogEntry":
         place = (item.root, item.path, item.part, item.conversation, item.project)
         return cls(item.source, folder, item.kind.value, *place, item.gone is not None, signature)
 
@@ -86,7 +86,7 @@ class Catalog:
             try:
                 for folder, stored in store.changed(old, new, on_damage=on_damage) if store and new else ():
                     if stored:
-                        self.record(machine, [Entry.of(folder, stored.item)])
+                        self.record(machine, [CatalogEntry.of(folder, stored.item)])
                     else:
                         self._db.execute("DELETE FROM entries WHERE machine = ? AND folder = ?", (machine, folder))
             except DamagedStore as error:
@@ -94,12 +94,12 @@ class Catalog:
                 new = None
             self.save(machine, new)
 
-    def entries(self, machine: str) -> Iterator[Entry]:
+    def entries(self, machine: str) -> Iterator[CatalogEntry]:
         rows = self._db.execute("SELECT entry FROM entries WHERE +machine = ?", (machine,))  # `+`: in the table's order
         while batch := rows.fetchmany(2000):
             yield from _entries(entry for (entry,) in batch)
 
-    def of_conversation(self, source: str, conversation: str) -> list[tuple[str, Entry]]:
+    def of_conversation(self, source: str, conversation: str) -> list[tuple[str, CatalogEntry]]:
         """Its items on every machine."""
         query = "SELECT machine, entry FROM entries WHERE conversation = ?"
         rows = self._db.execute(query, (_escaped(conversation),)).fetchall()
@@ -113,7 +113,7 @@ class Catalog:
     def set_note(self, name: str, value: str | None) -> None:
         self._db.execute("REPLACE INTO notes VALUES (?, ?)", (_escaped(name), value))
 
-    def record(self, machine: str, entries: Iterable[Entry]) -> None:
+    def record(self, machine: str, entries: Iterable[CatalogEntry]) -> None:
         rows = (
             (machine, one.folder, one.conversation and _escaped(one.conversation), json.dumps(one)) for one in entries
         )
@@ -126,9 +126,9 @@ class Catalog:
         self._db.commit()
 
 
-def _entries(texts: Iterable[str]) -> list[Entry]:
+def _entries(texts: Iterable[str]) -> list[CatalogEntry]:
     try:
-        return list(map(Entry._make, json.loads(f"[{','.join(texts)}]")))
+        return list(map(CatalogEntry._make, json.loads(f"[{','.join(texts)}]")))
     except (ValueError, TypeError) as error:
         raise sqlite3.DatabaseError(error) from None
 

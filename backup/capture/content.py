@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import BinaryIO
 
-from backup.declaration import Files
+from backup.agents.declaration import Files
 from backup.store import Chunk, Item
 from backup.store.chunks import MAX_CHUNK, cut, digest_of
-from backup.store.writer import Writer
+from backup.store.writer import SnapshotWriter
 
 _BLOCK = MAX_CHUNK // 2
 # A document that is rewritten whole mostly changes in its first and last bytes. As chunks of their own they
@@ -44,7 +44,12 @@ def find_again(file: BinaryIO, size: int, old: Sequence[Chunk]) -> list[Chunk]:
 
 
 def fill_gaps(
-    writer: Writer, file: BinaryIO, size: int, kept: Sequence[Chunk], rule: Files, reached: Callable[[int], None]
+    writer: SnapshotWriter,
+    file: BinaryIO,
+    size: int,
+    kept: Sequence[Chunk],
+    rule: Files,
+    reached: Callable[[int], None],
 ) -> list[Chunk]:
     """All of the file's chunks: the kept ones, and new ones for the bytes between."""
     edges = set()

@@ -11,11 +11,11 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from backup import machine
-from backup.capture.catalog import Catalog, Entry, Key
+from backup.agents.roots import FoundRoot
+from backup.capture.catalog import Catalog, CatalogEntry, Key
 from backup.capture.report import BackupReport, What
 from backup.context import Context
 from backup.errors import Problem
-from backup.roots import FoundRoot
 from backup.store import (
     FORMAT,
     Chunk,
@@ -30,7 +30,7 @@ from backup.store import (
     tombstones,
 )
 from backup.store.coverage import Coverage
-from backup.store.writer import Writer
+from backup.store.writer import SnapshotWriter
 
 # A long first backup commits this often, so that an interruption keeps its progress.
 CHECKPOINT_BYTES = 500 << 20
@@ -56,7 +56,7 @@ class Draft:
         self.projects = dict(self._header.projects)
 
         catalog.catch_up(store, self._tips, self._damaged)
-        self.entries: defaultdict[str, dict[Key, Entry]] = defaultdict(dict)
+        self.entries: defaultdict[str, dict[Key, CatalogEntry]] = defaultdict(dict)
         self.coverage = Coverage(self.forgotten)
         for entry in catalog.entries(self.machine):
             self.entries[entry.source][entry.key] = entry
@@ -68,7 +68,7 @@ class Draft:
     def close(self) -> None:
         self.writer.close()
 
-    def stored(self, entry: Entry | None, machine_id: str | None = None) -> StoredItem | None:
+    def stored(self, entry: CatalogEntry | None, machine_id: str | None = None) -> StoredItem | None:
         """What the store has for an entry. Where that is damaged, the item starts afresh."""
         tip = self._tips.get(machine_id or self.machine)
         try:
@@ -112,23 +112,23 @@ class Draft:
         was = old.item
         item = replace(item, size=was.size, mtime_ns=was.mtime_ns, generation=was.generation, earlier=was.earlier)
         if item == was:
-            self.unchanged(Entry.of(old.folder, item), signature)
+            self.unchanged(CatalogEntry.of(old.folder, item), signature)
         else:
             self.writer.describe(old.folder, item)
             self._changed(old.folder, item, signature, "changed")
 
-    def unchanged(self, entry: Entry, signature: str) -> None:
+    def unchanged(self, entry: CatalogEntry, signature: str) -> None:
         self.report.sources[entry.source].unchanged += not entry.gone
         if signature != entry.signature:
             self._pending.append(entry._replace(signature=signature))
 
-    def mark_gone(self, entry: Entry, *, wipe: bool) -> None:
+    def mark_gone(self, entry: CatalogEntry, *, wipe: bool) -> None:
         if old := self.stored(entry):
             item = replace(old.item, gone=self.gone(wipe=wipe))
             self.writer.describe(old.folder, item)
             self._changed(old.folder, item, "", "gone")
 
-    def relabel(self, entry: Entry, project: str) -> None:
+    def relabel(self, entry: CatalogEntry, project: str) -> None:
         """Give another project to an item that this run has left as it was."""
         if entry.folder not in self._written and (old := self.stored(entry)):
             item = replace(old.item, scope="project", project=project)
@@ -165,15 +165,15 @@ class Draft:
         self._start(tip)
 
     def _start(self, tip: str | None) -> None:
-        self.writer = Writer(None if self._dry_run else self.store, self.machine, tip)
-        self._pending: list[Entry] = []
+        self.writer = SnapshotWriter(None if self._dry_run else self.store, self.machine, tip)
+        self._pending: list[CatalogEntry] = []
         self._counts: dict[What, int] = {"new": 0, "changed": 0, "gone": 0}
 
     def _changed(self, folder: str, item: Item, signature: str, what: What) -> None:
         self._counts[what] += 1
         self._written.add(folder)
         self.coverage.add(item)
-        self._pending.append(Entry.of(folder, item, signature))
+        self._pending.append(CatalogEntry.of(folder, item, signature))
         self.report.count(item.source, what, item.label)
 
     def _damaged(self, error: DamagedStore) -> None:

@@ -7,12 +7,12 @@ from typing import BinaryIO, NamedTuple
 
 from msgspec.structs import replace
 
-from backup.capture.catalog import Entry
+from backup.agents.declaration import Files
+from backup.agents.extractors import open_regular
+from backup.agents.roots import FoundRoot
+from backup.capture.catalog import CatalogEntry
 from backup.capture.content import FileChanged, fill_gaps, find_again, has_moved, holds
 from backup.capture.draft import Draft
-from backup.clues import open_regular
-from backup.declaration import Files
-from backup.roots import FoundRoot
 from backup.store import Chunk, DamagedStore, Item, Shrunk, StoredItem
 from backup.store.chunks import MAX_CHUNK
 
@@ -24,7 +24,7 @@ class FileJob(NamedTuple):
     found: FoundRoot
     rule: Files
     item: Item  # as far as it is known without reading the file
-    entry: Entry | None
+    entry: CatalogEntry | None
     path: str  # the real one
     signature: str
     reached: Callable[[int], None] = lambda offset: None  # told how far the reading has come

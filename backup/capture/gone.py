@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from posixpath import basename
 
-from backup.capture.catalog import Entry
+from backup.agents.roots import is_present
+from backup.capture.catalog import CatalogEntry
 from backup.capture.draft import Draft
-from backup.capture.selection import Selection
+from backup.capture.selection import Exclusions
 from backup.errors import Problem
-from backup.roots import is_present
 from backup.store import SCHEMA, Kind
 from backup.system import is_link
 
@@ -21,7 +21,7 @@ def is_most(lost: int, had: int, at_least: int = 3) -> bool:
 def mark_gone(
     draft: Draft,
     source: str,
-    selection: Selection,
+    selection: Exclusions,
     *,
     seen: Collection[tuple[str, str]],
     listed: Collection[str],
@@ -29,7 +29,7 @@ def mark_gone(
     projects: Collection[str],
 ) -> None:
     """`seen` has the root and path of each file found in the `listed` roots. A root that vanished counts too."""
-    by_root: defaultdict[str, list[Entry]] = defaultdict(list)
+    by_root: defaultdict[str, list[CatalogEntry]] = defaultdict(list)
     for entry in draft.entries[source].values():
         if not entry.gone and selection.wants(entry.kind):
             by_root[entry.root].append(entry)
@@ -61,13 +61,13 @@ def _holds_nothing(root: str) -> bool:
         return not is_present(root)
 
 
-def _moved(lost: list[Entry], known: list[Entry], seen: Collection[tuple[str, str]]) -> int:
+def _moved(lost: list[CatalogEntry], known: list[CatalogEntry], seen: Collection[tuple[str, str]]) -> int:
     """How many have turned up under the same name in another folder of their root."""
     new = {path for root, path in seen if root == known[0].root} - {entry.path for entry in known}
     return (Counter(map(basename, new)) & Counter(basename(entry.path) for entry in lost)).total()
 
 
-def _is_lost(draft: Draft, entry: Entry) -> bool:
+def _is_lost(draft: Draft, entry: CatalogEntry) -> bool:
     path = nearest = os.path.join(entry.root, entry.path)
     if is_present(path):
         return os.path.isdir(path)  # a file may become a folder

@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from backup.allowlist import Allowlist, Trail, could_end, descend, is_credential, is_fixed
-from backup.capture.report import BackupReport, Skip
-from backup.declaration import Database, Files
+from backup.agents.allowlist import Allowlist, Trail, could_end, descend, is_credential, is_fixed
+from backup.agents.declaration import Database, Files
+from backup.agents.roots import FoundRoot
+from backup.capture.report import BackupReport, SkippedPath
 from backup.errors import Problem, reason_of
-from backup.roots import FoundRoot
 from backup.system import is_link, is_out_of_reach
 
 MAX_DEPTH = 64
@@ -140,7 +140,7 @@ class Lister:
         return []
 
     def _refuse(self, path: str, reason: str) -> list[_Folder]:
-        self._report.refused.append(Skip(self._source, self._root + path, reason))
+        self._report.refused.append(SkippedPath(self._source, self._root + path, reason))
         return []
 
     def _not_allowed(self, path: str) -> None:

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from operator import methodcaller
 
+from backup.agents.declaration import Database, Table
+from backup.agents.extractors import open_regular
 from backup.capture.content import FileChanged
 from backup.capture.live_table import LiveTable, UnknownSchema
-from backup.clues import open_regular
-from backup.declaration import Database, Table
 from backup.errors import reason_of
 from backup.paths import database_uri
 from backup.store.rows import DEFINITIONS, PRAGMAS, LiveRow

@@ -7,8 +7,8 @@ import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from backup.clues import field_of
-from backup.declaration import Table
+from backup.agents.declaration import Table
+from backup.agents.extractors import field_of
 from backup.store import Value
 from backup.store.rows import LiveRow
 
@@ -19,7 +19,7 @@ class UnknownSchema(Exception):
     pass
 
 
-class Group(NamedTuple):
+class RowGroup(NamedTuple):
     """One conversation's rows in one table."""
 
     fingerprint: str
@@ -59,16 +59,16 @@ class LiveTable:
         self._rowids: dict[str | None, list[int]] | None = None
         self._mapped_to = 0
 
-    def groups(self) -> dict[str | None, Group]:
+    def groups(self) -> dict[str | None, RowGroup]:
         """A cheap sign of each conversation's state. It misses an update that leaves no trace in these columns."""
         updated = next((quoted(name) for name in self._columns if name == self.declared.updated), "NULL")
         signs = f"count(*), {'max(_rowid_)' if self._has_rowid else 0}, sum({updated} % 1000000007), max({updated})"
         query = f"SELECT {self._owner}, {signs} FROM {self._name} WHERE {self._allowed} GROUP BY 1"
-        groups: dict[str | None, Group] = {}
+        groups: dict[str | None, RowGroup] = {}
         for value, *sign in self._db.execute(query):
             self._values.setdefault(label := label_of(value), []).append(value)
             before = groups[label].fingerprint if label in groups else ""  # 1 and '1' are one conversation
-            groups[label] = Group(before + ascii(sign), sign[-1])
+            groups[label] = RowGroup(before + ascii(sign), sign[-1])
         return groups
 
     def digests(self) -> dict[str | None, str]:

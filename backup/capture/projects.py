@@ -5,17 +5,17 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
-from backup.allowlist import Allowlist
+from backup.agents.allowlist import Allowlist
+from backup.agents.declaration import Source
+from backup.agents.roots import FoundRoot, is_present
 from backup.capture.catalog import SEARCHED
 from backup.capture.draft import Draft
 from backup.capture.listing import Listed, Lister
-from backup.capture.report import BackupReport, Options, Skip
+from backup.capture.report import BackupOptions, BackupReport, SkippedPath
 from backup.capture.survey import Survey
 from backup.context import Context
-from backup.declaration import Source
 from backup.errors import Problem, reason_of
 from backup.paths import is_within
-from backup.roots import FoundRoot, is_present
 from backup.sources import PROJECT
 from backup.store import Kind, Project
 from backup.system import is_link
@@ -45,7 +45,7 @@ def project_folders(context: Context, report: BackupReport, recorded: set[str], 
     named = {context.configured_path(path) for path in context.config.projects}
     for path in sorted(named):
         if not is_present(path):
-            report.refused.append(Skip(PROJECT, path, "is a project in the configuration, but does not exist"))
+            report.refused.append(SkippedPath(PROJECT, path, "is a project in the configuration, but does not exist"))
     for found in roots:
         with suppress(OSError, ValueError, RecursionError):
             named.update(found.source.projects(found.path) if found.source.projects else ())
@@ -58,7 +58,7 @@ def project_folders(context: Context, report: BackupReport, recorded: set[str], 
 class ProjectSearch:
     """Finds instruction files, and what agents keep there, in the folders of known projects."""
 
-    def __init__(self, draft: Draft, home: str, projects: list[str], options: Options) -> None:
+    def __init__(self, draft: Draft, home: str, projects: list[str], options: BackupOptions) -> None:
         self._draft, self._home, self._projects, self._options = draft, home, projects, options
         self._searched: dict[str, str] = {}
         # Each folder to search, with the projects that it stands for: a repository's instructions apply throughout.

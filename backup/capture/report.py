@@ -14,7 +14,7 @@ What = Literal["new", "changed", "gone"]
 INACTIVE = "was not active since --since"
 
 
-class Options(msgspec.Struct, frozen=True):
+class BackupOptions(msgspec.Struct, frozen=True):
     sources: tuple[str, ...] = ()  # by default, the enabled ones
     only: tuple[Kind, ...] = ()
     since: datetime | None = None  # only conversations active since then; nothing is marked gone
@@ -31,13 +31,13 @@ class Counts(msgspec.Struct):
     gone: int = 0
 
 
-class Change(msgspec.Struct, frozen=True):
+class ItemChange(msgspec.Struct, frozen=True):
     source: str
     what: What
     path: str
 
 
-class Skip(msgspec.Struct, frozen=True):
+class SkippedPath(msgspec.Struct, frozen=True):
     source: str
     path: str
     reason: str
@@ -51,10 +51,10 @@ class BackupReport(msgspec.Struct):
     added_bytes: int = 0
     stored_bytes: int = 0
     sources: defaultdict[str, Counts] = msgspec.field(default_factory=lambda: defaultdict(Counts))
-    changes: list[Change] = []
+    changes: list[ItemChange] = []
     problems: list[Problem] = []  # should have been stored, and was not
-    refused: list[Skip] = []  # has an allowed name, but is no file that we may read
-    skipped: list[Skip] = []  # left out on purpose
+    refused: list[SkippedPath] = []  # has an allowed name, but is no file that we may read
+    skipped: list[SkippedPath] = []  # left out on purpose
     wiped: set[str] = set()
     unwritten: list[Problem] = []  # our own housekeeping, on which no snapshot depends
     starts_again: bool = False  # this store had snapshots of this machine, and has them no more
@@ -63,8 +63,8 @@ class BackupReport(msgspec.Struct):
     def count(self, source: str, what: What, path: str) -> None:
         counts = self.sources[source]
         setattr(counts, what, getattr(counts, what) + 1)
-        self.changes.append(Change(source, what, path))
+        self.changes.append(ItemChange(source, what, path))
 
     def skip(self, source: str, path: str, reason: str) -> None:
         if self.explain:
-            self.skipped.append(Skip(source, path, reason))
+            self.skipped.append(SkippedPath(source, path, reason))

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
-from backup.capture.catalog import Entry
+from backup.agents.roots import FoundRoot
+from backup.capture.catalog import CatalogEntry
 from backup.capture.draft import Draft
 from backup.capture.live_database import LiveDatabase
 from backup.errors import Problem
-from backup.roots import FoundRoot
 from backup.store import ROWS, SCHEMA, DamagedStore, Item, StoredItem
 from backup.store.chunks import cut
 from backup.store.rows import LiveRow, LogUpdate
@@ -21,7 +21,7 @@ class RowLogs:
         self._draft, self._found, self._database, self._wiped = draft, found, database, wiped
         self._mains = [table.name for table in database.declared.tables if table.main]
 
-    def update(self, item: Item, entry: Entry | None, rows: Rows, if_same: str, if_changed: str) -> None:
+    def update(self, item: Item, entry: CatalogEntry | None, rows: Rows, if_same: str, if_changed: str) -> None:
         """Append to an item's log whatever makes it end in `rows`. The last two are its entry's new signature."""
         draft = self._draft
         old = draft.stored(entry)

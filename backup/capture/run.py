@@ -3,21 +3,21 @@
 import sqlite3
 from contextlib import closing, nullcontext, suppress
 
-from backup import last_run
+from backup.agents.declaration import Source
 from backup.capture.catalog import Catalog
 from backup.capture.draft import Draft
-from backup.capture.report import BackupReport, Options
+from backup.capture.report import BackupOptions, BackupReport
 from backup.capture.steps import Capture, Progress
 from backup.context import Context
-from backup.declaration import Source
 from backup.errors import HansardError, Problem, UsageError, message_of, reason_of
 from backup.sources import PROJECT, all_sources, enabled_sources, source_ids
+from backup.status import last_run
 from backup.store import Store
 from backup.store.git import GitError
 from backup.store.lock import StoreBusy
 
 
-def back_up(context: Context, options: Options, progress: Progress | None = None) -> BackupReport:
+def back_up(context: Context, options: BackupOptions, progress: Progress | None = None) -> BackupReport:
     if options.dry_run:
         sources = _chosen_sources(context, options)
         with Store.open(context.store_path) if Store.exists(context.store_path) else nullcontext() as store:
@@ -36,14 +36,14 @@ def back_up(context: Context, options: Options, progress: Progress | None = None
     return report
 
 
-def _chosen_sources(context: Context, options: Options) -> list[Source]:
+def _chosen_sources(context: Context, options: BackupOptions) -> list[Source]:
     if not options.sources:
         return list(enabled_sources(context).values())
     known = all_sources(context)
     return [known[name] for name in dict.fromkeys((*source_ids(options.sources, known), PROJECT))]
 
 
-def _with_lock(context: Context, options: Options, progress: Progress | None) -> BackupReport:
+def _with_lock(context: Context, options: BackupOptions, progress: Progress | None) -> BackupReport:
     sources = _chosen_sources(context, options)
     with Store.open_or_create(context.store_path) as store, store.locked("backup", options.wait):
         report = _capture(context, options, store, sources, progress)
@@ -56,7 +56,7 @@ def _with_lock(context: Context, options: Options, progress: Progress | None) ->
 
 
 def _capture(
-    context: Context, options: Options, store: Store | None, sources: list[Source], progress: Progress | None
+    context: Context, options: BackupOptions, store: Store | None, sources: list[Source], progress: Progress | None
 ) -> BackupReport:
     def attempt(catalog: Catalog) -> BackupReport:
         report = BackupReport(explain=options.explain)

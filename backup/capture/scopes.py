@@ -8,9 +8,9 @@ from collections.abc import Callable, Collection, Iterator
 
 from msgspec.structs import replace
 
-from backup.capture.catalog import Entry
+from backup.capture.catalog import CatalogEntry
 from backup.capture.draft import Draft
-from backup.capture.selection import Selection
+from backup.capture.selection import Exclusions
 from backup.errors import Problem
 from backup.paths import is_absolute
 from backup.store import Item, Project
@@ -23,7 +23,7 @@ def scoped(item: Item, project: str | None) -> Item:
 
 
 class Scopes:
-    def __init__(self, draft: Draft, selection: Selection) -> None:
+    def __init__(self, draft: Draft, selection: Exclusions) -> None:
         self._draft, self._selection = draft, selection
         self._by_source: dict[str, dict[str, str]] = {}
         self._changed: set[tuple[str, str]] = set()
@@ -36,7 +36,7 @@ class Scopes:
         if path and is_absolute(path) and path not in self._draft.projects:
             (self._refused if self._selection.refuses_project(path) else self._draft.projects)[path] = Project()
 
-    def learn(self, source: str, conversation: str | None, project: str | None, entry: Entry | None) -> None:
+    def learn(self, source: str, conversation: str | None, project: str | None, entry: CatalogEntry | None) -> None:
         """Take note of the project that an item names. `entry` is that item as stored."""
         self.add_project(project)
         if conversation and project:
@@ -52,7 +52,7 @@ class Scopes:
             self._by_source[source] = {e.conversation: e.project for e in alive if e.conversation and e.project}
         return self._by_source[source]
 
-    def settle(self, item: Item, entry: Entry | None) -> tuple[Item, str | None]:
+    def settle(self, item: Item, entry: CatalogEntry | None) -> tuple[Item, str | None]:
         """The item with its project, and the reason, if any, why it must stay out."""
         if item.project:
             return item, self._selection.refuses(item)
@@ -67,13 +67,13 @@ class Scopes:
             return item, _WAITING
         return item, None
 
-    def hand_down(self, inherits: Callable[[Entry], bool]) -> None:
+    def hand_down(self, inherits: Callable[[CatalogEntry], bool]) -> None:
         """Where a conversation's project has changed, give the new one to its items that have not."""
         for entry, project in self._outdated():
             if not entry.gone and inherits(entry) and not self._selection.refuses_project(project):
                 self._draft.relabel(entry, project)
 
-    def _outdated(self) -> Iterator[tuple[Entry, str]]:
+    def _outdated(self) -> Iterator[tuple[CatalogEntry, str]]:
         for source in sorted({source for source, _ in self._changed}):
             projects = self.of_source(source)
             for entry in self._draft.entries[source].values():

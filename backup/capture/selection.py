@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 
-from backup.allowlist import Patterns
+from backup.agents.allowlist import Patterns
+from backup.agents.declaration import Database, Files
+from backup.agents.extractors import open_regular
 from backup.capture.catalog import Catalog
-from backup.capture.report import Options
-from backup.clues import open_regular
+from backup.capture.report import BackupOptions
 from backup.config import mistake
 from backup.context import Context
-from backup.declaration import Database, Files
 from backup.paths import is_within
 from backup.store import Item, Kind
 from backup.store.chunks import MAX_CHUNK, digest_of
@@ -24,8 +24,8 @@ UNCHANGED = "was forgotten, and has not changed since"
 EXCLUDED = "belongs to an excluded project"
 
 
-class Selection:
-    def __init__(self, context: Context, options: Options, coverage: Coverage, catalog: Catalog) -> None:
+class Exclusions:
+    def __init__(self, context: Context, options: BackupOptions, coverage: Coverage, catalog: Catalog) -> None:
         self._context, self._only, self._catalog = context, options.only, catalog
         self._coverage, self._forgotten = coverage, coverage.tombstones
         exclude = context.config.exclude

@@ -3,22 +3,22 @@
 import os
 from collections.abc import Callable
 
-from backup.capture.catalog import Entry
+from backup.agents.declaration import Source
+from backup.agents.roots import FoundRoot, find_roots, is_present, selected_roots
+from backup.capture.catalog import CatalogEntry
 from backup.capture.draft import Draft
 from backup.capture.file_items import FileJob, save_file
 from backup.capture.gone import mark_gone
 from backup.capture.listing import NOT_ALLOWED
 from backup.capture.projects import ProjectSearch, project_folders
-from backup.capture.report import Options
+from backup.capture.report import BackupOptions
 from backup.capture.scopes import Scopes
-from backup.capture.selection import FORGOTTEN, Selection
+from backup.capture.selection import FORGOTTEN, Exclusions
 from backup.capture.survey import Survey
 from backup.capture.table_items import DatabaseCapture
 from backup.context import Context
-from backup.declaration import Source
 from backup.errors import Problem, reason_of
 from backup.restored import restored_projects
-from backup.roots import FoundRoot, find_roots, is_present, selected_roots
 from backup.sources import PROJECT
 
 # Told the bytes dealt with so far, and the bytes found so far.
@@ -26,10 +26,10 @@ Progress = Callable[[int, int], None]
 
 
 class Capture:
-    def __init__(self, context: Context, options: Options, draft: Draft, progress: Progress | None) -> None:
+    def __init__(self, context: Context, options: BackupOptions, draft: Draft, progress: Progress | None) -> None:
         self._context, self._options, self._draft, self._progress = context, options, draft, progress
         self._report = draft.report
-        self._selection = Selection(context, options, draft.coverage, draft.catalog)
+        self._selection = Exclusions(context, options, draft.coverage, draft.catalog)
         self._scopes = Scopes(draft, self._selection)
         self._survey = Survey(draft, self._selection, self._scopes, options)
         self._done = self._total = 0.0
@@ -136,7 +136,7 @@ class Capture:
                 projects=projects,
             )
 
-    def _inherits(self, source: Source, entry: Entry) -> bool:
+    def _inherits(self, source: Source, entry: CatalogEntry) -> bool:
         """Whether an item has no word of its own on its project."""
         roots = (root for root in source.roots if not root.in_projects)
         rules = [rule for root in roots if (rule := self._survey.allowlist(root).rule_for(entry.path))]

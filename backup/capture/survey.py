@@ -7,23 +7,23 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from backup.allowlist import Allowlist
-from backup.capture.catalog import Entry
+from backup.agents.allowlist import Allowlist
+from backup.agents.declaration import Database, Files, Root
+from backup.agents.extractors import FileProbe
+from backup.agents.roots import FoundRoot
+from backup.capture.catalog import CatalogEntry
 from backup.capture.draft import Draft
 from backup.capture.file_items import FileJob
 from backup.capture.listing import Listed, Lister, why_not_allowed
-from backup.capture.report import INACTIVE, Options, Skip
+from backup.capture.report import INACTIVE, BackupOptions, SkippedPath
 from backup.capture.scopes import Scopes
-from backup.capture.selection import Selection
+from backup.capture.selection import Exclusions
 from backup.capture.table_items import DatabaseJob
-from backup.clues import Glimpse
-from backup.declaration import Database, Files, Root
-from backup.roots import FoundRoot
 from backup.store import Item, Kind
 
 
 class Survey:
-    def __init__(self, draft: Draft, selection: Selection, scopes: Scopes, options: Options) -> None:
+    def __init__(self, draft: Draft, selection: Exclusions, scopes: Scopes, options: BackupOptions) -> None:
         self._draft, self._selection, self._scopes, self._options = draft, selection, scopes, options
         self._files: list[FileJob] = []
         self._databases: list[DatabaseJob] = []
@@ -68,7 +68,7 @@ class Survey:
         """The job with what the rest of the run has revealed, and the reason, if any, to leave it undone."""
         item, clue = job.item, job.rule.project
         if clue and not item.project:
-            project = Glimpse(item.root, item.path, self._scopes.known).ask(clue) if item.kind.is_text else None
+            project = FileProbe(item.root, item.path, self._scopes.known).ask(clue) if item.kind.is_text else None
             item = replace(item, scope="project", project=project)
         item, reason = self._scopes.settle(item, job.entry)
         if self._options.since and item.conversation and item.conversation not in self.active[item.source]:
@@ -77,7 +77,7 @@ class Survey:
         unsettled = clue and not item.project and item.kind.is_text
         return job._replace(item=item, signature="" if unsettled else job.signature), reason
 
-    def _consider(self, found: FoundRoot, lister: Lister, listed: Listed, entry: Entry | None) -> None:
+    def _consider(self, found: FoundRoot, lister: Lister, listed: Listed, entry: CatalogEntry | None) -> None:
         source, report, allowlist = found.source.id, self._draft.report, self.allowlist(found.root)
         path = os.path.join(found.path, os.path.normpath(listed.path))
         rule = allowlist.first_rule if found.only_file else allowlist.rule_for(listed.path)
@@ -91,7 +91,7 @@ class Survey:
             if not (isinstance(rule, Database) and rule.names_projects and self._selection.limits_projects):
                 return
         if fault := listed.fault or (listed.linked and not found.only_file and lister.link_fault(listed.path, rule)):
-            report.refused.append(Skip(source, path, fault))
+            report.refused.append(SkippedPath(source, path, fault))
         else:
             item = self._label(found, rule, listed, entry)
             path = lister.real_path(listed.path) if listed.linked else path
@@ -101,11 +101,11 @@ class Survey:
                 entries = self._table_entries(source).get((found.path, listed.path), [])
                 self._databases.append(DatabaseJob(found, rule, item, entries, path, listed.size, wanted=not reason))
 
-    def _label(self, found: FoundRoot, rule: Files | Database, listed: Listed, entry: Entry | None) -> Item:
+    def _label(self, found: FoundRoot, rule: Files | Database, listed: Listed, entry: CatalogEntry | None) -> Item:
         source, since = found.source.id, self._options.since
         # An item's kind is part of its folder's name, so it stays even if the declaration changes.
         kind = Kind.TABLE if isinstance(rule, Database) else Kind(entry.kind) if entry else rule.kind
-        glimpse = Glimpse(found.path, listed.path, self._scopes.known)
+        glimpse = FileProbe(found.path, listed.path, self._scopes.known)
         conversation = glimpse.ask(rule.conversation) or (entry.conversation if entry else None)
         # A memory's folder may be named after a project that only a later transcript reveals, so it is asked later.
         project = found.path if found.root.in_projects else None if kind.is_text else glimpse.ask(rule.project)
@@ -125,8 +125,8 @@ class Survey:
             mtime_ns=listed.mtime_ns,
         )
 
-    def _find_table_entries(self, source: str) -> dict[tuple[str, str], list[Entry]]:
-        by_database: defaultdict[tuple[str, str], list[Entry]] = defaultdict(list)
+    def _find_table_entries(self, source: str) -> dict[tuple[str, str], list[CatalogEntry]]:
+        by_database: defaultdict[tuple[str, str], list[CatalogEntry]] = defaultdict(list)
         for entry in self._draft.entries[source].values():
             if entry.part:
                 by_database[entry.root, entry.path].append(entry)

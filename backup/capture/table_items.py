@@ -7,21 +7,21 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from backup.capture.catalog import Entry
+from backup.agents.declaration import Database
+from backup.agents.roots import FoundRoot
+from backup.capture.catalog import CatalogEntry
 from backup.capture.content import FileChanged
 from backup.capture.draft import Draft
+from backup.capture.fingerprints import Fingerprint, ScanDepth, fingerprints_of
 from backup.capture.gone import is_most
 from backup.capture.listing import NOT_ALLOWED
 from backup.capture.live_database import LiveDatabase, why_unreadable
 from backup.capture.live_table import UnknownSchema
-from backup.capture.report import INACTIVE, Options
+from backup.capture.report import INACTIVE, BackupOptions
 from backup.capture.row_logs import RowLogs
 from backup.capture.scopes import Scopes, scoped
-from backup.capture.selection import Selection
-from backup.capture.table_signs import Check, Sign, signs_of
-from backup.declaration import Database
+from backup.capture.selection import Exclusions
 from backup.errors import Problem
-from backup.roots import FoundRoot
 from backup.store import ROWS, SCHEMA, SHARED, Item
 from backup.store.chunks import digest_of
 
@@ -32,14 +32,16 @@ class DatabaseJob(NamedTuple):
     found: FoundRoot
     declared: Database
     item: Item  # what its items have in common
-    entries: list[Entry]
+    entries: list[CatalogEntry]
     path: str  # the real one
     size: int
     wanted: bool  # if not, it is only asked for its conversations' projects
 
 
 class DatabaseCapture:
-    def __init__(self, draft: Draft, job: DatabaseJob, selection: Selection, scopes: Scopes, options: Options) -> None:
+    def __init__(
+        self, draft: Draft, job: DatabaseJob, selection: Exclusions, scopes: Scopes, options: BackupOptions
+    ) -> None:
         self._draft, self._job, self._selection, self._scopes, self._options = draft, job, selection, scopes, options
         self._schema = next((entry for entry in job.entries if entry.part == SCHEMA), None)
         self._entries = {self._label(entry): entry for entry in job.entries if entry.part != SCHEMA}
@@ -52,7 +54,7 @@ class DatabaseCapture:
         choices = digest_of(ascii((self._selection.signature, job.declared.tables, job.declared.bookkeeping)).encode())
         try:
             # Once for all attempts: what an earlier one saved is only as new as the files were then.
-            check = Check(job.path, choices, self._schema, self._draft.now, full=options.full)
+            check = ScanDepth(job.path, choices, self._schema, self._draft.now, full=options.full)
             if check.needed or options.explain or options.since:
                 self._read(check, active, advance)
             elif job.wanted:
@@ -63,7 +65,7 @@ class DatabaseCapture:
             if job.declared.names_projects:
                 self._scopes.in_doubt.add(job.item.source)
 
-    def _read(self, check: Check, active: set[str], advance: Callable[[float], None]) -> None:
+    def _read(self, check: ScanDepth, active: set[str], advance: Callable[[float], None]) -> None:
         for attempts_left in reversed(range(_ATTEMPTS)):
             try:
                 database = LiveDatabase(self._job.path, self._job.declared, busy=not attempts_left)
@@ -72,16 +74,18 @@ class DatabaseCapture:
                     if self._job.wanted:
                         self._store(database, check, active, advance)
                     else:
-                        for label in signs_of(database, thorough=False)[0]:
+                        for label in fingerprints_of(database, thorough=False)[0]:
                             self._described(database, label)
                 return
             except FileChanged:
                 if not attempts_left:
                     raise
 
-    def _store(self, database: LiveDatabase, check: Check, active: set[str], advance: Callable[[float], None]) -> None:
+    def _store(
+        self, database: LiveDatabase, check: ScanDepth, active: set[str], advance: Callable[[float], None]
+    ) -> None:
         self._report_tables(database)
-        signs, updated = signs_of(database, thorough=check.thorough)
+        signs, updated = fingerprints_of(database, thorough=check.thorough)
         if since := self._options.since:
             active.update(label for label, time in updated.items() if label and time >= since.timestamp())
         lost = [entry for label, entry in self._entries.items() if label not in signs and not entry.gone]
@@ -106,10 +110,10 @@ class DatabaseCapture:
                 self._draft.report.wiped.add(schema.source)
 
     def _conversation(
-        self, database: LiveDatabase, logs: RowLogs, label: str | None, sign: Sign, active: set[str]
+        self, database: LiveDatabase, logs: RowLogs, label: str | None, sign: Fingerprint, active: set[str]
     ) -> None:
         entry = self._entries.get(label)
-        if entry and sign.is_like(was := Sign.of(entry)):
+        if entry and sign.is_like(was := Fingerprint.of(entry)):
             self._draft.unchanged(entry, was._replace(quick=sign.quick).text())
             return
         try:
@@ -154,7 +158,7 @@ class DatabaseCapture:
         for name in sorted(database.names - allowed):
             self._draft.report.skip(item.source, f"{item.location} (table {name})", NOT_ALLOWED)
 
-    def _label(self, entry: Entry) -> str | None:
+    def _label(self, entry: CatalogEntry) -> str | None:
         """How the database itself names an entry's rows."""
         whole = self._job.item.conversation is not None and not any(
             table.conversation or table.conversation_sql for table in self._job.declared.tables

@@ -13,12 +13,12 @@ TIMEOUT = 30
 MAX_BODY = 32 << 20
 
 
-class Answer(NamedTuple):
+class HttpResponse(NamedTuple):
     status: int
     body: bytes = b""
 
 
-class NoAnswer(Exception):
+class NoResponse(Exception):
     """The message says why, and quotes nothing that the other side sent."""
 
 
@@ -27,7 +27,7 @@ class _StayHere(urllib.request.HTTPRedirectHandler):
         return None
 
 
-def get(url: str, headers: Mapping[str, str]) -> Answer:
+def get(url: str, headers: Mapping[str, str]) -> HttpResponse:
     deadline = time.monotonic() + TIMEOUT
     request = urllib.request.Request(url, headers=dict(headers))
     try:
@@ -36,15 +36,15 @@ def get(url: str, headers: Mapping[str, str]) -> Answer:
             while block := response.read1(1 << 16):
                 body += block
                 if len(body) > MAX_BODY:
-                    raise NoAnswer(f"an answer was larger than {MAX_BODY >> 20} MiB")
+                    raise NoResponse(f"an answer was larger than {MAX_BODY >> 20} MiB")
                 if time.monotonic() > deadline:
-                    raise NoAnswer(f"an answer took more than {TIMEOUT} seconds")
-            return Answer(response.status, bytes(body))
+                    raise NoResponse(f"an answer took more than {TIMEOUT} seconds")
+            return HttpResponse(response.status, bytes(body))
     except urllib.error.HTTPError as refusal:
         with refusal:
-            return Answer(refusal.code)
+            return HttpResponse(refusal.code)
     except OSError as error:
         cause = getattr(error, "reason", error)
-        raise NoAnswer(reason_of(cause if isinstance(cause, Exception) else error)) from None
+        raise NoResponse(reason_of(cause if isinstance(cause, Exception) else error)) from None
     except (HTTPException, ValueError):
-        raise NoAnswer("the answer was not valid HTTP") from None
+        raise NoResponse("the answer was not valid HTTP") from None

@@ -13,6 +13,8 @@ from urllib.parse import quote
 
 import msgspec
 
+from backup.agents.declaration import Root, Source, history
+from backup.agents.roots import FoundRoot
 from backup.capture.catalog import Catalog
 from backup.capture.draft import Draft
 from backup.capture.file_items import FileJob, save_file
@@ -20,9 +22,7 @@ from backup.capture.report import BackupReport
 from backup.cloud import MINIMAX_CODE_CLOUD
 from backup.cloud.minimax_code_client import Client, NotFetched, field, session_id
 from backup.context import Context
-from backup.declaration import Root, Source, history
 from backup.errors import HansardError, Problem, UsageError
-from backup.roots import FoundRoot
 from backup.store import DamagedStore, Item, Kind, Store
 
 _SEPARATOR = b"\x1e"  # which no JSON text can hold

@@ -90,7 +90,7 @@ class Client:
         headers = {"Authorization": f"Bearer {self._token}", "x-timestamp": now, "x-signature": signature(now)}
         try:
             status, body = http.get(f"{url}?{urlencode({**query, 'client': 'desktop'}, errors='replace')}", headers)
-        except http.NoAnswer as error:
+        except http.NoResponse as error:
             raise NotFetched(f"{self.origin} did not answer: {error}", "Check the connection, and try again.") from None
         if not 200 <= status < 300:
             raise _refusal(status, f"HTTP {status}")

@@ -5,10 +5,10 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from backup.allowlist import Allowlist
-from backup.clues import open_regular
+from backup.agents.allowlist import Allowlist
+from backup.agents.declaration import Files
+from backup.agents.extractors import open_regular
 from backup.context import Context
-from backup.declaration import Files
 from backup.sources import all_sources
 from backup.store import Item, Kind
 from backup.store.tombstones import Tombstones

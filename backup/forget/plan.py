@@ -9,10 +9,19 @@ import msgspec
 
 from backup.context import Context
 from backup.errors import HansardError
-from backup.forget.choice import Choice, Known, Reading, Request, choose, ids_in, is_own_file, unowned_lines
+from backup.forget.id_collisions import Key, way_to_forget
 from backup.forget.logs import Rules
-from backup.forget.namesakes import Key, way_to_forget
-from backup.namesakes import stem_of
+from backup.forget.targets import (
+    ConversationFacts,
+    ForgetRequest,
+    IndexFacts,
+    Targets,
+    choose,
+    ids_in,
+    is_own_file,
+    unowned_lines,
+)
+from backup.id_collisions import stem_of
 from backup.paths import is_within
 from backup.sources import PROJECT, all_sources
 from backup.store import Item, Kind, Store, StoredItem, tombstones
@@ -49,16 +58,16 @@ class Remnant(msgspec.Struct, frozen=True):
     reason: str
 
 
-class Plan(msgspec.Struct, frozen=True):
+class ForgetPlan(msgspec.Struct, frozen=True):
     tombstones: Tombstones
     loss: Loss  # empty if all that was asked for has been forgotten before
     remnants: tuple[Remnant, ...]
 
 
-NOTHING = Plan(Tombstones(), Loss((), {}), ())
+NOTHING = ForgetPlan(Tombstones(), Loss((), {}), ())
 
 
-def plan(context: Context, store: Store, request: Request, reading: Reading) -> Plan:
+def plan(context: Context, store: Store, request: ForgetRequest, reading: IndexFacts) -> ForgetPlan:
     rules, tips = Rules(context), store.tips().values()
     items = list({stored.tree: stored for tip in tips for stored in store.items(tip)}.values())
     choice = choose(store, items, reading, request, rules)
@@ -85,10 +94,10 @@ def plan(context: Context, store: Store, request: Request, reading: Reading) -> 
     probes = _probes(request, choice, reading.prompts) | _probes_in(memories)
     remnants = _remnants(store, staying, reading.known, choice, blobs, probes, loss, rules)
     twins = _other_folders(request.project, loss, staying) if request.project else ()
-    return Plan(choice.tombstones, loss, (*_spared(choice, staying), *twins, *remnants))
+    return ForgetPlan(choice.tombstones, loss, (*_spared(choice, staying), *twins, *remnants))
 
 
-def _spared(choice: Choice, staying: Sequence[StoredItem]) -> Iterator[Remnant]:
+def _spared(choice: Targets, staying: Sequence[StoredItem]) -> Iterator[Remnant]:
     paths = {(stored.item.source, stored.item.conversation): stored.item.label for stored in staying}
     for (source, id), ids in choice.spared.items():
         path = paths.get((source, stem_of(id)), "")
@@ -116,7 +125,7 @@ def loss_of(store: Store, forgotten: Tombstones, rules: Rules) -> tuple[Loss, se
     return Loss(tuple(items.values()), lines), {blob for rewrite in rewrites for blob in rewrite.blobs}
 
 
-def _probes(request: Request, choice: Choice, prompts: Callable[[Key], Iterable[str]]) -> dict[bytes, str]:
+def _probes(request: ForgetRequest, choice: Targets, prompts: Callable[[Key], Iterable[str]]) -> dict[bytes, str]:
     """Bytes to look for in what stays, each with what finding it means."""
     if request.project:
         return {json.dumps(request.project, ensure_ascii=False)[1:-1].encode(errors="replace"): "names the project"}
@@ -134,8 +143,8 @@ def _probes_in(memories: Iterable[bytes]) -> dict[bytes, str]:
 def _remnants(
     store: Store,
     staying: Sequence[StoredItem],
-    known: Sequence[Known],
-    choice: Choice,
+    known: Sequence[ConversationFacts],
+    choice: Targets,
     blobs: set[str],
     probes: dict[bytes, str],
     loss: Loss,
@@ -164,7 +173,7 @@ def _remnants(
     return found.values()
 
 
-def _kin(known: Sequence[Known], keys: frozenset[Key]) -> dict[Key, str]:
+def _kin(known: Sequence[ConversationFacts], keys: frozenset[Key]) -> dict[Key, str]:
     kin: dict[Key, str] = {}
     forks = [(one.source, one.id, one.parent) for one in known if one.relation == "fork" and one.parent]
     while more := [

@@ -7,10 +7,10 @@ from pathlib import Path
 from backup.errors import HansardError, reason_of
 from backup.remotes import layout
 from backup.remotes.carriers import carrier_for
+from backup.remotes.encrypted import EncryptedRemote
 from backup.remotes.link import Link
 from backup.remotes.locations import Location
-from backup.remotes.plain import Plain, holds_store
-from backup.remotes.sealed import Sealed
+from backup.remotes.plain import PlainRemote, holds_store
 from backup.store import Store
 from backup.store.network import TransferFailed
 
@@ -55,13 +55,13 @@ def connect(
         if not plain:
             with closing(carrier_for(location, folder, reading=cache is None)) as carrier:
                 if layout.newest_format(files := carrier.files()):
-                    yield Sealed(location, carrier, files, keys, folder, work)
+                    yield EncryptedRemote(location, carrier, files, keys, folder, work)
                     return
             if plain is False or location.kind == "rclone" or not holds_store(files):
                 raise nothing_there(location, plain)
         if location.kind == "folder" and not Store.exists(Path(location.address)):
             raise nothing_there(location, plain)
-        with closing(Plain(location, folder, held)) as link:
+        with closing(PlainRemote(location, folder, held)) as link:
             yield link
 
 

@@ -23,7 +23,7 @@ _FILE_COST = 64 << 10
 _LONG, _LONGEST = 200, 2500  # git hosts ask for at most 3,000 files in a folder
 
 
-class Bundle(NamedTuple):
+class RemoteBundle(NamedTuple):
     number: int
     stem: str
     commit: str
@@ -38,8 +38,8 @@ class Bundle(NamedTuple):
 
 class Epoch(NamedTuple):
     folder: str
-    chain: tuple[Bundle, ...]  # whole bundles, from the first up to any gap
-    beyond: tuple[Bundle, ...]  # those whose last file was written, but which are not whole or lie past a gap
+    chain: tuple[RemoteBundle, ...]  # whole bundles, from the first up to any gap
+    beyond: tuple[RemoteBundle, ...]  # those whose last file was written, but which are not whole or lie past a gap
 
     @property
     def number(self) -> int:
@@ -88,15 +88,15 @@ def _epoch(folder: str, files: Mapping[str, int]) -> Epoch:
     for name in sorted(files):
         if match := _PART.fullmatch(name):
             parts.setdefault(match[1], []).append(match)
-    chain: list[Bundle] = []
-    beyond: list[Bundle] = []
+    chain: list[RemoteBundle] = []
+    beyond: list[RemoteBundle] = []
     for stem, found in parts.items():
         last = found[-1]
         if last[4] != last[5]:
             continue  # a push that has not finished
         sound = [part for part in found if files[part[0]] == int(part[6]) <= MAX_FILE]
         names = tuple(f"{folder}/{part[0]}" for part in sound)
-        bundle = Bundle(int(last[2]), stem, last[3], names, int(last[5]), sum(int(part[6]) for part in sound))
+        bundle = RemoteBundle(int(last[2]), stem, last[3], names, int(last[5]), sum(int(part[6]) for part in sound))
         follows = bundle.number <= (chain[-1].number if chain else 0) + 1
         (chain if bundle.is_whole and follows else beyond).append(bundle)
     length = chain[-1].number if chain else 0

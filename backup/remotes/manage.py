@@ -15,10 +15,10 @@ from backup.paths import is_within
 from backup.remotes import keys, layout
 from backup.remotes.carriers import Carrier, carrier_for
 from backup.remotes.connect import nothing_there, worded
+from backup.remotes.encrypted import EncryptedRemote, write_top
+from backup.remotes.encryption import Cipher
 from backup.remotes.locations import Location, masked, parse
 from backup.remotes.plain import holds_store
-from backup.remotes.seal import Seal
-from backup.remotes.sealed import Sealed, write_top
 from backup.remotes.settings import NAME_RULE, Remote, find_remote, is_name, list_remotes, named_remotes
 from backup.remotes.state import cache_folder, load_notes, notes_file
 from backup.store import Store
@@ -58,9 +58,9 @@ def add_remote(
             if not existing and find_remote(context, name) and load_notes(context, remote).last_push:
                 raise nothing_there(place, plain)
             known = given or keys.own_keys(context)
-            key = Sealed(place, carrier, files, known, work, work).seal.key if existing and not plain else None
+            key = EncryptedRemote(place, carrier, files, known, work, work).seal.key if existing and not plain else None
         if not plain:
-            seal = Seal(key or next(iter(known), None) or keys.new_key())
+            seal = Cipher(key or next(iter(known), None) or keys.new_key())
             if not dry_run:
                 keys.keep(context, seal.key)  # before anything is sealed with it
                 keys.mark_exported(context, given)
@@ -80,7 +80,7 @@ def _disk_of(path: Path) -> int | None:
     return next((folder.stat().st_dev for folder in (path, *path.parents) if folder.exists()), None)
 
 
-def _start(carrier: Carrier, seal: Seal, work: Path) -> None:
+def _start(carrier: Carrier, seal: Cipher, work: Path) -> None:
     carrier.files()
     write_top(carrier, seal, work)
 

@@ -6,7 +6,7 @@ import msgspec
 
 from backup.files import load_state, remove_tree, replacing, save_state
 from backup.remotes import layout
-from backup.remotes.seal import Seal
+from backup.remotes.encryption import Cipher
 from backup.store import Store, bundles
 
 
@@ -19,7 +19,7 @@ class Parcel(msgspec.Struct, frozen=True):
 
 
 class Outbox:
-    def __init__(self, path: Path, seal: Seal) -> None:
+    def __init__(self, path: Path, seal: Cipher) -> None:
         self.path, self._seal = path, seal
 
     def waiting(self) -> Parcel | None:

@@ -8,17 +8,17 @@ from backup.files import remove_tree
 from backup.remotes.link import Fetched, Head, Meter
 from backup.remotes.locations import Location
 from backup.store import Store, branches, tombstones, upkeep
-from backup.store.network import Server
+from backup.store.network import GitServer
 
 MAX_PUSH = 400 << 20
 _MACHINES = "machines/"
 _INCOMING = "incoming/"  # a history too large for one push arrives here, and then takes the old one's place
 
 
-class Plain:
+class PlainRemote:
     def __init__(self, location: Location, cache: Path, held: Store | None) -> None:
         """Branches are copied to `cache` unless `held`, the local store, has them already."""
-        self._server, self._held = Server(location.address), held
+        self._server, self._held = GitServer(location.address), held
         self._copy = branches.scratch(cache / "copy.git")
         upkeep.sweep(self._copy.path, keep="")
         self.sent = Meter()

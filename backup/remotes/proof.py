@@ -15,13 +15,13 @@ from backup.remotes.settings import Remote
 from backup.remotes.state import load_notes, save_notes
 from backup.remotes.workspace import workspace
 from backup.store import DamagedStore, Store, branches, tombstones
-from backup.store.branches import Relation
+from backup.store.branches import Ancestry
 from backup.store.git import GitError
-from backup.store.mend import mend
+from backup.store.repair import repair
 from backup.store.rewrite import rewritten
-from backup.store.verify import Finding, Verification, verify
+from backup.store.verify import DamagedItem, Verification, verify
 
-_UNSENT = (Relation.AHEAD, Relation.APART)
+_UNSENT = (Ancestry.AHEAD, Ancestry.APART)
 
 
 class Proof(msgspec.Struct, frozen=True):
@@ -29,8 +29,8 @@ class Proof(msgspec.Struct, frozen=True):
     behind: tuple[str, ...]  # machines of which the local store has snapshots that the remote lacks
     holds_forgotten: bool
     lost: bool = False  # the local store, or this machine's branch in it, is missing
-    mended: tuple[Finding, ...] = ()
-    unmended: tuple[Finding, ...] = ()
+    mended: tuple[DamagedItem, ...] = ()
+    unmended: tuple[DamagedItem, ...] = ()
 
 
 def prove(context: Context, remote: Remote, progress: Callable[[int], None], *, mending: bool = False) -> Proof:
@@ -38,7 +38,7 @@ def prove(context: Context, remote: Remote, progress: Callable[[int], None], *, 
         work = stack.enter_context(workspace(context, "verify"))
         found = stack.enter_context(read(remote.place, own_keys(context), work, remote.plain))
         checked = verify(found.store, progress)
-        unread = tuple(Finding("", problem.path, problem.reason, ()) for problem in found.problems)
+        unread = tuple(DamagedItem("", problem.path, problem.reason, ()) for problem in found.problems)
         notes = load_notes(context, remote)
         notes.damaged = sorted({*found.damaged, *(finding.machine for finding in checked.damage)})
         save_notes(context, remote, notes)
@@ -66,7 +66,7 @@ def _mend(context: Context, store: Store, found: Found, spoilt: set[str], work: 
         # A remote that has not been pushed to since a `forget` must not bring anything back.
         forgotten, is_log = tombstones.of_store(store, store.tips().values()), Rules(context).is_log
         tips = {machine: tip for machine, tip in found.store.tips().items() if machine not in spoilt}
-        mend(store, sound, {machine: rewritten(sound, tip, forgotten, is_log) for machine, tip in tips.items()}, work)
+        repair(store, sound, {machine: rewritten(sound, tip, forgotten, is_log) for machine, tip in tips.items()}, work)
 
 
 def _compared(proof: Proof, store: Store, rebuilt: Store, work: Path) -> Proof:

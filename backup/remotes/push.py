@@ -20,7 +20,7 @@ from backup.remotes.settings import Remote, named_remotes
 from backup.remotes.state import Notes, cache_folder, load_notes, save_notes
 from backup.remotes.workspace import workspace
 from backup.store import DamagedStore, Store, branches, tombstones
-from backup.store.branches import Relation
+from backup.store.branches import Ancestry
 from backup.store.lock import StoreBusy
 from backup.store.rewrite import rewritten
 
@@ -141,7 +141,7 @@ class _Push:
         if theirs and (more := tombstones.of_branch(self._view, theirs)) != self._forgotten:
             self._forgotten, self._result.unagreed = more, True  # which a damaged epoch file did not tell
             ours = self._cleaned(ours) if ours else None
-        if ours and theirs and branches.relation(self._view, ours, theirs) in (Relation.SAME, Relation.AHEAD):
+        if ours and theirs and branches.relation(self._view, ours, theirs) in (Ancestry.SAME, Ancestry.AHEAD):
             self._send(machine, ours, None)
             return
         if ours and machine == self._own:

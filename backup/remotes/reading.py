@@ -14,17 +14,17 @@ from backup.forget import apply
 from backup.forget.logs import Rules
 from backup.forget.plan import Loss, loss_of
 from backup.remotes.connect import connect
+from backup.remotes.encrypted import EncryptedRemote
 from backup.remotes.identity import take_new_id
 from backup.remotes.keys import own_keys, read_keys
 from backup.remotes.link import Link
 from backup.remotes.locations import Location, parse
 from backup.remotes.plain import holds_store
-from backup.remotes.sealed import Sealed
 from backup.remotes.settings import find_remote
 from backup.store import Store, branches, tombstones
-from backup.store.branches import Relation
+from backup.store.branch_folders import BranchFolders
+from backup.store.branches import Ancestry
 from backup.store.rewrite import rewritten
-from backup.store.shelves import Shelves
 
 
 class Found(msgspec.Struct, frozen=True):
@@ -77,7 +77,7 @@ def read(place: Location, keys: list[str], work: Path, plain: bool | None = None
 
 def _is_store(path: Path) -> bool:
     """A repository in a folder is either a store, or what carries an encrypted remote."""
-    names = Shelves(path).branches()
+    names = BranchFolders(path).branches()
     return not names or holds_store(names)
 
 
@@ -92,7 +92,7 @@ def gather(link: Link, into: Store) -> Found:
         if fetched.tip:
             into.header(fetched.tip)  # refuses a newer format
             branches.set_branch(into, machine, fetched.tip)
-    return Found(into, isinstance(link, Sealed), tuple(problems), tuple(damaged))
+    return Found(into, isinstance(link, EncryptedRemote), tuple(problems), tuple(damaged))
 
 
 def adopt(context: Context, source: Store, agreed: Callable[[], object] | None = None) -> Adoption:
@@ -137,17 +137,17 @@ class _Adopter:
         local = store.tips().get(machine)
         ours, theirs = self._cleaned(local) if local else None, self._cleaned(tip)
         relation = branches.relation(view, ours, theirs) if ours else None
-        if relation in (Relation.SAME, Relation.AHEAD):
+        if relation in (Ancestry.SAME, Ancestry.AHEAD):
             return
         branches.copy(view, store, [theirs])
         if local and machine == this_machine.known_id(self._context):
             self.new_id = take_new_id(self._context, store)
-        elif local and relation is Relation.APART:
+        elif local and relation is Ancestry.APART:
             self._keep_apart(machine, local)
         branches.set_branch(store, machine, theirs)
         self.machines.append(machine)
         self.snapshots += branches.count(view, theirs) - (
-            branches.count(view, ours) if ours and relation is Relation.BEHIND else 0
+            branches.count(view, ours) if ours and relation is Ancestry.BEHIND else 0
         )
 
     def _keep_apart(self, machine: str, local: str) -> None:

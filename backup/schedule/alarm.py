@@ -13,7 +13,7 @@ from backup.context import Context
 from backup.errors import reason_of
 from backup.files import load_state, save_state
 from backup.schedule.job import folder
-from backup.schedule.log import Event
+from backup.schedule.log import LogEvent
 from backup.schedule.programs import ask, user_id
 from backup.system import NO_WINDOW
 
@@ -40,7 +40,7 @@ def last_command(context: Context) -> str | None:
     return _load(context, "backup").command
 
 
-def note_outcome(context: Context, step: str, failure: str | None) -> Event | None:
+def note_outcome(context: Context, step: str, failure: str | None) -> LogEvent | None:
     """Count a step's failures in a row. Returns what came of the alarm, if it was time for one."""
     was, now, command = _load(context, step), datetime.now(UTC), context.config.on_failure
     if failure is None:
@@ -56,9 +56,9 @@ def note_outcome(context: Context, step: str, failure: str | None) -> Event | No
         desktop_fault = _notify_desktop(f"{message[:200]}\nRun `hansard status`.")
         fault = fault or desktop_fault
     if fault:  # so the next failure tries again
-        return Event("alarm", "failed", fault)
+        return LogEvent("alarm", "failed", fault)
     _save(context, step, _Streak(streak.failures, now, command))
-    return Event("alarm", "done", "ran on_failure" if command else "showed a notification")
+    return LogEvent("alarm", "done", "ran on_failure" if command else "showed a notification")
 
 
 def _run_command(command: str, message: str, context: Context) -> str | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from backup.context import Context
 from backup.errors import HansardError
-from backup.schedule.job import MINUTE, Job, record_of
+from backup.schedule.job import MINUTE, ScheduledJob, record_of
 from backup.schedule.programs import ask, demand
 
 NAME = "cron"
@@ -27,7 +27,7 @@ def unavailable() -> str | None:
     return "its daemon is not running" if can_see_all and not _DAEMONS.intersection(processes.values()) else None
 
 
-def definition(context: Context, job: Job) -> dict[str, str]:
+def definition(context: Context, job: ScheduledJob) -> dict[str, str]:
     command = shlex.join([*job.command(record_of(context)), "--if-due"])
     # A bare % ends the command. Some crons also halve `\\`, so a pair of quotes follows each backslash.
     command = command.replace("\\", "\\''").replace("%", "\\%")
@@ -35,7 +35,7 @@ def definition(context: Context, job: Job) -> dict[str, str]:
     return {"crontab": f"*/{step} * * * * {command} >/dev/null 2>&1 # {job.name}\n"}
 
 
-def install(context: Context, job: Job) -> None:
+def install(context: Context, job: ScheduledJob) -> None:
     table, line = _table(), definition(context, job)["crontab"]
     if _ours(job.name).findall(table) != [line]:
         rest = _ours(job.name).sub("", table)

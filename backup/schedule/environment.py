@@ -8,10 +8,10 @@ from contextlib import contextmanager, suppress
 
 from msgspec.structs import replace
 
+from backup.agents.roots import root_variables
 from backup.context import Context
 from backup.errors import HansardError
-from backup.roots import root_variables
-from backup.schedule.job import HOUR, TIME_LIMIT, Job
+from backup.schedule.job import HOUR, TIME_LIMIT, ScheduledJob
 from backup.sources import agent_sources
 
 Variables = dict[str, str | None]
@@ -67,7 +67,7 @@ def record(context: Context) -> Variables:
     }
 
 
-def unseen(context: Context, job: Job) -> list[str]:
+def unseen(context: Context, job: ScheduledJob) -> list[str]:
     """The variables that move a root in this shell, and that the job has not got or has otherwise."""
     return [name for name, value in roots_of(context).items() if value and value != job.environment.get(name)]
 
@@ -76,7 +76,7 @@ def overlaid(environ: Mapping[str, str], variables: Variables) -> dict[str, str]
     return {name: value for name, value in {**environ, **variables}.items() if value is not None}
 
 
-def adopt(job: Job) -> None:
+def adopt(job: ScheduledJob) -> None:
     """Give this process the recorded variables."""
     for name, value in job.environment.items():
         if value is None:

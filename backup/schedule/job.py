@@ -17,7 +17,7 @@ TIME_LIMIT = 6 * HOUR
 WATCH_EVERY = HOUR  # `watch` runs this often even if it sees no change
 
 
-class Job(msgspec.Struct, frozen=True):
+class ScheduledJob(msgspec.Struct, frozen=True):
     scheduler: str
     name: str  # what the scheduler calls it
     every: int  # seconds
@@ -57,20 +57,20 @@ def name_of(context: Context) -> str:
     return f"hansard-{context.state_dir.name}"
 
 
-def load(context: Context) -> Job | None:
-    return load_state(record_of(context), Job)
+def load(context: Context) -> ScheduledJob | None:
+    return load_state(record_of(context), ScheduledJob)
 
 
-def others(context: Context) -> list[Job]:
+def others(context: Context) -> list[ScheduledJob]:
     """This home's jobs for other stores."""
     records = set(context.state_dir.parent.glob("*/schedule/job.json")) - {record_of(context)}
-    return [job for record in sorted(records) if (job := load_state(record, Job))]
+    return [job for record in sorted(records) if (job := load_state(record, ScheduledJob))]
 
 
-def read(record: Path) -> Job:
+def read(record: Path) -> ScheduledJob:
     hint = "Run `hansard schedule install` again."
     try:
-        job = from_json(record.read_bytes(), Job)
+        job = from_json(record.read_bytes(), ScheduledJob)
     except (OSError, ValueError) as error:
         raise HansardError(f"could not read the job in {record}: {reason_of(error)}", hint) from None
     if job.format > FORMAT:
@@ -87,7 +87,7 @@ def note_start(context: Context) -> None:
     _note_time(folder(context) / "started.json")
 
 
-def is_due(context: Context, job: Job) -> bool:
+def is_due(context: Context, job: ScheduledJob) -> bool:
     """Whether a new period has begun since the last start, or the clock was put back."""
     last = last_start(context) or job.installed
     return datetime.now(UTC).timestamp() // job.every != last.timestamp() // job.every

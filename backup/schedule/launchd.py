@@ -6,7 +6,7 @@ from pathlib import Path
 
 from backup.context import Context
 from backup.files import replacing
-from backup.schedule.job import HOUR, Job, record_of
+from backup.schedule.job import HOUR, ScheduledJob, record_of
 from backup.schedule.programs import ask, demand, user_id
 
 NAME = "launchd"
@@ -17,7 +17,7 @@ def unavailable() -> str | None:
     return None if ask("launchctl", "print", _domain()).ok else "you are not logged in to the desktop"
 
 
-def definition(context: Context, job: Job) -> dict[str, str]:
+def definition(context: Context, job: ScheduledJob) -> dict[str, str]:
     if job.every <= HOUR:
         times = [{"Minute": minute} for minute in job.minutes]
     else:
@@ -35,7 +35,7 @@ def definition(context: Context, job: Job) -> dict[str, str]:
     return {str(_plist(context, job.name)): plistlib.dumps(agent).decode()}
 
 
-def install(context: Context, job: Job) -> None:
+def install(context: Context, job: ScheduledJob) -> None:
     [(path, text)] = definition(context, job).items()
     _unload(job.name)
     with replacing(Path(path), 0o644) as out:

@@ -18,7 +18,7 @@ _MAX_TEXT = 500
 Outcome = Literal["done", "incomplete", "failed"]
 
 
-class Event(msgspec.Struct, frozen=True):
+class LogEvent(msgspec.Struct, frozen=True):
     step: str
     outcome: Outcome
     text: str
@@ -35,7 +35,7 @@ def path_of(context: Context) -> Path:
     return folder(context) / "runs.log"
 
 
-def append(context: Context, events: Iterable[Event]) -> None:
+def append(context: Context, events: Iterable[LogEvent]) -> None:
     path = path_of(context)
     with suppress(OSError):  # a full disk must not keep its own alarm from being raised
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)

@@ -15,8 +15,8 @@ from backup.errors import HansardError
 from backup.files import from_json, save_state
 from backup.schedule import cron, environment, launchd, systemd, task_scheduler
 from backup.schedule import job as jobs
-from backup.schedule.job import Job
-from backup.schedule.log import Event
+from backup.schedule.job import ScheduledJob
+from backup.schedule.log import LogEvent
 from backup.system import NO_WINDOW
 
 
@@ -28,10 +28,10 @@ class Scheduler(Protocol):
     def unavailable(self) -> str | None:
         """Why it cannot be used here."""
 
-    def definition(self, context: Context, job: Job) -> dict[str, str]:
+    def definition(self, context: Context, job: ScheduledJob) -> dict[str, str]:
         """The texts that `install` writes, by where they go."""
 
-    def install(self, context: Context, job: Job) -> None: ...
+    def install(self, context: Context, job: ScheduledJob) -> None: ...
 
     def is_there(self, context: Context, name: str) -> bool: ...
 
@@ -52,15 +52,15 @@ class NoScheduler(HansardError):
     pass
 
 
-class Plan(msgspec.Struct, frozen=True):
-    job: Job
+class SchedulePlan(msgspec.Struct, frozen=True):
+    job: ScheduledJob
     definition: dict[str, str]
     caveat: str | None
 
 
-def plan(context: Context, every: int) -> Plan:
+def plan(context: Context, every: int) -> SchedulePlan:
     scheduler = _running_scheduler()
-    job = Job(
+    job = ScheduledJob(
         scheduler.NAME,
         jobs.name_of(context),
         every,
@@ -73,10 +73,10 @@ def plan(context: Context, every: int) -> Plan:
         if any(letter < " " or "\ud800" <= letter <= "\udfff" for letter in word):
             hint = "Nothing was installed. Use `hansard watch`, or rename that folder."
             raise HansardError(f"a scheduler cannot be given {word}: it holds a control character or is not text", hint)
-    return Plan(job, scheduler.definition(context, job), scheduler.caveat())
+    return SchedulePlan(job, scheduler.definition(context, job), scheduler.caveat())
 
 
-def try_out(context: Context, job: Job) -> tuple[Event, ...]:
+def try_out(context: Context, job: ScheduledJob) -> tuple[LogEvent, ...]:
     """Run the job's own command, with no terminal and next to no environment. Raises if it cannot back up."""
     record = jobs.folder(context) / f"trial-{os.getpid()}.json"
     save_state(record, job)
@@ -93,7 +93,7 @@ def try_out(context: Context, job: Job) -> tuple[Event, ...]:
     finally:
         record.unlink()
     try:
-        events = from_json(done.stdout, tuple[Event, ...])
+        events = from_json(done.stdout, tuple[LogEvent, ...])
         cause = next((event.text for event in events if event.step == "backup" and event.outcome == "failed"), None)
     except ValueError:
         lines = done.stderr.decode(errors="replace").strip().splitlines() or [f"it exited with {done.returncode}"]
@@ -104,7 +104,7 @@ def try_out(context: Context, job: Job) -> tuple[Event, ...]:
     return events
 
 
-def install(context: Context, job: Job) -> None:
+def install(context: Context, job: ScheduledJob) -> None:
     before, record, scheduler = jobs.load(context), jobs.record_of(context), _named(job.scheduler)
     save_state(record, job, durable=True)  # first, since a scheduler may start the job at once
     try:
@@ -132,7 +132,7 @@ def remove(context: Context) -> None:
     jobs.record_of(context).unlink(missing_ok=True)
 
 
-def faults(context: Context, job: Job) -> Iterator[str]:
+def faults(context: Context, job: ScheduledJob) -> Iterator[str]:
     """Why an installed job will not run, or not see what this shell does. This asks its scheduler."""
     if not os.path.exists(job.python):
         yield f"{job.python} no longer exists"
@@ -144,7 +144,7 @@ def faults(context: Context, job: Job) -> Iterator[str]:
         yield f"the job does not have this shell's {', '.join(unseen)}"
 
 
-def _roll_back(context: Context, job: Job, before: Job | None) -> None:
+def _roll_back(context: Context, job: ScheduledJob, before: ScheduledJob | None) -> None:
     if before:
         save_state(jobs.record_of(context), before, durable=True)
     else:

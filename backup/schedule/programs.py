@@ -12,13 +12,13 @@ from backup.system import NO_WINDOW
 _PATIENCE = 60
 
 
-class Answer(NamedTuple):
+class ProgramResult(NamedTuple):
     ok: bool
     output: str
     complaint: str  # in one line, if it failed
 
 
-def ask(*command: str, given: str = "", variables: Mapping[str, str] | None = None) -> Answer:
+def ask(*command: str, given: str = "", variables: Mapping[str, str] | None = None) -> ProgramResult:
     """A program that is missing or hangs has failed like any other."""
     try:
         done = subprocess.run(
@@ -30,15 +30,15 @@ def ask(*command: str, given: str = "", variables: Mapping[str, str] | None = No
             creationflags=NO_WINDOW,
         )
     except FileNotFoundError:
-        return Answer(False, "", f"{command[0]} is not installed")
+        return ProgramResult(False, "", f"{command[0]} is not installed")
     except subprocess.TimeoutExpired:
-        return Answer(False, "", f"{command[0]} did not answer in {_PATIENCE} seconds")
+        return ProgramResult(False, "", f"{command[0]} did not answer in {_PATIENCE} seconds")
     except OSError as error:
-        return Answer(False, "", f"{command[0]}: {reason_of(error)}")
+        return ProgramResult(False, "", f"{command[0]}: {reason_of(error)}")
     # Any bytes survive, since a crontab is written back. Windows answers in a code page, and is only shown.
     output = done.stdout.decode(errors="surrogateescape" if os.name == "posix" else "replace")
     complaint = " ".join(done.stderr.decode(errors="replace").split())[:300]
-    return Answer(done.returncode == 0, output, complaint or f"{command[0]} exited with {done.returncode}")
+    return ProgramResult(done.returncode == 0, output, complaint or f"{command[0]} exited with {done.returncode}")
 
 
 def user_id() -> int:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from backup.context import Context
 from backup.files import replacing
-from backup.schedule.job import TIME_LIMIT, Job, record_of
+from backup.schedule.job import TIME_LIMIT, ScheduledJob, record_of
 from backup.schedule.programs import ask, demand, user_id
 
 NAME = "systemd"
@@ -48,7 +48,7 @@ def unavailable() -> str | None:
     return None if answer.ok else answer.complaint
 
 
-def definition(context: Context, job: Job) -> dict[str, str]:
+def definition(context: Context, job: ScheduledJob) -> dict[str, str]:
     command = job.command(record_of(context))
     if re.search(r"""["'\\$]""", job.python):  # systemd allows these in an argument, but not in the program's name
         command = ["/bin/sh", "-c", 'exec "$@"', "hansard", *command]
@@ -60,7 +60,7 @@ def definition(context: Context, job: Job) -> dict[str, str]:
     }
 
 
-def install(context: Context, job: Job) -> None:
+def install(context: Context, job: ScheduledJob) -> None:
     for path, text in definition(context, job).items():
         with replacing(Path(path), 0o644) as out:
             out.write(text.encode())

@@ -8,7 +8,7 @@ from xml.sax.saxutils import escape
 from backup.context import Context
 from backup.errors import HansardError
 from backup.files import replacing
-from backup.schedule.job import HOUR, MINUTE, TIME_LIMIT, Job, folder, record_of
+from backup.schedule.job import HOUR, MINUTE, TIME_LIMIT, ScheduledJob, folder, record_of
 from backup.schedule.programs import ask, demand
 
 NAME = "Task Scheduler"
@@ -57,7 +57,7 @@ def unavailable() -> str | None:
     return None if answer.ok else answer.complaint
 
 
-def definition(context: Context, job: Job) -> dict[str, str]:
+def definition(context: Context, job: ScheduledJob) -> dict[str, str]:
     program, *arguments = command = job.command(record_of(context))
     known = {name.upper() for name in context.environ}
     for word in command:
@@ -76,7 +76,7 @@ def definition(context: Context, job: Job) -> dict[str, str]:
     return {f"task {job.name}": text}
 
 
-def install(context: Context, job: Job) -> None:
+def install(context: Context, job: ScheduledJob) -> None:
     [text], path = definition(context, job).values(), folder(context) / "task.xml"
     with replacing(path) as out:
         out.write(text.encode("utf-16"))

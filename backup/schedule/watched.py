@@ -9,13 +9,13 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from backup import machine
-from backup.allowlist import Allowlist, Trail, could_end, descend
+from backup.agents.allowlist import Allowlist, Trail, could_end, descend
+from backup.agents.declaration import Source
+from backup.agents.roots import FoundRoot, find_roots
 from backup.capture.projects import repository_of
 from backup.context import Context
-from backup.declaration import Source
 from backup.errors import HansardError
 from backup.paths import is_within
-from backup.roots import FoundRoot, find_roots
 from backup.sources import PROJECT, enabled_sources
 from backup.store import Store
 from backup.system import is_link

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from functools import cache
 from importlib import import_module
 
+from backup.agents.declaration import Root, Source, instructions
 from backup.context import Context
-from backup.declaration import Root, Source, instructions
 from backup.errors import UsageError
 
 # Projects' own instruction files belong to no one agent.
@@ -27,7 +27,7 @@ def agent_sources(context: Context) -> dict[str, Source]:
     """Every agent, the user's own included."""
     if not context.config.custom:
         return built_in_sources()
-    from backup.custom import with_custom
+    from backup.agents.custom import with_custom
 
     return with_custom(context, built_in_sources())
 

@@ -2,15 +2,15 @@
 
 import os
 
-from backup.clues import Glimpse, first_of, in_file, in_path
-from backup.declaration import Root, history
+from backup.agents.declaration import Root, history
+from backup.agents.extractors import FileProbe, first_of, in_file, in_path
 from backup.sources._project_lists import objects_in
 
 _EDITORS = ("APP/{Code,Code - Insiders,VSCodium,Cursor,Windsurf}/User", "~/.vscode-server/data/User")
 _task = in_path(r"^tasks/([^/]+)/")
 
 
-def _as_listed(file: Glimpse) -> str | None:
+def _as_listed(file: FileProbe) -> str | None:
     task, listed = _task(file), objects_in(os.path.join(file.root, "state", "taskHistory.json"))
     project = next((item.get("cwdOnTaskInitialization") for item in listed if item.get("id") == task), None)
     return project if isinstance(project, str) else None

@@ -4,8 +4,8 @@ import os
 
 from msgspec.structs import replace
 
-from backup.clues import Glimpse, field_of, in_path, open_regular
-from backup.declaration import Clue, Database, Files, Table, instructions
+from backup.agents.declaration import Database, Extractor, Files, Table, instructions
+from backup.agents.extractors import FileProbe, field_of, in_path, open_regular
 from backup.sources import claude_code, opencode, pi
 
 _MAX_HEADER = 1 << 16
@@ -31,10 +31,10 @@ def editor_keys(*keys: str) -> Database:
     return Database(("{globalStorage,workspaceStorage/*}/state.vscdb",), (Table("ItemTable", key=("key",), only=keys),))
 
 
-def in_compressed_header(field: str) -> Clue:
+def in_compressed_header(field: str) -> Extractor:
     """A field of the first line of a zstd file."""
 
-    def clue(file: Glimpse) -> str | None:
+    def clue(file: FileProbe) -> str | None:
         import zstandard
 
         with open_regular(os.path.join(file.root, file.path)) as frames:
@@ -47,5 +47,5 @@ def in_compressed_header(field: str) -> Clue:
     return clue
 
 
-def unknown_project(file: Glimpse) -> None:
+def unknown_project(file: FileProbe) -> None:
     """For a project's file in a folder that is named by a hash."""

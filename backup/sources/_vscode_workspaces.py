@@ -2,12 +2,12 @@
 
 import re
 
-from backup.clues import Glimpse, in_file
+from backup.agents.extractors import FileProbe, in_file
 
 _folder_uri = in_file("workspace.json", "folder", below=r"workspaceStorage/[^/]+")
 
 
-def workspace_folder(file: Glimpse) -> str | None:
+def workspace_folder(file: FileProbe) -> str | None:
     """The project, unless it is on another machine."""
     from urllib.parse import unquote
 

@@ -2,7 +2,7 @@
 
 import os
 
-from backup.declaration import Root, Source, history
+from backup.agents.declaration import Root, Source, history
 
 _CHAT = ".aider.chat.history.md"
 _LOGS = (history(_CHAT, ".aider.input.history"),)

@@ -1,11 +1,11 @@
 """Amp."""
 
-from backup.clues import Glimpse, in_file
-from backup.declaration import Root, Source, history, instructions
+from backup.agents.declaration import Root, Source, history, instructions
+from backup.agents.extractors import FileProbe, in_file
 from backup.sources._layouts import file_stem
 
 
-def _project(file: Glimpse) -> str | None:
+def _project(file: FileProbe) -> str | None:
     from urllib.request import url2pathname
 
     uri = file.ask(in_file("{name}", "env.initial.trees.0.uri")) or ""

@@ -1,7 +1,7 @@
 """Ante."""
 
-from backup.clues import first_of, in_file
-from backup.declaration import Root, Source, history, instructions
+from backup.agents.declaration import Root, Source, history, instructions
+from backup.agents.extractors import first_of, in_file
 from backup.sources._layouts import own_folder
 
 _SESSION = "sessions/*{,/subagents/*}"

@@ -1,7 +1,7 @@
 """Antigravity's editor and command line, whose roots are inside Gemini CLI's."""
 
-from backup.clues import in_path
-from backup.declaration import Database, Root, Source, Table, history, memories
+from backup.agents.declaration import Database, Root, Source, Table, history, memories
+from backup.agents.extractors import in_path
 
 _in_brain = in_path(r"^brain/([^/]+)/")
 _in_name = in_path(r"([^/]+)\.\w+$")

@@ -1,6 +1,6 @@
 """The agents of Cherry Studio, which runs Claude Code in a folder of its own."""
 
-from backup.declaration import Root, Source
+from backup.agents.declaration import Root, Source
 from backup.sources._layouts import CLAUDE_PROJECTS
 
 SOURCE = Source(

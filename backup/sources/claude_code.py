@@ -4,8 +4,8 @@ import re
 import struct
 from functools import cache
 
-from backup.clues import Glimpse, in_lines, in_path, named_after_project
-from backup.declaration import Root, Source, history, instructions, memories
+from backup.agents.declaration import Root, Source, history, instructions, memories
+from backup.agents.extractors import FileProbe, in_lines, in_path, named_after_project
 
 _MAX_NAME = 200
 
@@ -36,7 +36,7 @@ _by_folder = named_after_project(r"^projects/([^/]+)/", folder_name)
 _session = in_path(r"^projects/[^/]+/([^/]+?)(?:\.jsonl$|/)")
 
 
-def _started_in(file: Glimpse) -> str | None:
+def _started_in(file: FileProbe) -> str | None:
     recorded = file.ask(_cwd)
     if recorded and folder_name(recorded) == file.path.split("/")[1]:
         return recorded

@@ -1,7 +1,7 @@
 """Cowork in Claude's desktop app, which gives each session a Claude Code folder of its own."""
 
-from backup.clues import in_path
-from backup.declaration import Root, Source, history
+from backup.agents.declaration import Root, Source, history
+from backup.agents.extractors import in_path
 
 _FOLDER = "Claude/local-agent-mode-sessions"
 

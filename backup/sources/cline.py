@@ -1,11 +1,11 @@
 """Cline, in the terminal and in editors."""
 
-from backup.clues import Glimpse, in_file, in_path
-from backup.declaration import Database, Files, Root, Source, Table, history, instructions
+from backup.agents.declaration import Database, Files, Root, Source, Table, history, instructions
+from backup.agents.extractors import FileProbe, in_file, in_path
 from backup.sources._cline_family import TASKS, extension_root
 
 
-def _manifest_cwd(file: Glimpse) -> str | None:
+def _manifest_cwd(file: FileProbe) -> str | None:
     return file.ask(in_file(f"{file.path.split('/')[-2]}.json", "cwd"))
 
 

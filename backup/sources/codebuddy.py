@@ -2,8 +2,8 @@
 
 import re
 
-from backup.clues import in_lines, in_path, named_after_project
-from backup.declaration import Root, Source, history, instructions, memories
+from backup.agents.declaration import Root, Source, history, instructions, memories
+from backup.agents.extractors import in_lines, in_path, named_after_project
 
 
 def folder_name(project: str) -> str:

@@ -1,6 +1,6 @@
 """Codebuff."""
 
-from backup.declaration import Root, Source, history
+from backup.agents.declaration import Root, Source, history
 from backup.sources._layouts import own_folder
 
 SOURCE = Source(

@@ -3,12 +3,12 @@
 import json
 import re
 
-from backup.clues import Glimpse, in_path
-from backup.declaration import Root, Source, history, instructions, memories
+from backup.agents.declaration import Root, Source, history, instructions, memories
+from backup.agents.extractors import FileProbe, in_path
 from backup.sources._layouts import file_stem, unknown_project
 
 
-def _workspace(file: Glimpse) -> str | None:
+def _workspace(file: FileProbe) -> str | None:
     """It comes before the messages, which can be too long to parse for a label."""
     found = re.search(r'"workspace":\s*("(?:[^"\\]|\\.)*")', file.text(file.path))
     return json.loads(found[1]) if found else None

@@ -1,7 +1,7 @@
 """Codex CLI."""
 
-from backup.clues import first_of, in_lines, in_path
-from backup.declaration import Database, Root, Source, Table, history, instructions, memories
+from backup.agents.declaration import Database, Root, Source, Table, history, instructions, memories
+from backup.agents.extractors import first_of, in_lines, in_path
 
 _THREAD = first_of(in_path(r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\.jsonl"), in_lines("payload.id"))
 _MIGRATIONS = ("_sqlx_migrations",)

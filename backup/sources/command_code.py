@@ -1,7 +1,7 @@
 """Command Code."""
 
-from backup.clues import in_lines
-from backup.declaration import Root, Source, history, instructions
+from backup.agents.declaration import Root, Source, history, instructions
+from backup.agents.extractors import in_lines
 from backup.sources._layouts import before_first_dot
 
 SOURCE = Source(

@@ -2,11 +2,11 @@
 
 import re
 
-from backup.clues import Glimpse, field_of, in_path
-from backup.declaration import Root, Source, history, instructions
+from backup.agents.declaration import Root, Source, history, instructions
+from backup.agents.extractors import FileProbe, field_of, in_path
 
 
-def _workspace(file: Glimpse) -> str | None:
+def _workspace(file: FileProbe) -> str | None:
     """It comes before the history, which may be too long to parse here. Editors write it as a URI."""
     from urllib.parse import unquote
 

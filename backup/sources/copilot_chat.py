@@ -1,7 +1,7 @@
 """Copilot Chat in VS Code and its builds."""
 
-from backup.clues import in_path
-from backup.declaration import Database, Root, Source, Table, history, instructions, memories
+from backup.agents.declaration import Database, Root, Source, Table, history, instructions, memories
+from backup.agents.extractors import in_path
 from backup.sources._vscode_workspaces import workspace_folder
 
 _SESSIONS = "{workspaceStorage/*/chatSessions,globalStorage/emptyWindowChatSessions}"

@@ -2,8 +2,8 @@
 
 import re
 
-from backup.clues import Glimpse, field_of, first_of, in_file, in_lines, in_path
-from backup.declaration import Database, Root, Source, Table, history, instructions
+from backup.agents.declaration import Database, Root, Source, Table, history, instructions
+from backup.agents.extractors import FileProbe, field_of, first_of, in_file, in_lines, in_path
 
 _session = in_path(r"^session-state/([^/]+?)(?:\.jsonl$|/)")
 _workspace = in_file("workspace.yaml", below=r"session-state/[^/]+")
@@ -17,7 +17,7 @@ def yaml_text(value: str) -> str:
     return value[1:-1].replace("''", "'") if value.startswith("'") else value
 
 
-def _workspace_cwd(file: Glimpse) -> str | None:
+def _workspace_cwd(file: FileProbe) -> str | None:
     line = re.search(r"^cwd:(.*)", _workspace(file) or "", re.MULTILINE)
     return yaml_text(line[1]) if line else None
 

@@ -1,7 +1,7 @@
 """Snowflake's Cortex Code. The folder above its own holds the connections' credentials."""
 
-from backup.clues import in_file
-from backup.declaration import Root, Source, history
+from backup.agents.declaration import Root, Source, history
+from backup.agents.extractors import in_file
 from backup.sources._layouts import before_first_dot
 
 SOURCE = Source(

@@ -1,6 +1,6 @@
 """Crush. Each project holds its own database, and a list in the home names the projects."""
 
-from backup.declaration import Database, Root, Source, Table, history, instructions
+from backup.agents.declaration import Database, Root, Source, Table, history, instructions
 from backup.sources._project_lists import listed_in
 
 # `files` holds copies of the user's own files.

@@ -1,6 +1,6 @@
 """The Cursor editor. Its chats share their databases with its logins, so rows are taken by key."""
 
-from backup.declaration import Database, Root, Source, Table, history
+from backup.agents.declaration import Database, Root, Source, Table, history
 from backup.sources._vscode_workspaces import workspace_folder
 
 # These keys are `<kind>:<chat>` or `<kind>:<chat>:<part>`.

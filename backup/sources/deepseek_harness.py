@@ -1,7 +1,7 @@
 """DeepSeek Harness. A transcript is a row of zstd frames, and each new format gets a file beside the old one."""
 
-from backup.clues import first_of, in_lines
-from backup.declaration import Root, Source, history, instructions
+from backup.agents.declaration import Root, Source, history, instructions
+from backup.agents.extractors import first_of, in_lines
 from backup.sources._layouts import in_compressed_header, own_folder
 
 SOURCE = Source(

@@ -1,6 +1,6 @@
 """Devin CLI."""
 
-from backup.declaration import Database, Root, Source, Table, history, instructions
+from backup.agents.declaration import Database, Root, Source, Table, history, instructions
 from backup.sources._layouts import file_stem
 
 # `prompt_history` is left out: it repeats the prompts, among the user's own shell commands.

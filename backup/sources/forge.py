@@ -1,6 +1,6 @@
 """Forge: a row for each conversation, which holds all of it."""
 
-from backup.declaration import Database, Root, Source, Table, instructions
+from backup.agents.declaration import Database, Root, Source, Table, instructions
 
 _CONVERSATIONS = Table("conversations", "conversation_id", updated="updated_at", main=True)
 

@@ -1,7 +1,7 @@
 """Gemini CLI. Its history and memories live under `tmp/`, which most backups leave out."""
 
-from backup.clues import first_of, in_file, in_lines, in_path
-from backup.declaration import Root, Source, history, instructions, memories
+from backup.agents.declaration import Root, Source, history, instructions, memories
+from backup.agents.extractors import first_of, in_file, in_lines, in_path
 
 _project = in_file(".project_root", below=r"tmp/[^/]+")
 # The file's name has only the start of the id.

@@ -1,6 +1,6 @@
 """GigaCode CLI, a fork of Qwen Code."""
 
-from backup.declaration import Root, Source, instructions
+from backup.agents.declaration import Root, Source, instructions
 from backup.sources.qwen_code import PROJECT_FILES
 
 SOURCE = Source(

@@ -1,7 +1,7 @@
 """Goose."""
 
-from backup.clues import in_lines, in_path
-from backup.declaration import Database, Root, Source, Table, history, instructions, memories
+from backup.agents.declaration import Database, Root, Source, Table, history, instructions, memories
+from backup.agents.extractors import in_lines, in_path
 
 _DATABASE = Database(
     ("sessions/sessions.db",),

@@ -1,7 +1,7 @@
 """gptme. Each conversation's config.toml can set environment variables, so it stays behind."""
 
-from backup.clues import in_path
-from backup.declaration import Root, Source, history
+from backup.agents.declaration import Root, Source, history
+from backup.agents.extractors import in_path
 
 SOURCE = Source(
     id="gptme",

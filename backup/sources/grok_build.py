@@ -1,7 +1,7 @@
 """Grok Build, and the grok-dev client that shares its folder."""
 
-from backup.clues import first_of, in_file, in_path
-from backup.declaration import Database, Root, Source, Table, history, instructions, memories
+from backup.agents.declaration import Database, Root, Source, Table, history, instructions, memories
+from backup.agents.extractors import first_of, in_file, in_path
 from backup.sources._layouts import unknown_project
 
 _session = in_path(r"^sessions/[^/]+/([^/]+)/")

@@ -1,7 +1,7 @@
 """Hermes Agent. Each profile is a whole home of its own."""
 
-from backup.clues import in_path
-from backup.declaration import Database, Root, Source, Table, history, instructions, memories
+from backup.agents.declaration import Database, Root, Source, Table, history, instructions, memories
+from backup.agents.extractors import in_path
 
 _HOME = "{,profiles/*/}"
 _session = in_path(r"/(?:session_)?([^/]+)\.jsonl?$")

@@ -1,6 +1,6 @@
 """iFlow CLI, whose transcripts are laid out like Claude Code's."""
 
-from backup.declaration import Root, Source, instructions
+from backup.agents.declaration import Root, Source, instructions
 from backup.sources._layouts import CLAUDE_PROJECTS
 
 SOURCE = Source(

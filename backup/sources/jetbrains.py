@@ -1,7 +1,7 @@
 """JetBrains AI Assistant. Each version of each IDE has a root, full of settings that hold credentials."""
 
-from backup.clues import in_path
-from backup.declaration import Root, Source, history
+from backup.agents.declaration import Root, Source, history
+from backup.agents.extractors import in_path
 
 SOURCE = Source(
     id="jetbrains",

@@ -1,12 +1,12 @@
 """Junie, on the command line and in JetBrains' IDEs."""
 
-from backup.clues import Glimpse, field_of, in_path
-from backup.declaration import Root, Source, history, instructions
+from backup.agents.declaration import Root, Source, history, instructions
+from backup.agents.extractors import FileProbe, field_of, in_path
 
 _session = in_path(r"^sessions/([^/]+)/")
 
 
-def _project(file: Glimpse) -> str | None:
+def _project(file: FileProbe) -> str | None:
     session = _session(file)
     lines = (line for line in file.text("sessions/index.jsonl").split("\n") if f'"{session}"' in line)
     return next((field_of(line, "projectDir") for line in lines), None)

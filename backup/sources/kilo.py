@@ -3,8 +3,8 @@
 import os
 import re
 
-from backup.clues import named_after_project
-from backup.declaration import Database, Root, Source, Table, history, instructions, memories
+from backup.agents.declaration import Database, Root, Source, Table, history, instructions, memories
+from backup.agents.extractors import named_after_project
 from backup.sources import opencode
 from backup.sources._cline_family import extension_root
 

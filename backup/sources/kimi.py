@@ -3,8 +3,8 @@
 import os
 import re
 
-from backup.clues import Glimpse, first_of, in_file, in_path, named_after_project
-from backup.declaration import Root, Source, history, instructions
+from backup.agents.declaration import Root, Source, history, instructions
+from backup.agents.extractors import FileProbe, first_of, in_file, in_path, named_after_project
 from backup.sources._project_lists import listed_in
 
 
@@ -36,8 +36,8 @@ _project = first_of(
 _work_dirs = listed_in("kimi.json", "work_dirs", "path")
 
 
-def _by_hash(file: Glimpse) -> str | None:
-    known = Glimpse(file.root, file.path, [*file.projects, *_work_dirs(file.root)])
+def _by_hash(file: FileProbe) -> str | None:
+    known = FileProbe(file.root, file.path, [*file.projects, *_work_dirs(file.root)])
     return known.ask(named_after_project(r"/([0-9a-f]{32})\b", hashed))
 
 

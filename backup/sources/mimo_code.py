@@ -1,6 +1,6 @@
 """MiMo-Code, a fork of opencode."""
 
-from backup.declaration import Root, Source, instructions
+from backup.agents.declaration import Root, Source, instructions
 from backup.sources._layouts import opencode_database
 from backup.sources.opencode import STORAGE
 

@@ -2,15 +2,15 @@
 
 import base64
 
-from backup.clues import Glimpse, first_of, in_file, in_path
-from backup.declaration import Database, Root, Source, Table, history, instructions, memories
+from backup.agents.declaration import Database, Root, Source, Table, history, instructions, memories
+from backup.agents.extractors import FileProbe, first_of, in_file, in_path
 
 _SESSION = "v2/sessions/*/*/*/*"
 _OLD = "{v2/chats,local-runtime}"
 _ = "local_runtime_"
 
 
-def _in_folder_name(file: Glimpse) -> str | None:
+def _in_folder_name(file: FileProbe) -> str | None:
     encoded = in_path(r"(?:^|/)(?:[\d-]+-)?session_([\w-]+)/")(file)
     return base64.urlsafe_b64decode(encoded + "==").decode() if encoded else None
 

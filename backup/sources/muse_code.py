@@ -1,7 +1,7 @@
 """Muse Code. A session's folder also holds its locks and schedules, which stay behind."""
 
-from backup.clues import first_of, in_lines, in_path
-from backup.declaration import Root, Source, history
+from backup.agents.declaration import Root, Source, history
+from backup.agents.extractors import first_of, in_lines, in_path
 
 _SESSION = "sessions/*/*/*/*"
 _session = in_path(r"^sessions/(?:[^/]+/){3}([^/]+)/")

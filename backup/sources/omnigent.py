@@ -1,6 +1,6 @@
 """Omnigent. Its database holds secrets beside the history, and its ids are blobs."""
 
-from backup.declaration import Database, Root, Source, Table
+from backup.agents.declaration import Database, Root, Source, Table
 
 _TABLES = (
     Table("projects"),

@@ -1,7 +1,7 @@
 """omp (Oh My Pi), built on pi."""
 
-from backup.clues import named_after_project
-from backup.declaration import Database, Root, Source, Table, history, memories
+from backup.agents.declaration import Database, Root, Source, Table, history, memories
+from backup.agents.extractors import named_after_project
 from backup.sources._layouts import PI_FILES
 from backup.sources.pi import folder_name
 

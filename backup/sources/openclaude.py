@@ -1,6 +1,6 @@
 """OpenClaude, a fork of Claude Code."""
 
-from backup.declaration import Root, Source, instructions
+from backup.agents.declaration import Root, Source, instructions
 from backup.sources._layouts import CLAUDE_PROJECTS
 
 SOURCE = Source(

@@ -1,7 +1,7 @@
 """OpenClaw, under its present and former names. Each agent's database holds logins beside the history."""
 
-from backup.clues import in_lines, in_path
-from backup.declaration import Database, Files, Root, Source, Table, history, instructions, memories
+from backup.agents.declaration import Database, Files, Root, Source, Table, history, instructions, memories
+from backup.agents.extractors import in_lines, in_path
 from backup.sources._layouts import in_compressed_header
 
 _TABLES = (

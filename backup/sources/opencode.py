@@ -1,7 +1,7 @@
 """opencode. Its database holds logins beside the history."""
 
-from backup.clues import first_of, in_file, in_path
-from backup.declaration import Database, Root, Source, Table, history, instructions
+from backup.agents.declaration import Database, Root, Source, Table, history, instructions
+from backup.agents.extractors import first_of, in_file, in_path
 
 TABLES = (
     Table("project", updated="time_updated"),

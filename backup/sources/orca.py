@@ -1,6 +1,6 @@
 """Orca, a desktop app that runs other agents and keeps a journal of what they do."""
 
-from backup.declaration import Database, Root, Source, Table
+from backup.agents.declaration import Database, Root, Source, Table
 
 _TABLES = (Table("journal_sessions", "session_id", main=True), Table("journal_rows", "session_id"))
 

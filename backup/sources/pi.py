@@ -2,8 +2,8 @@
 
 import re
 
-from backup.clues import first_of, in_lines, in_path
-from backup.declaration import Files, Root, Source, history, instructions
+from backup.agents.declaration import Files, Root, Source, history, instructions
+from backup.agents.extractors import first_of, in_lines, in_path
 
 
 def folder_name(project: str) -> str:

@@ -1,6 +1,6 @@
 """Piebald. Its rows refer to each other by numbers that would mean other chats in another database."""
 
-from backup.declaration import Database, Root, Source, Table
+from backup.agents.declaration import Database, Root, Source, Table
 
 _NAMES = (
     *("projects", "chats", "messages", "message_parts", "message_part_text", "message_part_tool_call"),

@@ -1,12 +1,12 @@
 """Poolside's agent."""
 
-from backup.clues import Glimpse, field_of, in_path
-from backup.declaration import Root, Source, history
+from backup.agents.declaration import Root, Source, history
+from backup.agents.extractors import FileProbe, field_of, in_path
 
 _session = in_path(r"/(?:trajectory-)?([^/]+)\.ndjson$")
 
 
-def _project(file: Glimpse) -> str | None:
+def _project(file: FileProbe) -> str | None:
     return field_of(next(file.first_lines(), b""), "session_start.working_directories.0")
 
 

@@ -1,6 +1,6 @@
 """prime-agent, built on pi. All projects' sessions share one folder."""
 
-from backup.declaration import Root, Source
+from backup.agents.declaration import Root, Source
 from backup.sources._layouts import PI_FILES
 from backup.sources.pi import sessions
 

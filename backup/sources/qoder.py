@@ -1,6 +1,6 @@
 """Qoder's command line, Qoder Work and the editor."""
 
-from backup.declaration import Root, Source, instructions
+from backup.agents.declaration import Root, Source, instructions
 from backup.sources._layouts import CLAUDE_PROJECTS, editor_keys
 
 SOURCE = Source(

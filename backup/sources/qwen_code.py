@@ -1,7 +1,7 @@
 """Qwen Code."""
 
-from backup.clues import first_of, in_lines, in_path, named_after_project
-from backup.declaration import Root, Source, history, instructions, memories
+from backup.agents.declaration import Root, Source, history, instructions, memories
+from backup.agents.extractors import first_of, in_lines, in_path, named_after_project
 from backup.paths import is_windows
 from backup.sources.claude_code import dashed
 

@@ -1,10 +1,10 @@
 """QwenPaw, formerly CoPaw. A workspace also holds its agent's settings and its channels' tokens."""
 
-from backup.clues import Glimpse
-from backup.declaration import Root, Source, history, instructions, memories
+from backup.agents.declaration import Root, Source, history, instructions, memories
+from backup.agents.extractors import FileProbe
 
 
-def _session(file: Glimpse) -> str:
+def _session(file: FileProbe) -> str:
     """Workspaces and channels use the same names for their files."""
     return file.path.removeprefix("workspaces/").removesuffix(".json").replace("/sessions/", "/").replace("/", ":")
 

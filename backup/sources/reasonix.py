@@ -1,7 +1,7 @@
 """Reasonix: JSON Lines, and in version 1 a folder of compressed frames for each session."""
 
-from backup.clues import first_of, in_file, in_path
-from backup.declaration import Root, Source, history, instructions
+from backup.agents.declaration import Root, Source, history, instructions
+from backup.agents.extractors import first_of, in_file, in_path
 from backup.sources._layouts import own_folder
 
 _LINES = "{,projects/*/}sessions"

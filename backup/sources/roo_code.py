@@ -1,6 +1,6 @@
 """Roo Code, a fork of Cline's editor extension."""
 
-from backup.declaration import Root, Source, instructions
+from backup.agents.declaration import Root, Source, instructions
 from backup.sources._cline_family import extension_root
 
 SOURCE = Source(

@@ -1,6 +1,6 @@
 """Senpi, built on pi."""
 
-from backup.declaration import Root, Source
+from backup.agents.declaration import Root, Source
 from backup.sources._layouts import PI_FILES
 
 SOURCE = Source(

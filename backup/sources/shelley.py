@@ -1,6 +1,6 @@
 """Shelley."""
 
-from backup.declaration import Database, Root, Source, Table, instructions
+from backup.agents.declaration import Database, Root, Source, Table, instructions
 
 _TABLES = (
     Table("conversations", "conversation_id", updated="updated_at", project=("cwd",), main=True),

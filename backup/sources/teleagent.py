@@ -1,6 +1,6 @@
 """TeleAgent, a desktop app with a database of opencode's tables for each account."""
 
-from backup.declaration import Root, Source
+from backup.agents.declaration import Root, Source
 from backup.sources._layouts import opencode_database
 
 SOURCE = Source(

@@ -1,6 +1,6 @@
 """TRAE: a command line that is a fork of Codex, its unrelated first version, and the editor."""
 
-from backup.declaration import Root, Source, history, instructions
+from backup.agents.declaration import Root, Source, history, instructions
 from backup.sources import codex
 from backup.sources._layouts import editor_keys, own_folder
 

@@ -1,6 +1,6 @@
 """The agent of the Warp terminal. Its database also holds every command that was run there."""
 
-from backup.declaration import Database, Root, Source, Table
+from backup.agents.declaration import Database, Root, Source, Table
 
 _TABLES = (
     Table("agent_conversations", "conversation_id", key=("conversation_id",), reassigned=("id",)),

@@ -1,7 +1,7 @@
 """Windsurf, now also called Devin Desktop."""
 
-from backup.clues import in_path
-from backup.declaration import Root, Source, history, instructions, memories
+from backup.agents.declaration import Root, Source, history, instructions, memories
+from backup.agents.extractors import in_path
 
 SOURCE = Source(
     id="windsurf",

@@ -1,6 +1,6 @@
 """WorkBuddy, a desktop app that runs CodeBuddy Code in a folder of its own."""
 
-from backup.declaration import Root, Source
+from backup.agents.declaration import Root, Source
 from backup.sources.codebuddy import FILES
 
 SOURCE = Source(

@@ -1,6 +1,6 @@
 """ZCode: a database with opencode's tables, and transcripts of the desktop app."""
 
-from backup.declaration import Root, Source, Table, history
+from backup.agents.declaration import Root, Source, Table, history
 from backup.sources._layouts import file_stem, opencode_database
 
 SOURCE = Source(

@@ -1,6 +1,6 @@
 """Zed's own agent."""
 
-from backup.declaration import Database, Root, Source, Table, history, instructions
+from backup.agents.declaration import Database, Root, Source, Table, history, instructions
 
 _THREADS = Table("threads", "id", updated="updated_at", main=True)
 _TEXT_THREADS = history("conversations/*.zed.json", rewritten=True)

@@ -1,6 +1,6 @@
 """Zencoder."""
 
-from backup.declaration import Root, Source, history
+from backup.agents.declaration import Root, Source, history
 from backup.sources._layouts import file_stem
 
 SOURCE = Source(

@@ -17,7 +17,7 @@ from backup.store.writer import move_branch
 PACKING = ("-c", "pack.threads=1", "-c", "pack.windowMemory=32m", "-c", "pack.useBitmaps=false")
 
 
-class Relation(Enum):
+class Ancestry(Enum):
     """How our branch stands to theirs."""
 
     SAME = "same"
@@ -76,21 +76,21 @@ def stamp(snapshot: Snapshot) -> str:
     return f"{snapshot.number} {snapshot.time.timestamp():.0f} {summary.added_bytes} {summary.stored_bytes}"
 
 
-def relation(store: Store, ours: str, theirs: str) -> Relation:
+def relation(store: Store, ours: str, theirs: str) -> Ancestry:
     if ours == theirs:
-        return Relation.SAME
+        return Ancestry.SAME
     if contains(store, ours, theirs):
-        return Relation.AHEAD
+        return Ancestry.AHEAD
     if contains(store, theirs, ours):
-        return Relation.BEHIND
+        return Ancestry.BEHIND
     if not (tombstones.of_branch(store, ours) or tombstones.of_branch(store, theirs)):
-        return Relation.APART
+        return Ancestry.APART
     # Two machines that rewrite one history nearly always get the same commits, but another zstd is enough to differ.
     mine, others = ([stamp(snapshot) for snapshot in store.snapshots(tip)] for tip in (ours, theirs))
     shared = min(len(mine), len(others))
     if mine[-shared:] != others[-shared:]:
-        return Relation.APART
-    return Relation.SAME if mine == others else Relation.AHEAD if len(mine) > shared else Relation.BEHIND
+        return Ancestry.APART
+    return Ancestry.SAME if mine == others else Ancestry.AHEAD if len(mine) > shared else Ancestry.BEHIND
 
 
 def revisions(tips: Iterable[str], without: Iterable[str]) -> bytes:

@@ -40,7 +40,7 @@ class TransferFailed(HansardError):
     """The message holds git's words, and so perhaps the address with its password."""
 
 
-class Server:
+class GitServer:
     """A repository elsewhere, reached from a local one."""
 
     def __init__(self, address: str) -> None:

@@ -11,7 +11,7 @@ from backup.store.store import Store
 from backup.store.walk import fail, read_items
 
 
-class Finding(msgspec.Struct, frozen=True):
+class DamagedItem(msgspec.Struct, frozen=True):
     machine: str
     where: str
     reason: str
@@ -23,13 +23,13 @@ class Verification(msgspec.Struct, frozen=True):
     items: int
     chunks: int
     bytes: int
-    damage: tuple[Finding, ...]
+    damage: tuple[DamagedItem, ...]
 
 
 def verify(store: Store, progress: Callable[[int], None] = lambda size: None) -> Verification:
     """Check each distinct object once. `progress` is told the size of each chunk that was read."""
     checker = _Checker(store, progress)
-    findings: list[Finding] = []
+    findings: list[DamagedItem] = []
     count = 0
     for machine, tip in store.tips().items():
         touched: dict[Damage, list[int]] = {}
@@ -42,8 +42,12 @@ def verify(store: Store, progress: Callable[[int], None] = lambda size: None) ->
                     touched.setdefault(damage, []).append(snapshot.number)
         except DamagedStore as error:
             touched[error.damage] = list(range(min(older or 0, 1_000_000), 0, -1))
-        findings += (Finding(machine, d.where, d.reason, tuple(reversed(numbers))) for d, numbers in touched.items())
-    findings += (Finding(ref.rpartition("/")[2], ref, "the branch cannot be read", ()) for ref in store.unreadable_refs)
+        findings += (
+            DamagedItem(machine, d.where, d.reason, tuple(reversed(numbers))) for d, numbers in touched.items()
+        )
+    findings += (
+        DamagedItem(ref.rpartition("/")[2], ref, "the branch cannot be read", ()) for ref in store.unreadable_refs
+    )
     return Verification(count, len(checker.folders), len(checker.chunks), checker.size, tuple(findings))
 
 

@@ -11,7 +11,7 @@ OnDamage = Callable[[DamagedStore], None]
 _ITEMS_AT_ONCE = 500
 
 
-class Folder(NamedTuple):
+class ItemFolder(NamedTuple):
     path: str
     old: str | None
     new: str | None
@@ -19,9 +19,9 @@ class Folder(NamedTuple):
 
 def differing_folders(
     objects: Objects, old: str | None, new: str, wanted: Callable[[str], bool], on_damage: OnDamage
-) -> list[Folder]:
+) -> list[ItemFolder]:
     """The items' folders that differ between two root trees. Goes level by level, to ask git in batches."""
-    level = [Folder("", old, new)]
+    level = [ItemFolder("", old, new)]
     for _ in range(ITEM_DEPTH):
         names = list({name for folder in level for name in (folder.old, folder.new) if name})
         trees = dict(zip(names, objects.read_all(names), strict=True))
@@ -34,7 +34,7 @@ def differing_folders(
             for name in sorted(olds.keys() | news.keys()):
                 child = f"{path}/{name}" if path else name
                 if olds.get(name) != news.get(name) and wanted(child):
-                    below.append(Folder(child, olds.get(name), news.get(name)))
+                    below.append(ItemFolder(child, olds.get(name), news.get(name)))
         level = below
     return level
 

@@ -38,7 +38,7 @@ _BATCH = 1 << 20  # what a worker takes at once; a run that adds less starts non
 _Blob = tuple[str, bytes, int | None]
 
 
-class Writer:
+class SnapshotWriter:
     """Builds one snapshot on top of `parent`. Needs the store's lock. With no store it only counts."""
 
     def __init__(self, store: Store | None, machine: str, parent: str | None) -> None:

@@ -5,12 +5,12 @@ import os
 import tempfile
 from pathlib import Path
 
-from backup.capture import Options, back_up
+from backup.capture import BackupOptions, back_up
 from backup.context import Context
 from bench.recall import prompts, write_history
 from fixtures.home import Home
 from memory.index.database import open_index
-from memory.recall.prompt import Signs, weighed
+from memory.recall.prompt import MatchFeatures, weighed
 from memory.recall.scope import Scope
 from memory.replay import index_folder, replay
 
@@ -36,7 +36,7 @@ def main(home: Home) -> None:
     os.environ.clear()
     os.environ.update(environment)
     context = Context.load()
-    back_up(context, Options())
+    back_up(context, BackupOptions())
     replay(context)
     db = open_index(index_folder(context))
     samples = [
@@ -46,7 +46,7 @@ def main(home: Home) -> None:
     ]
     db.close()
     intercept, *weights = (round(weight, 1) for weight in fitted(samples))
-    print(Signs(*weights), "even odds at", -intercept)
+    print(MatchFeatures(*weights), "even odds at", -intercept)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from backup.capture import Options
+from backup.capture import BackupOptions
 from hansard.cli.backup_report import back_up_and_report
 from hansard.cli.common import (
     DryRunOption,
@@ -35,5 +35,5 @@ def backup(
 
     The first run makes the store. Exits with 3 if something could not be read: it is named, and the rest is saved.
     """
-    options = Options(tuple(source or ()), kinds_of(only), full=full, dry_run=dry_run, explain=explain_skips)
+    options = BackupOptions(tuple(source or ()), kinds_of(only), full=full, dry_run=dry_run, explain=explain_skips)
     back_up_and_report(options, store, as_json=as_json)

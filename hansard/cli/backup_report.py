@@ -3,10 +3,10 @@
 from collections import Counter
 from pathlib import Path
 
-from backup.capture import BackupReport, Options, back_up
+from backup.capture import BackupOptions, BackupReport, back_up
 from backup.context import Context
 from backup.sources import PROJECT
-from hansard.cli.output import (
+from hansard.terminal import (
     PARTIAL,
     Styled,
     note,
@@ -20,11 +20,13 @@ from hansard.cli.output import (
     warn_of,
 )
 
-_EVERYTHING = Options()
+_EVERYTHING = BackupOptions()
 _MAX_LISTED = 50
 
 
-def back_up_and_report(options: Options = _EVERYTHING, store: Path | None = None, *, as_json: bool = False) -> None:
+def back_up_and_report(
+    options: BackupOptions = _EVERYTHING, store: Path | None = None, *, as_json: bool = False
+) -> None:
     context = Context.load(store)
     with progress_bar("Backing up") as progress:
         report = back_up(context, options, progress)
@@ -48,7 +50,7 @@ def warn_of_backup(report: BackupReport) -> None:
         warn(f"much of what {source} had has vanished. It is safe in the store: hansard restore --source {source}")
 
 
-def backup_json(context: Context, options: Options, report: BackupReport) -> dict[str, object]:
+def backup_json(context: Context, options: BackupOptions, report: BackupReport) -> dict[str, object]:
     snapshot = report.snapshot
     return {
         "store": context.store_path,
@@ -63,7 +65,7 @@ def backup_json(context: Context, options: Options, report: BackupReport) -> dic
     }
 
 
-def show_backup(context: Context, options: Options, report: BackupReport) -> None:
+def show_backup(context: Context, options: BackupOptions, report: BackupReport) -> None:
     print_table((skip.source, f"{tilde(skip.path)} {skip.reason}") for skip in report.skipped)
     if options.dry_run:
         print_table((change.what, tilde(change.path)) for change in report.changes[:_MAX_LISTED])
@@ -97,7 +99,7 @@ def _show_counts(report: BackupReport) -> None:
     print_table(rows, right=(1, 2, 3, 4, 5))
 
 
-def _conclusion(context: Context, options: Options, report: BackupReport) -> str:
+def _conclusion(context: Context, options: BackupOptions, report: BackupReport) -> str:
     incomplete = ", incomplete" if report.problems else ""
     if options.dry_run and report.changes:
         return f"Would save a snapshot{incomplete}: {size(report.added_bytes)} to add."

@@ -13,7 +13,7 @@ from backup.errors import UsageError
 from backup.paths import is_windows
 from backup.store import DamagedStore, Kind
 from backup.system import real_path
-from hansard.cli.output import PARTIAL, is_terminal, note, tilde, warn
+from hansard.terminal import PARTIAL, is_terminal, note, tilde, warn
 
 T = TypeVar("T")
 

@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from backup.choice import choose_sources, followed, installed_roots
+from backup.agents.enabled import choose_sources, followed, installed_roots
 from backup.context import Context
 from backup.errors import UsageError
 from backup.sources import agent_sources, enabled_sources, source_ids
 from hansard.cli.common import DryRunOption, JsonOption, command_app, context_to_configure, examples
-from hansard.cli.output import Styled, plain, print_json, print_table, tilde, warn
+from hansard.terminal import Styled, plain, print_json, print_table, tilde, warn
 
 app = command_app("Read and change the configuration.")
 sources = command_app("Choose which agents are backed up.")

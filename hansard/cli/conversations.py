@@ -17,7 +17,6 @@ from hansard.cli.common import (
     command_app,
     examples,
 )
-from hansard.cli.output import Styled, is_terminal, note, print_json, print_table, width_of
 from hansard.cli.reading import (
     Choices,
     SinceOption,
@@ -30,8 +29,9 @@ from hansard.cli.reading import (
     marks_of,
     nothing_found,
 )
+from hansard.terminal import Styled, is_terminal, note, print_json, print_table, width_of
 from memory.index.conversations import count_conversations, list_conversations, short_id
-from memory.index.records import Conversation
+from memory.index.records import IndexedConversation
 
 app = command_app()
 EXAMPLES = examples("hansard conversations --project . --since 7d", "hansard conversations --source codex --json")
@@ -61,7 +61,7 @@ def conversations(
     context = Context.load(store)
     most = _SCREENFUL if limit is None and not as_json else limit
 
-    def ask(db: Connection) -> tuple[list[Conversation], list[str], str]:
+    def ask(db: Connection) -> tuple[list[IndexedConversation], list[str], str]:
         only = Choices(source, project, machine, since, until).filter(context, db)
         found, total = list_conversations(db, only, limit=most or None), count_conversations(db, only)
         remark = f"Showing {len(found):,} of {total:,}. Use --limit 0 for all." if total > len(found) else ""
@@ -77,7 +77,7 @@ def conversations(
         note(remark)
 
 
-def _show(found: list[Conversation], ids: list[str]) -> None:
+def _show(found: list[IndexedConversation], ids: list[str]) -> None:
     rows = [
         (Styled(id, "cyan"), local(one.updated), one.source, fitted(folder_name(one.project), 24), f"{one.prompts:,}")
         for id, one in zip(ids, found, strict=True)

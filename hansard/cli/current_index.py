@@ -8,7 +8,7 @@ from typing import TypeVar
 from backup.context import Context
 from backup.errors import HansardError
 from backup.store.lock import StoreBusy
-from hansard.cli.output import note, progress_bar, warn_of
+from hansard.terminal import note, progress_bar, warn_of
 from memory.index.database import open_index
 from memory.replay import ReplayReport, index_folder, is_damage, replay
 

@@ -15,15 +15,15 @@ from backup.cloud import CLOUD_SOURCES
 from backup.context import Context
 from backup.errors import HansardError, UsageError
 from backup.forget.apply import finish_if_begun, forget
-from backup.forget.choice import Known, Reading, Request, is_own_file
-from backup.forget.namesakes import Key
-from backup.forget.plan import NOTHING, Loss, NothingMatches, Plan, plan
-from backup.history import machines
+from backup.forget.id_collisions import Key
+from backup.forget.plan import NOTHING, ForgetPlan, Loss, NothingMatches, plan
+from backup.forget.targets import ConversationFacts, ForgetRequest, IndexFacts, is_own_file
 from backup.paths import comparable
 from backup.remotes.settings import list_remotes
+from backup.snapshots import machines
 from backup.sources import agent_sources, all_sources, source_ids
 from backup.store import Item, Store, tombstones
-from backup.when import parse_time
+from backup.times import parse_time
 from hansard.cli.common import (
     DryRunOption,
     JsonOption,
@@ -37,8 +37,8 @@ from hansard.cli.common import (
     limited,
     project_path,
 )
-from hansard.cli.output import counted, note, plain, print_json, print_table, size, tilde
 from hansard.cli.reading import answered, fitted
+from hansard.terminal import counted, note, plain, print_json, print_table, size, tilde
 from memory.index.conversations import find_conversations, list_conversations, messages_of, own_ids
 from memory.index.filters import Filter
 from memory.redaction import redact
@@ -91,12 +91,12 @@ def forget_command(
         if resumed := not dry_run and finish_if_begun(context, opened):
             note("Finished a forget that had been interrupted.")
         try:
-            planned, titles = _planned(context, opened, request) if request != Request() else (NOTHING, {})
+            planned, titles = _planned(context, opened, request) if request != ForgetRequest() else (NOTHING, {})
         except NothingMatches:
             if not resumed:
                 raise
             planned, titles = NOTHING, {}
-        if request != Request() and (not as_json or (can_ask() and not (yes or dry_run))):
+        if request != ForgetRequest() and (not as_json or (can_ask() and not (yes or dry_run))):
             with redirect_stdout(sys.stderr if as_json else sys.stdout):
                 _show_plan(planned, request, titles, agent_sources(context), limit)
         agreed = not dry_run and (yes or not planned.loss or _ask())
@@ -115,15 +115,15 @@ def forget_command(
 
 def _request(
     context: Context, ids: list[str], memories: list[str], project: str | None, source: str | None, before: str | None
-) -> Request:
+) -> ForgetRequest:
     given = [value for value in (project, source, before) if value is not None]
     options = len(given) + bool(ids) + bool(memories)
     if not options and (context.store_path / tombstones.UNFINISHED).exists():
-        return Request()
+        return ForgetRequest()
     if options != 1 or not all(value.strip() for value in (*ids, *memories, *given)):
         hint = "Give one of --conversation, --memory, --project, --source and --before."
         raise UsageError("say what to forget", hint)
-    return Request(
+    return ForgetRequest(
         conversations=tuple(ids),
         memories=tuple(memories),
         project=project and project_path(project),
@@ -132,26 +132,28 @@ def _request(
     )
 
 
-def _planned(context: Context, store: Store, request: Request) -> tuple[Plan, dict[Key, str]]:
+def _planned(context: Context, store: Store, request: ForgetRequest) -> tuple[ForgetPlan, dict[Key, str]]:
     """Only reading the conversations tells which are subagents and forks of which, so this asks the index."""
     if request.memories:
-        return plan(context, store, replace(request, memories=_located(context, store, request)), Reading()), {}
+        return plan(context, store, replace(request, memories=_located(context, store, request)), IndexFacts()), {}
 
-    def planned(db: sqlite3.Connection) -> tuple[Plan, dict[Key, str]]:
+    def planned(db: sqlite3.Connection) -> tuple[ForgetPlan, dict[Key, str]]:
         def prompts(key: Key) -> Iterator[str]:
             for found in find_conversations(db, key[1], Filter(sources=(key[0],)), limit=1):
                 yield from (message.text for message in messages_of(db, found) if message.role == "prompt")
 
         listed = list_conversations(db)
-        known = [Known(one.source, one.id, one.project, one.updated, one.parent, one.relation) for one in listed]
-        reading = Reading(known, prompts, lambda text: redact(text)[0], own_ids(db))
+        known = [
+            ConversationFacts(one.source, one.id, one.project, one.updated, one.parent, one.relation) for one in listed
+        ]
+        reading = IndexFacts(known, prompts, lambda text: redact(text)[0], own_ids(db))
         titles = {(source, id): "(all with this id)" for (source, _), id in reading.own_ids.items()}
         return plan(context, store, request, reading), titles | {(one.source, one.id): one.title for one in listed}
 
     return answered(context, planned)
 
 
-def _located(context: Context, store: Store, request: Request) -> tuple[str, ...]:
+def _located(context: Context, store: Store, request: ForgetRequest) -> tuple[str, ...]:
     """The paths of the memories and files that the user named, on whichever machine."""
     items = (one.item for tip in store.tips().values() for one in store.items(tip))
     files = {comparable(item.location): item.location for item in items if is_own_file(item)}
@@ -178,7 +180,9 @@ def discard_undo_copies(context: Context) -> None:
     discard_all(context)
 
 
-def _show_plan(planned: Plan, request: Request, titles: Mapping[Key, str], agents: Container[str], limit: int) -> None:
+def _show_plan(
+    planned: ForgetPlan, request: ForgetRequest, titles: Mapping[Key, str], agents: Container[str], limit: int
+) -> None:
     if not planned.loss:
         print("Nothing is left to remove: that has been forgotten already.")
         return
@@ -238,7 +242,7 @@ def loss_json(loss: Loss) -> dict[str, object]:
     return {"items": items, "lines": [{"path": path, "count": count} for path, count in loss.lines.items()]}
 
 
-def _show_outcome(planned: Plan, remotes: list[str]) -> None:
+def _show_outcome(planned: ForgetPlan, remotes: list[str]) -> None:
     if planned.loss:
         print("Removed from the store, the index and the undo copies.")
     if remotes:

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from backup import health
 from backup.context import Context
 from backup.errors import HansardError
-from backup.health import Concern
-from backup.schedule.job import DAY, HOUR, MINUTE, Job
-from hansard.cli.output import ago, warn
+from backup.schedule.job import DAY, HOUR, MINUTE, ScheduledJob
+from backup.status import health
+from backup.status.health import Concern
+from hansard.terminal import ago, warn
 
 # These say it themselves, or their output is read by a program.
 _SILENT = {"hook", "mcp", "status", "schedule", "setup", "watch"}
@@ -28,14 +28,14 @@ def sentence(concern: Concern) -> str:
     return f"{state}, and {concern.reason}" if concern.reason else state
 
 
-def described(job: Job) -> str:
+def described(job: ScheduledJob) -> str:
     from backup.schedule.interval import spelling
 
     every = {MINUTE: "minute", HOUR: "hour", DAY: "day"}.get(job.every) or spelling(job.every)
     return f"every {every}, through {job.scheduler}"
 
 
-def job_json(job: Job | None) -> dict[str, object]:
+def job_json(job: ScheduledJob | None) -> dict[str, object]:
     return {"scheduler": job and job.scheduler, "name": job and job.name, "every_seconds": job and job.every}
 
 

@@ -4,17 +4,17 @@ from typing import Annotated
 
 import typer
 
-from backup.capture import Options, back_up
+from backup.capture import BackupOptions, back_up
 from backup.cloud import MINIMAX_CODE_CLOUD as CLOUD
 from backup.context import Context
 from backup.errors import UsageError
 from backup.sources import all_sources, source_ids
 from hansard.cli.backup_report import backup_json, show_backup, warn_of_backup
 from hansard.cli.common import JsonOption, SourceOption, StoreOption, command_app, examples
-from hansard.cli.output import PARTIAL, counted, print_json, print_table, progress_bar, warn_of
 from hansard.cli.reading import time_limit
 from hansard.cli.replay import ExplainOption
 from hansard.cli.replay_report import outcome_json, replayed, show_outcome
+from hansard.terminal import PARTIAL, counted, print_json, print_table, progress_bar, warn_of
 
 app = command_app()
 EXAMPLES = examples("hansard import --source minimax-code --since 30d", f"hansard import {CLOUD} --session ID")
@@ -40,7 +40,9 @@ def import_(
     """
     context = Context.load(store)
     if cloud is None and not session and CLOUD not in (source or ()):
-        _import_local(context, Options(tuple(source or ()), since=time_limit(since), explain=explain_skips), as_json)
+        _import_local(
+            context, BackupOptions(tuple(source or ()), since=time_limit(since), explain=explain_skips), as_json
+        )
     elif cloud is not None and cloud.lower() != CLOUD:
         raise UsageError(
             f"`{cloud}` is not a cloud source", f"For an agent here, use --source. The cloud one is {CLOUD}."
@@ -54,7 +56,7 @@ def import_(
         _import_cloud(context, session, explain=explain_skips, as_json=as_json)
 
 
-def _import_local(context: Context, options: Options, as_json: bool) -> None:
+def _import_local(context: Context, options: BackupOptions, as_json: bool) -> None:
     with progress_bar("Backing up") as progress:
         report = back_up(context, options, progress)
     warn_of_backup(report)

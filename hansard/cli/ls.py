@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from backup.context import Context
-from backup.history import one_machine, snapshot_at
 from backup.paths import is_within
+from backup.snapshots import one_machine, snapshot_at
 from backup.sources import all_sources, source_ids
 from backup.store import Item, Store
 from hansard.cli.common import (
@@ -28,7 +28,7 @@ from hansard.cli.common import (
     limited,
     project_path,
 )
-from hansard.cli.output import Styled, note, print_json, print_table, size, tilde
+from hansard.terminal import Styled, note, print_json, print_table, size, tilde
 
 app = command_app()
 

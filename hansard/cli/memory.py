@@ -10,7 +10,7 @@ import typer
 
 from backup.context import Context
 from backup.errors import HansardError
-from backup.history import one_machine
+from backup.snapshots import one_machine
 from backup.sources import all_sources, source_ids
 from backup.store import Store
 from hansard.cli import backup
@@ -31,7 +31,7 @@ from hansard.cli.common import (
     limited,
 )
 from hansard.cli.ls import item_json, projects_named
-from hansard.cli.output import (
+from hansard.terminal import (
     PARTIAL,
     Styled,
     is_terminal,
@@ -45,7 +45,7 @@ from hansard.cli.output import (
     warn,
     when,
 )
-from memory.versions import Memory, Version, diff, find_memory, list_memories, pick_version, text_of, versions_of
+from memory.versions import StoredMemory, Version, diff, find_memory, list_memories, pick_version, text_of, versions_of
 
 app = command_app("List memories and instruction files, compare their versions, and put one back.")
 app.command("backup", epilog=backup.EXAMPLES)(backup.backup)
@@ -198,7 +198,7 @@ def print_diff(lines: Iterable[str]) -> None:
 @contextmanager
 def _versions(
     store: Path | None, machine: str | None, name: str
-) -> Iterator[tuple[Context, Store, Memory, list[Version]]]:
+) -> Iterator[tuple[Context, Store, StoredMemory, list[Version]]]:
     context = Context.load(store)
     with Store.open(context.store_path) as opened:
         # Damage elsewhere must not keep this memory from its owner.
@@ -207,12 +207,12 @@ def _versions(
         yield context, opened, memory, versions_of(opened, memory)
 
 
-def _scope(memory: Memory) -> str:
+def _scope(memory: StoredMemory) -> str:
     item = memory.item
     return tilde(item.project) if item.project else "global" if item.scope == "global" else "unknown project"
 
 
-def _row(memory: Memory) -> tuple[object, ...]:
+def _row(memory: StoredMemory) -> tuple[object, ...]:
     item = memory.item
     gone = Styled("gone" if item.gone else "", "yellow")
     return memory.id, item.source, _scope(memory), item.generation, size(item.size), gone, tilde(item.location)

@@ -1,8 +1,8 @@
 """What needs the user's attention, as `status` and the app word it."""
 
-from backup.overview import Overview
-from hansard.cli.output import counted, quoted, size, tilde, when
+from backup.status.overview import Overview
 from hansard.cli.protection import Notice, Protection
+from hansard.terminal import counted, quoted, size, tilde, when
 
 
 def notices_of(seen: Overview, protection: Protection) -> list[Notice]:
@@ -15,14 +15,14 @@ def notices_of(seen: Overview, protection: Protection) -> list[Notice]:
     for problem in seen.last_run.problems:
         message = f"The last backup could not read {tilde(problem.path)}: {problem.reason}"
         notices.append(Notice("problem", message, "hansard backup"))
-    for wipe in seen.holdings.wipes:
+    for wipe in seen.inventory.wipes:
         since = f"by {when(wipe.noticed)}" if wipe.noticed else "since the last backup"
         message = (
             f"{wipe.source} lost {counted(wipe.items, 'item')} {since}. "
             f"Snapshot {wipe.last_snapshot} is the last before that. To bring them back:"
         )
         notices.append(Notice("wipe", message, f"hansard restore --source {quoted(wipe.source)}"))
-    for item in seen.holdings.shrunk:
+    for item in seen.inventory.shrunk:
         assert item.shrunk
         message = (
             f"{tilde(item.location)} shrank from {size(item.shrunk.size)} to {size(item.size)}. "

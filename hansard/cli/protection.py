@@ -5,16 +5,16 @@ from contextlib import suppress
 
 import msgspec
 
-from backup import health
 from backup.context import Context
 from backup.errors import HansardError
-from backup.health import Concern
 from backup.remotes.keys import key_needs_export, own_keys
 from backup.remotes.state import RemoteState, remote_states
 from backup.schedule import job as jobs
+from backup.status import health
+from backup.status.health import Concern
 from backup.store import Store
 from hansard.cli.health import described, job_json, sentence
-from hansard.cli.output import ago, quoted, tilde
+from hansard.terminal import ago, quoted, tilde
 
 
 class Notice(msgspec.Struct, frozen=True):

@@ -11,8 +11,8 @@ from backup.remotes.reading import NeedsAgreement
 from backup.remotes.settings import Remote, named_remotes
 from hansard.cli.common import JsonOption, StoreOption, YesOption, can_ask, command_app, confirm, examples
 from hansard.cli.forget import discard_undo_copies, loss_json, show_loss
-from hansard.cli.output import PARTIAL, counted, note, plain, print_json, show_error, warn_of
 from hansard.cli.push import NO_REMOTE, NamesArgument, new_id_note
+from hansard.terminal import PARTIAL, counted, note, plain, print_json, show_error, warn_of
 
 app = command_app()
 

@@ -10,8 +10,8 @@ from backup.errors import HansardError
 from backup.remotes.keys import key_needs_export
 from backup.remotes.push import Pushed, push_all
 from hansard.cli.common import DryRunOption, JsonOption, StoreOption, command_app, examples
-from hansard.cli.output import PARTIAL, counted, note, plain, print_json, progress_bar, show_error, size, warn, warn_of
 from hansard.cli.remote import EXPORT_ADVICE
+from hansard.terminal import PARTIAL, counted, note, plain, print_json, progress_bar, show_error, size, warn, warn_of
 
 app = command_app()
 

@@ -8,13 +8,13 @@ import typer
 
 from backup.context import Context
 from backup.errors import HansardError, UsageError
-from backup.when import parse_time
+from backup.times import parse_time
 from hansard.cli.common import project_path
 from hansard.cli.current_index import answered as answered
-from hansard.cli.output import when, width_of
+from hansard.terminal import when, width_of
 from memory.index.conversations import count_conversations, find_conversations, machine_labels
 from memory.index.filters import EVERYTHING, Filter
-from memory.index.records import Conversation, Tokens
+from memory.index.records import IndexedConversation, Tokens
 
 SinceOption = Annotated[
     str | None, typer.Option("--since", metavar="WHEN", help="Only from then on: 12h, 30d, 2026-03-01 or all.")
@@ -47,7 +47,7 @@ def time_limit(text: str | None, *, end: bool = False) -> datetime | None:
     return None if text is None or text.strip().lower() == "all" else parse_time(text, end=end)
 
 
-def one_conversation(db: sqlite3.Connection, id: str, only: Filter = EVERYTHING) -> Conversation:
+def one_conversation(db: sqlite3.Connection, id: str, only: Filter = EVERYTHING) -> IndexedConversation:
     found = find_conversations(db, id, only, limit=11)
     if not found:
         hint = "`hansard conversations` lists them, and `hansard import --explain-skips` says what was left out."
@@ -67,7 +67,7 @@ def nothing_found(db: sqlite3.Connection, what: str, only: Filter) -> str:
     return f"Found no {what} within these filters. `hansard import --explain-skips` says what was left out."
 
 
-def conversation_json(conversation: Conversation) -> dict[str, object]:
+def conversation_json(conversation: IndexedConversation) -> dict[str, object]:
     first = ("id", "source", "project", "title", "parent", "relation")
     rest = ("gone", "scheduled", "machines", "model", "prompts", "replies", "tool_calls", "cost")
     return {
@@ -83,7 +83,7 @@ def tokens_json(tokens: Tokens) -> dict[str, int]:
     return {**tokens._asdict(), "total": tokens.total}
 
 
-def marks_of(conversation: Conversation) -> list[str]:
+def marks_of(conversation: IndexedConversation) -> list[str]:
     marks = conversation.relation, conversation.scheduled and "scheduled", conversation.gone and "gone"
     return [mark for mark in marks if mark]
 

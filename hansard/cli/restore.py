@@ -25,11 +25,11 @@ from hansard.cli.common import (
     confirm,
     examples,
 )
-from hansard.cli.output import PARTIAL, note, progress_bar, quoted, warn
+from hansard.terminal import PARTIAL, note, progress_bar, quoted, warn
 from restore.apply import apply_restore
 from restore.mapping import here, parse_pair
 from restore.plan import plan_restore
-from restore.records import Advice, Report, Request
+from restore.records import Advice, RestoreReport, RestoreRequest
 from restore.report import report_of
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ def restore(
 
     It merges with what is there, and keeps whatever differs. Exits with 3 if something is left out: it is named.
     """
-    request = Request(
+    request = RestoreRequest(
         sources=tuple(source or ()),
         projects=tuple(project or ()),
         conversations=tuple(conversation or ()),
@@ -111,8 +111,8 @@ def restore(
         raise SystemExit(PARTIAL)
 
 
-def _check(request: Request, *, undo: bool, has_key: bool) -> None:
-    if undo and request != Request():
+def _check(request: RestoreRequest, *, undo: bool, has_key: bool) -> None:
+    if undo and request != RestoreRequest():
         raise UsageError("--undo takes back the whole of the last restore", "Leave out the options that choose what.")
     if has_key and not request.all_machines:
         raise UsageError("--key goes with --from", "Name the encrypted remote with --from LOCATION.")
@@ -144,8 +144,15 @@ def _opened(context: Context, location: str | None, key: Path | None) -> Iterato
 
 
 def _restore(
-    context: Context, store: Store, found: "Found | None", request: Request, *, dry_run: bool, asks: bool, as_json: bool
-) -> Report:
+    context: Context,
+    store: Store,
+    found: "Found | None",
+    request: RestoreRequest,
+    *,
+    dry_run: bool,
+    asks: bool,
+    as_json: bool,
+) -> RestoreReport:
     plan = plan_restore(context, store, request)
     report = report_of(plan)
     if report.unmatched and not report.steps and not report.problems:

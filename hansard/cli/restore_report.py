@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import redirect_stdout
 
 from backup.store import Kind
-from hansard.cli.output import (
+from hansard.terminal import (
     Styled,
     counted,
     note,
@@ -21,7 +21,7 @@ from hansard.cli.output import (
     warn_of,
     when,
 )
-from restore.records import Action, Report, Request, Step, Undone, Waiting
+from restore.records import Action, RestoreReport, RestoreRequest, Step, Undone, Waiting
 
 _MAX_LISTED = 20
 _NOUNS = {
@@ -46,7 +46,9 @@ _WORDS = {
 _CLONABLE = re.compile(r"(?:(?:https?|ssh|git|file)://|\w[\w.@-]*:(?!:)|/|[A-Za-z]:\\)[^\x00-\x1f]*")
 
 
-def show(report: Report, request: Request, *, dry_run: bool, as_json: bool, with_table: bool = True) -> None:
+def show(
+    report: RestoreReport, request: RestoreRequest, *, dry_run: bool, as_json: bool, with_table: bool = True
+) -> None:
     warn_of_restore(report)
     if as_json:
         print_json(restore_json(report, dry_run=dry_run))
@@ -67,7 +69,7 @@ def show(report: Report, request: Request, *, dry_run: bool, as_json: bool, with
     _show_advice(report)
 
 
-def show_plan(report: Report, *, to_stderr: bool = False) -> None:
+def show_plan(report: RestoreReport, *, to_stderr: bool = False) -> None:
     with redirect_stdout(sys.stderr if to_stderr else sys.stdout):
         for machine in report.machines:
             name = "this machine" if machine.is_this else f"{machine.name}, home {machine.header.home}"
@@ -87,7 +89,7 @@ def show_plan(report: Report, *, to_stderr: bool = False) -> None:
         _show_waiting(report.waiting)
 
 
-def warn_of_restore(report: Report) -> None:
+def warn_of_restore(report: RestoreReport) -> None:
     warn_of(report.problems, "could not restore")
     kept = [step for step in report.steps if step.action == Action.KEEP]
     for step in kept[:_MAX_LISTED]:
@@ -101,7 +103,7 @@ def warn_of_restore(report: Report) -> None:
         warn(f"{option} matches nothing")
 
 
-def restore_json(report: Report, *, dry_run: bool) -> dict[str, object]:
+def restore_json(report: RestoreReport, *, dry_run: bool) -> dict[str, object]:
     return {
         "dry_run": dry_run,
         "machines": [
@@ -219,7 +221,7 @@ def _clone(project: Waiting) -> str | None:
     return f"git clone {quoted(project.remote)} {quoted(project.path)}"
 
 
-def _show_advice(report: Report) -> None:
+def _show_advice(report: RestoreReport) -> None:
     if report.advice:
         print()
     for advice in sorted(report.advice, key=lambda advice: advice.source):

@@ -14,14 +14,14 @@ from backup.context import Context
 from backup.errors import HansardError
 from backup.store import Store
 from hansard.cli.common import DryRunOption, JsonOption, SourceOption, StoreOption, command_app, examples
-from hansard.cli.output import note, plain, print_json, quoted, tilde
 from hansard.cli.reading import Choices, answered, one_conversation
 from hansard.cli.restore_report import warn_of_restore
 from hansard.resuming import can_resume, resume_arguments, resume_command
+from hansard.terminal import note, plain, print_json, quoted, tilde
 from memory.index.conversations import parent_of
-from memory.index.records import Conversation
+from memory.index.records import IndexedConversation
 from restore.apply import apply_restore
-from restore.records import Action, Report
+from restore.records import Action, RestoreReport
 from restore.report import report_of
 from restore.single import has_scratch_project, plan_conversation, root_variable, was_rewound
 
@@ -71,7 +71,7 @@ def resume(
     _start([program, *arguments[1:]], project)
 
 
-def _resumable(db: Connection, conversation: Conversation) -> Conversation:
+def _resumable(db: Connection, conversation: IndexedConversation) -> IndexedConversation:
     """A subagent's work is reopened through the conversation that started it."""
     for _ in range(_MOST_ANCESTORS):
         if conversation.relation != "subagent" or (parent := parent_of(db, conversation)) is None:
@@ -80,7 +80,7 @@ def _resumable(db: Connection, conversation: Conversation) -> Conversation:
     return conversation
 
 
-def _is_missing(report: Report) -> bool:
+def _is_missing(report: RestoreReport) -> bool:
     return any(step.action.changes or step.action in (Action.WAIT, Action.FAIL) for step in report.steps)
 
 
@@ -93,7 +93,7 @@ def _program(name: str, project: str | None) -> str:
     return os.path.abspath(program)
 
 
-def _check_restored(report: Report, conversation: Conversation) -> None:
+def _check_restored(report: RestoreReport, conversation: IndexedConversation) -> None:
     warn_of_restore(report)
     for step in report.steps:
         if step.action in (Action.WAIT, Action.FAIL):

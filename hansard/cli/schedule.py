@@ -7,17 +7,17 @@ from typing import Annotated
 import typer
 from msgspec.structs import replace
 
-from backup import health
 from backup.context import Context
 from backup.errors import HansardError
 from backup.schedule import alarm, environment, log, manage
 from backup.schedule import job as jobs
 from backup.schedule.interval import parse_interval
-from backup.schedule.job import Job
-from backup.schedule.log import Event
+from backup.schedule.job import ScheduledJob
+from backup.schedule.log import LogEvent
+from backup.status import health
 from hansard.cli.common import DryRunOption, JsonOption, LimitOption, StoreOption, command_app, examples
 from hansard.cli.health import described, job_json, sentence
-from hansard.cli.output import PARTIAL, Styled, ago, note, plain, print_json, print_table, quoted, tilde, warn, when
+from hansard.terminal import PARTIAL, Styled, ago, note, plain, print_json, print_table, quoted, tilde, warn, when
 
 app = command_app("Run backups from the system's scheduler: systemd, launchd, Task Scheduler, else cron.")
 
@@ -56,13 +56,13 @@ def interval_of(context: Context, every: str | None) -> int:
     return job.every if (job := jobs.load(context)) else jobs.HOUR
 
 
-def try_and_install(context: Context, job: Job) -> list[str]:
+def try_and_install(context: Context, job: ScheduledJob) -> list[str]:
     troubles = try_job(context, job)
     manage.install(context, job)
     return troubles
 
 
-def try_job(context: Context, job: Job) -> list[str]:
+def try_job(context: Context, job: ScheduledJob) -> list[str]:
     """Returns what went wrong short of the backup itself, having warned of it."""
     note("Trying the job in the scheduler's bare environment...")
     events = manage.try_out(context, job)
@@ -74,7 +74,7 @@ def try_job(context: Context, job: Job) -> list[str]:
     return troubles
 
 
-def show_installed(context: Context, plan: manage.Plan) -> None:
+def show_installed(context: Context, plan: manage.SchedulePlan) -> None:
     print(f"Hansard now backs up {described(plan.job)}.")
     if plan.caveat:
         print(plan.caveat)
@@ -160,7 +160,7 @@ def _without_configuration(store: Path | None) -> Context:
     return replace(context, config=replace(context.config, on_failure=alarm.last_command(context)))
 
 
-def _report(events: list[Event], *, as_json: bool) -> None:
+def _report(events: list[LogEvent], *, as_json: bool) -> None:
     if as_json:
         print_json(events)
     for event in () if as_json else events:

@@ -21,7 +21,6 @@ from hansard.cli.common import (
     command_app,
     examples,
 )
-from hansard.cli.output import counted, is_terminal, note, plain, print_json, styled, tilde, width_of
 from hansard.cli.reading import (
     Choices,
     SinceOption,
@@ -35,6 +34,7 @@ from hansard.cli.reading import (
     nothing_found,
     one_conversation,
 )
+from hansard.terminal import counted, is_terminal, note, plain, print_json, styled, tilde, width_of
 from memory.index import search as index
 from memory.index.conversations import short_id
 from memory.index.records import Hit, Snippet

@@ -17,7 +17,6 @@ from hansard.cli.common import (
     examples,
     limited,
 )
-from hansard.cli.output import counted, note, plain, print_json, print_table, quoted, styled, warn
 from hansard.cli.reading import (
     Choices,
     SinceOption,
@@ -28,6 +27,7 @@ from hansard.cli.reading import (
     local,
     nothing_found,
 )
+from hansard.terminal import counted, note, plain, print_json, print_table, quoted, styled, warn
 from memory.index.omissions import list_secrets
 from memory.index.records import Secret
 from memory.past_secrets import past_secrets

@@ -9,22 +9,22 @@ from typing import Annotated
 import msgspec
 import typer
 
-from backup import last_run
 from backup.context import Context
 from backup.errors import UsageError
 from backup.remotes.locations import parse
 from backup.schedule.interval import parse_interval
+from backup.status import last_run
 from hansard.cli.common import DryRunOption, JsonOption, StoreOption, YesOption, can_ask, command_app, examples
 from hansard.cli.health import described
-from hansard.cli.output import PARTIAL, plain, print_json, quoted, styled
 from hansard.cli.protection import Protection
 from hansard.cli.schedule import EveryOption
-from hansard.cli.setup_steps import Steps, Wishes
+from hansard.cli.setup_steps import SetupOptions, SetupSteps
+from hansard.terminal import PARTIAL, plain, print_json, quoted, styled
 
 app = command_app()
 
 
-class Check(msgspec.Struct, frozen=True):
+class SetupCheck(msgspec.Struct, frozen=True):
     step: str
     done: bool
     text: str
@@ -60,7 +60,7 @@ def setup(
         parse(remote)  # a mistake should not wait for the first backup
     elif key and not may_ask:
         raise UsageError("--key opens a remote, and none was named", "Add --remote LOCATION.")
-    wishes = Wishes(
+    wishes = SetupOptions(
         every=None if every is None else parse_interval(every),
         schedule=False if no_schedule else (yes or every is not None or (dry_run and can_ask())) or None,
         remote=remote,
@@ -69,7 +69,7 @@ def setup(
         may_ask=may_ask,
         dry_run=dry_run,
     )
-    steps = Steps(Context.load(store), wishes)
+    steps = SetupSteps(Context.load(store), wishes)
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
         steps.run()
     checks = list(_checks(steps))
@@ -84,39 +84,39 @@ def setup(
         raise SystemExit(PARTIAL)
 
 
-def _checks(steps: Steps) -> Iterator[Check]:
+def _checks(steps: SetupSteps) -> Iterator[SetupCheck]:
     protection, run = Protection(steps.context), last_run.load(steps.context)
     if not run.finished:
-        yield Check("backup", False, "Take a first backup", "hansard backup")
+        yield SetupCheck("backup", False, "Take a first backup", "hansard backup")
     elif run.problems:
-        yield Check("backup", False, "Put right what the backup could not read", "hansard status")
+        yield SetupCheck("backup", False, "Put right what the backup could not read", "hansard status")
     else:
-        yield Check("backup", True, "Backed up" if run.sources else "Found nothing to back up yet")
+        yield SetupCheck("backup", True, "Backed up" if run.sources else "Found nothing to back up yet")
 
     if protection.job and not protection.job_faults():
-        yield Check("schedule", True, f"Runs {described(protection.job)}")
+        yield SetupCheck("schedule", True, f"Runs {described(protection.job)}")
     elif protection.health.runner == "watch":
-        yield Check("schedule", True, "Runs through `hansard watch`")
+        yield SetupCheck("schedule", True, "Runs through `hansard watch`")
     else:
         command = "hansard watch" if steps.no_scheduler else "hansard schedule install"
-        yield Check("schedule", False, "Back up regularly", command)
+        yield SetupCheck("schedule", False, "Back up regularly", command)
 
     if not protection.remotes:
-        yield Check("remote", False, "Keep a copy off this machine", "hansard remote add offsite LOCATION")
+        yield SetupCheck("remote", False, "Keep a copy off this machine", "hansard remote add offsite LOCATION")
     elif open_ := [state.remote.name for state in protection.remotes if state.last_error or not state.last_push]:
-        yield Check("remote", False, f"Push to {', '.join(open_)}", "hansard push")
+        yield SetupCheck("remote", False, f"Push to {', '.join(open_)}", "hansard push")
     else:
-        yield Check("remote", True, f"Pushed to {', '.join(state.remote.name for state in protection.remotes)}")
+        yield SetupCheck("remote", True, f"Pushed to {', '.join(state.remote.name for state in protection.remotes)}")
 
     if protection.key == "exported":
-        yield Check("key", True, "The key has been exported")
+        yield SetupCheck("key", True, "The key has been exported")
     elif protection.key == "missing":
-        yield Check("key", False, "Give this machine the key", protection.key_command)
+        yield SetupCheck("key", False, "Give this machine the key", protection.key_command)
     elif protection.key or not protection.remotes:
-        yield Check("key", False, "Keep the key somewhere else", "hansard key export")
+        yield SetupCheck("key", False, "Keep the key somewhere else", "hansard key export")
 
 
-def _show(checks: list[Check]) -> None:
+def _show(checks: list[SetupCheck]) -> None:
     print(styled("Checklist", "bold"))
     for check in checks:
         mark = styled("[x]", "green") if check.done else styled("[ ]", "yellow")

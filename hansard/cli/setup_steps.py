@@ -7,24 +7,24 @@ from pathlib import Path
 import msgspec
 import typer
 
-from backup.capture import Options, back_up
+from backup.capture import BackupOptions, back_up
 from backup.context import Context
 from backup.errors import HansardError
 from backup.remotes import keys
+from backup.remotes.encrypted import WrongKey
 from backup.remotes.locations import parse
 from backup.remotes.manage import add_remote
 from backup.remotes.push import push_all
-from backup.remotes.sealed import WrongKey
 from backup.remotes.settings import list_remotes
 from backup.schedule import job as jobs
 from backup.schedule import manage
 from hansard.cli import backup_report, schedule
 from hansard.cli.common import confirm
 from hansard.cli.health import described
-from hansard.cli.output import note, plain, progress_bar, quoted, show_error, styled, tilde
 from hansard.cli.protection import Protection
 from hansard.cli.push import show_pushes
 from hansard.cli.remote import SAME_DISK
+from hansard.terminal import note, plain, progress_bar, quoted, show_error, styled, tilde
 
 _LOCATIONS = """\
 Snapshots are encrypted before they leave this machine. They can go to:
@@ -36,7 +36,7 @@ Only the key opens the remote, and so far it is only on this machine.
 Keep its recovery sheet elsewhere: in a password manager, or on paper."""
 
 
-class Wishes(msgspec.Struct, frozen=True):
+class SetupOptions(msgspec.Struct, frozen=True):
     every: int | None
     schedule: bool | None  # None: ask
     remote: str | None
@@ -46,8 +46,8 @@ class Wishes(msgspec.Struct, frozen=True):
     dry_run: bool
 
 
-class Steps:
-    def __init__(self, context: Context, wishes: Wishes) -> None:
+class SetupSteps:
+    def __init__(self, context: Context, wishes: SetupOptions) -> None:
         self.context, self._wishes = context, wishes
         self.in_part = False
         self.no_scheduler = False
@@ -67,7 +67,7 @@ class Steps:
             print(flush=True)
 
     def _back_up(self) -> None:
-        options = Options(dry_run=self._wishes.dry_run, wait=60)  # a scheduled one may be running
+        options = BackupOptions(dry_run=self._wishes.dry_run, wait=60)  # a scheduled one may be running
         with progress_bar("Backing up") as progress:
             report = back_up(self.context, options, progress)
         backup_report.warn_of_backup(report)

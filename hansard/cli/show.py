@@ -8,12 +8,12 @@ import typer
 from backup.context import Context
 from backup.errors import UsageError
 from hansard.cli.common import JsonOption, LimitOption, SourceOption, StoreOption, command_app, examples
-from hansard.cli.output import counted, note, print_json
 from hansard.cli.reading import Choices, answered, conversation_json, instant, one_conversation, tokens_json
 from hansard.cli.transcript import Shown, print_markdown, print_text
+from hansard.terminal import counted, note, print_json
 from memory.index.activity import commits_of, files_of
 from memory.index.conversations import children_of, machine_labels, messages_of, metadata_of
-from memory.index.records import Call, Message
+from memory.index.records import IndexedCall, IndexedMessage
 from memory.readers.base import maybe_json
 
 app = command_app()
@@ -68,7 +68,7 @@ def _json(shown: Shown) -> dict[str, object]:
     }
 
 
-def _message_json(message: Message) -> dict[str, object]:
+def _message_json(message: IndexedMessage) -> dict[str, object]:
     return {
         "number": message.position + 1,
         **{name: getattr(message, name) for name in ("id", "role", "text", "reasoning", "model", "removed", "copied")},
@@ -79,7 +79,7 @@ def _message_json(message: Message) -> dict[str, object]:
     }
 
 
-def _call_json(call: Call) -> dict[str, object]:
+def _call_json(call: IndexedCall) -> dict[str, object]:
     # Deeper nesting than this could be more than the encoder can take.
     shallow = call.arguments.count("[") + call.arguments.count("{") < 200
     arguments = maybe_json(call.arguments) if shallow else call.arguments

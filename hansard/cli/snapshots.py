@@ -3,7 +3,7 @@
 import msgspec
 
 from backup.context import Context
-from backup.history import machines, named_machine
+from backup.snapshots import machines, named_machine
 from backup.store import Snapshot, Store
 from hansard.cli.common import (
     DamageLog,
@@ -15,7 +15,7 @@ from hansard.cli.common import (
     examples,
     limited,
 )
-from hansard.cli.output import note, print_json, print_table, size, when
+from hansard.terminal import note, print_json, print_table, size, when
 
 app = command_app()
 

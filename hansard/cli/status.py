@@ -6,12 +6,14 @@ import msgspec
 import typer
 
 from backup.context import Context
-from backup.holdings import Holding
-from backup.overview import Overview, overview
 from backup.sources import PROJECT
+from backup.status.inventory import SourceInventory
+from backup.status.overview import Overview, overview
 from hansard.cli.common import DamageLog, JsonOption, StoreOption, command_app, examples
 from hansard.cli.notices import notices_of
-from hansard.cli.output import (
+from hansard.cli.protection import Notice, Protection
+from hansard.cli.wiring_report import wiring_facts, wiring_notices
+from hansard.terminal import (
     Styled,
     ago,
     counted,
@@ -23,8 +25,6 @@ from hansard.cli.output import (
     tilde,
     when,
 )
-from hansard.cli.protection import Notice, Protection
-from hansard.cli.wiring_report import wiring_facts, wiring_notices
 from hansard.wiring.check import Wired, wired
 
 app = command_app()
@@ -70,13 +70,13 @@ def _show(context: Context, seen: Overview, protection: Protection, agents: list
         *(("Also holds", f"{other.name}, backed up {ago(other.tip.time)}") for other in seen.others),
     ]
     print_table((Styled(name, "dim"), value) for name, value in facts)
-    if holdings := sorted(seen.holdings.sources, key=lambda holding: (holding.source == PROJECT, holding.source)):
+    if holdings := sorted(seen.inventory.sources, key=lambda holding: (holding.source == PROJECT, holding.source)):
         print()
         headings = ("source", "conversations", "memories", "instructions", "size", "only in the store", "last success")
         print_table((_row(holding, seen) for holding in holdings), headings, right=(1, 2, 3, 4))
 
 
-def _row(holding: Holding, seen: Overview) -> tuple[str, ...]:
+def _row(holding: SourceInventory, seen: Overview) -> tuple[str, ...]:
     gone = (
         counted(holding.gone_conversations, "conversation") if holding.gone_conversations else "",
         counted(holding.gone_memories, "memory", "memories") if holding.gone_memories else "",
@@ -104,7 +104,7 @@ def _json(context: Context, seen: Overview, notices: list[Notice]) -> dict[str, 
         "last_success": run.succeeded,
         "sources": [
             msgspec.structs.asdict(holding) | {"last_success": run.sources.get(holding.source)}
-            for holding in seen.holdings.sources
+            for holding in seen.inventory.sources
         ],
         "other_machines": [
             {"id": other.id, "label": other.header.label, "last_snapshot": other.tip.time} for other in seen.others

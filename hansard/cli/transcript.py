@@ -6,9 +6,9 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from backup.paths import is_within
-from hansard.cli.output import counted, plain, styled, tilde
 from hansard.cli.reading import fitted, local, marks_of, money
-from memory.index.records import Call, Commit, Conversation, Message, TouchedFile
+from hansard.terminal import counted, plain, styled, tilde
+from memory.index.records import Commit, IndexedCall, IndexedConversation, IndexedMessage, TouchedFile
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -19,13 +19,13 @@ _SHORT_LINES, _SHORT_WIDTH, _SHORT_LIST = 12, 400, 20
 
 
 class Shown(NamedTuple):
-    conversation: Conversation
+    conversation: IndexedConversation
     machines: list[str]  # by name, if the store has several
-    children: list[Conversation]
+    children: list[IndexedConversation]
     files: list[TouchedFile]
     commits: list[Commit]
     metadata: dict[str, Any]
-    messages: list[Message]
+    messages: list[IndexedMessage]
 
 
 def print_text(shown: Shown, *, full: bool) -> None:
@@ -93,12 +93,12 @@ def _facts(shown: Shown) -> Iterator[tuple[str, list[str]]]:
     yield "Commits", [f"{commit.hash} {commit.subject}" for commit in shown.commits]
 
 
-def _about(message: Message) -> str:
+def _about(message: IndexedMessage) -> str:
     marks = ["removed from the agent's history"] * message.removed + ["copied from the parent"] * message.copied
     return ", ".join(filter(None, [local(message.time) if message.time else "", message.model, *marks]))
 
 
-def _print_call(call: Call, conversation: Conversation, *, full: bool) -> None:
+def _print_call(call: IndexedCall, conversation: IndexedConversation, *, full: bool) -> None:
     edited = ", ".join(in_project(edit.path, conversation) for edit in call.edits)
     first, *rest = _shortened(call.command or edited or call.arguments, full=full) or [""]
     failed = styled(" (failed)", "red") if call.failed else ""
@@ -112,7 +112,7 @@ def _print_call(call: Call, conversation: Conversation, *, full: bool) -> None:
         print(styled(f"    | {line}".rstrip(), "dim"))
 
 
-def in_project(path: str, conversation: Conversation) -> str:
+def in_project(path: str, conversation: IndexedConversation) -> str:
     project = (conversation.project or "").rstrip("/\\")
     return (project and is_within(path, project) and path[len(project) + 1 :]) or tilde(path)
 

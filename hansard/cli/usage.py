@@ -17,7 +17,6 @@ from hansard.cli.common import (
     command_app,
     examples,
 )
-from hansard.cli.output import Styled, note, print_json, print_table, tilde
 from hansard.cli.reading import (
     Choices,
     SinceOption,
@@ -27,6 +26,7 @@ from hansard.cli.reading import (
     nothing_found,
     tokens_json,
 )
+from hansard.terminal import Styled, note, print_json, print_table, tilde
 from memory.index import usage as index
 from memory.index.records import Spend
 
@@ -35,7 +35,7 @@ EXAMPLES = examples("hansard usage --since 30d", "hansard usage --by model --pro
 _HEADINGS = ("replies", "input", "cache read", "cache write", "output", "total", "cost")
 
 
-class Group(StrEnum):
+class UsageKey(StrEnum):
     DAY = "day"
     MODEL = "model"
     PROJECT = "project"
@@ -44,7 +44,7 @@ class Group(StrEnum):
 
 @app.command(epilog=EXAMPLES)
 def usage(
-    by: Annotated[Group, typer.Option("--by", case_sensitive=False, help="What each row adds up.")] = Group.DAY,
+    by: Annotated[UsageKey, typer.Option("--by", case_sensitive=False, help="What each row adds up.")] = UsageKey.DAY,
     source: SourceOption = None,
     project: ProjectOption = None,
     machine: MachineOption = None,
@@ -68,7 +68,7 @@ def usage(
     rows, total, remark = answered(context, ask)
     if 0 < limit < len(rows):
         remark = f"Showing {limit:,} of {len(rows):,}. Use --limit 0 for all."
-        rows = rows[-limit:] if by is Group.DAY else rows[:limit]
+        rows = rows[-limit:] if by is UsageKey.DAY else rows[:limit]
     if as_json:
         print_json([_json(by, row) for row in rows])
     elif rows:
@@ -79,7 +79,7 @@ def usage(
         note(remark)
 
 
-def _json(by: Group, row: Spend) -> dict[str, object]:
+def _json(by: UsageKey, row: Spend) -> dict[str, object]:
     counts = {"conversations": row.conversations, "replies": row.replies}
     return {by.value: row.group, **counts, "tokens": tokens_json(row.tokens), "cost": row.cost}
 

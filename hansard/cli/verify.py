@@ -11,9 +11,9 @@ import typer
 from backup.context import Context
 from backup.errors import HansardError, UsageError
 from backup.store import Store
-from backup.store.verify import Finding, Verification, verify
+from backup.store.verify import DamagedItem, Verification, verify
 from hansard.cli.common import JsonOption, StoreOption, command_app, examples
-from hansard.cli.output import PARTIAL, counted, plain, print_json, progress_bar, size, tilde, warn
+from hansard.terminal import PARTIAL, counted, plain, print_json, progress_bar, size, tilde, warn
 
 app = command_app()
 
@@ -100,7 +100,7 @@ def _progress() -> Iterator[Callable[[int], None]]:
         yield advance
 
 
-def _show_findings(label: str, findings: Sequence[Finding]) -> None:
+def _show_findings(label: str, findings: Sequence[DamagedItem]) -> None:
     for finding in findings:
         touched = f" (snapshot{'s' * (len(finding.snapshots) > 1)} {_ranges(finding.snapshots)})"
         print(plain(f"{label}: {tilde(finding.where)}: {finding.reason}{touched if finding.snapshots else ''}"))

@@ -12,8 +12,8 @@ from backup.errors import UsageError
 from backup.schedule import job as jobs
 from backup.schedule.watcher import runs
 from hansard.cli.common import StoreOption, command_app, examples
-from hansard.cli.output import counted, note, warn
 from hansard.detach import spawn_routine
+from hansard.terminal import counted, note, warn
 
 app = command_app()
 

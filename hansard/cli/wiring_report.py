@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from hansard.cli.output import PARTIAL, ago, plain, print_json, print_table, quoted, tilde, warn_of
 from hansard.cli.protection import Notice
+from hansard.terminal import PARTIAL, ago, plain, print_json, print_table, quoted, tilde, warn_of
 from hansard.wiring.check import Wired
-from hansard.wiring.plan import Plan
+from hansard.wiring.plan import WiringPlan
 from hansard.wiring.targets import AUTO, Target, wirable
 
 _TARGETS = ", ".join(agent.target for agent in wirable().values())
@@ -17,7 +17,7 @@ TargetArgument = Annotated[
 ]
 
 
-def report(target: Target, plan: Plan, summary: str, advice: list[str], *, dry_run: bool, as_json: bool) -> None:
+def report(target: Target, plan: WiringPlan, summary: str, advice: list[str], *, dry_run: bool, as_json: bool) -> None:
     warn_of(plan.kept, "kept")
     if as_json:
         changes = [{"action": one.action, "path": one.path, "parts": one.what} for one in plan.changes]

@@ -9,13 +9,13 @@ import json
 import os
 import sys
 
-from hansard.hooks.event import MAX_INPUT, Event, GiveUp
+from hansard.hooks.event import MAX_INPUT, GiveUp, HookEvent
 from hansard.hooks.notes import note_call
 
 DEADLINE = 1.5  # seconds. Far above the usual, for a cold disk; and below every agent's timeout.
 
 
-class Call:
+class HookCall:
     def __init__(self, arguments: list[str]) -> None:
         options = [argument[2:].partition("=")[::2] for argument in arguments if argument.startswith("--")]
         self.actions = [argument for argument in arguments if not argument.startswith("-")]
@@ -27,7 +27,7 @@ class Call:
 
 
 def main(arguments: list[str]) -> int:
-    call = Call(arguments)
+    call = HookCall(arguments)
     if not (call.agent and os.path.isabs(call.store) and os.path.isabs(call.cache)):
         print("hansard hook: agents run this, with the arguments that `hansard install` gives them", file=sys.stderr)
         return 0
@@ -59,10 +59,10 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def _answer(call: Call) -> str:
+def _answer(call: HookCall) -> str:
     from hansard.hooks.actions import perform
 
-    event = Event(sys.stdin.buffer.read(MAX_INPUT + 1))
+    event = HookEvent(sys.stdin.buffer.read(MAX_INPUT + 1))
     if not (text := perform(call, event)):
         return ""
     return json.dumps({"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": text}}) + "\n"

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING
 
-from hansard.hooks import Call
-from hansard.hooks.event import Event, GiveUp
-from hansard.hooks.notes import Session, sweep_sessions
+from hansard.hooks import HookCall
+from hansard.hooks.event import GiveUp, HookEvent
+from hansard.hooks.notes import SessionMarks, sweep_sessions
 
 if TYPE_CHECKING:
     from memory.recall.quoting import Recalled
@@ -17,11 +17,11 @@ _BUSY_WAIT = 0.02
 _COMPACTED, _BEGUN = "compacted", "begun"
 
 
-def perform(call: Call, event: Event) -> str:
+def perform(call: HookCall, event: HookEvent) -> str:
     """The text for the model, or ""."""
     if unknown := set(call.actions) - {*_RECALLS, "compact", "backup"}:
         raise GiveUp(f"unknown action {min(unknown)}")
-    session = Session(call.cache, call.agent, event.session)
+    session = SessionMarks(call.cache, call.agent, event.session)
     if "compact" in call.actions or "backup" in call.actions:
         _start_backup(call)
         sweep_sessions(call.cache)
@@ -48,14 +48,14 @@ def perform(call: Call, event: Event) -> str:
         )
 
 
-def _digest(scope: "Scope", event: Event, session: Session) -> "Iterator[Recalled | None]":
+def _digest(scope: "Scope", event: HookEvent, session: SessionMarks) -> "Iterator[Recalled | None]":
     from memory.recall.digest import digest
 
     if session.mark(_BEGUN):
         yield digest(scope)
 
 
-def _prompt(scope: "Scope", event: Event, session: Session) -> "Iterator[Recalled | None]":
+def _prompt(scope: "Scope", event: HookEvent, session: SessionMarks) -> "Iterator[Recalled | None]":
     from memory.recall.prompt import recall_for
 
     if _COMPACTED in session:
@@ -67,21 +67,21 @@ def _prompt(scope: "Scope", event: Event, session: Session) -> "Iterator[Recalle
     yield recall_for(scope, event.prompt)
 
 
-def _file(scope: "Scope", event: Event, session: Session) -> "Iterator[Recalled | None]":
+def _file(scope: "Scope", event: HookEvent, session: SessionMarks) -> "Iterator[Recalled | None]":
     from memory.recall.files import file_line
 
     yield next(filter(None, (file_line(scope, path) for path in event.paths())), None)
 
 
-def _repair(scope: "Scope", event: Event, session: Session) -> "Iterator[Recalled | None]":
+def _repair(scope: "Scope", event: HookEvent, session: SessionMarks) -> "Iterator[Recalled | None]":
     from memory.recall.repairs import repair_for
 
     yield repair_for(scope, event.command, event.failure())
 
 
-_Recall = Callable[["Scope", Event, Session], "Iterator[Recalled | None]"]
+_Recall = Callable[["Scope", HookEvent, SessionMarks], "Iterator[Recalled | None]"]
 # Whether each has anything to look for, and how it looks.
-_RECALLS: dict[str, tuple[Callable[[Event, Session], object], _Recall]] = {
+_RECALLS: dict[str, tuple[Callable[[HookEvent, SessionMarks], object], _Recall]] = {
     "digest": (lambda event, session: _BEGUN not in session, _digest),
     "prompt": (lambda event, session: event.prompt.strip(), _prompt),
     "file": (lambda event, session: event.paths(), _file),
@@ -89,7 +89,7 @@ _RECALLS: dict[str, tuple[Callable[[Event, Session], object], _Recall]] = {
 }
 
 
-def _start_backup(call: Call) -> None:
+def _start_backup(call: HookCall) -> None:
     from pathlib import Path
 
     from hansard.detach import start_routine

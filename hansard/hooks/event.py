@@ -17,7 +17,7 @@ class GiveUp(Exception):
     """The hook has nothing to say, for a reason that belongs in its log."""
 
 
-class Event:
+class HookEvent:
     def __init__(self, data: bytes) -> None:
         if len(data) > MAX_INPUT:
             raise GiveUp(f"the input is over {MAX_INPUT >> 20} MiB")

@@ -12,7 +12,7 @@ MAX_LOG_BYTES = 64 << 10
 KEPT_DAYS = 60
 
 
-class Session:
+class SessionMarks:
     """A folder with an empty file for each mark. Making one is atomic, and an agent runs hooks side by side."""
 
     def __init__(self, cache: str, agent: str, id: str) -> None:

@@ -7,10 +7,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from backup.capture import BackupReport, Options, back_up
+from backup.capture import BackupOptions, BackupReport, back_up
 from backup.context import Context
 from backup.errors import HansardError
-from hansard.web.work import Job, Memo
+from hansard.web.work import BackgroundJob, Memo
 from memory.index.database import open_index
 from memory.replay import ReplayReport, index_folder, is_damage, replay
 
@@ -22,7 +22,7 @@ _WAIT_FOR_WRITER = 600.0
 class Indexing(Exception):
     """There is no index yet, and this job is making one."""
 
-    def __init__(self, job: Job[ReplayReport]) -> None:
+    def __init__(self, job: BackgroundJob[ReplayReport]) -> None:
         self.job = job
 
 
@@ -40,18 +40,20 @@ class Archive:
         self.memo = Memo()
         self.changing = threading.Lock()  # held to write the configuration or an agent's file
         self.flash: Flash | None = None
-        self.backup: Job[BackupReport] | None = None  # until a page has told how it went
-        self.replay: Job[ReplayReport] | None = None
+        self.backup: BackgroundJob[BackupReport] | None = None  # until a page has told how it went
+        self.replay: BackgroundJob[ReplayReport] | None = None
         self._failure: Exception | None = None  # of the replay before this one
         self._starting = threading.Lock()
 
     def context(self) -> Context:
         return Context.load(self.store_option)
 
-    def start_backup(self, context: Context) -> Job[BackupReport]:
+    def start_backup(self, context: Context) -> BackgroundJob[BackupReport]:
         with self._starting:
             if not (self.backup and self.backup.running):
-                self.backup = Job(lambda progress: back_up(context, Options(wait=_WAIT_FOR_WRITER), progress))
+                self.backup = BackgroundJob(
+                    lambda progress: back_up(context, BackupOptions(wait=_WAIT_FOR_WRITER), progress)
+                )
             return self.backup
 
     @contextmanager
@@ -79,9 +81,9 @@ class Archive:
         state = [db.execute(query).fetchall() for query in ("PRAGMA database_list", "SELECT * FROM machines")]
         return self.memo.get(name, (state, key), compute)
 
-    def _start_replay(self, context: Context, *, rebuild: bool = False) -> Job[ReplayReport]:
+    def _start_replay(self, context: Context, *, rebuild: bool = False) -> BackgroundJob[ReplayReport]:
         with self._starting:
             if not (self.replay and self.replay.running):
                 self._failure = self.replay.error if self.replay else None
-                self.replay = Job(lambda progress: replay(context, rebuild=rebuild, progress=progress))
+                self.replay = BackgroundJob(lambda progress: replay(context, rebuild=rebuild, progress=progress))
             return self.replay

@@ -9,10 +9,10 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from starlette.responses import HTMLResponse, Response
 
 from backup.errors import HansardError, reason_of
-from hansard.cli.output import ago, counted, plain, size, tilde
 from hansard.cli.reading import folder_name, instant, money
+from hansard.terminal import ago, counted, plain, size, tilde
 from hansard.web import markup
-from memory.index.records import Conversation
+from memory.index.records import IndexedConversation
 
 
 class Refusal(Exception):
@@ -44,7 +44,7 @@ def link(path: str, /, **parameters: object) -> str:
     return f"{path}?{urlencode(given, errors='replace')}" if given else path
 
 
-def conversation_link(conversation: Conversation, position: int | None = None, words: str = "") -> str:
+def conversation_link(conversation: IndexedConversation, position: int | None = None, words: str = "") -> str:
     path = f"/conversations/{quote(conversation.source, safe='')}/{quote(conversation.id, safe='')}"
     return link(path, q=words) if position is None else f"{link(path, q=words, at=position + 1)}#m{position + 1}"
 

@@ -54,7 +54,7 @@ def keep_warm(archive: Archive, is_warm: threading.Event) -> None:
             if Store.exists((context := archive.context()).store_path):
                 overview.warm(archive, context)
                 with archive.index(context) as (db, _):
-                    memories.shelf_of(archive, context, db, None)
+                    memories.group_of(archive, context, db, None)
         is_warm.set()
         time.sleep(_LOOK_EVERY)
 

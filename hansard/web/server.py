@@ -13,7 +13,7 @@ import uvicorn
 
 from backup.context import Context
 from backup.errors import HansardError, reason_of
-from hansard.cli.output import note
+from hansard.terminal import note
 from hansard.web.archive import Archive
 from hansard.web.guard import HOST, Guard
 from hansard.web.rendering import TEMPLATES

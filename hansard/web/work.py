@@ -13,7 +13,7 @@ Progress = Callable[[int, int], None]
 PATIENCE = 2.0
 
 
-class Job(Generic[T]):
+class BackgroundJob(Generic[T]):
     """Work in a thread that may be cut off at exit, which a backup and a replay both survive."""
 
     def __init__(self, work: Callable[[Progress], T]) -> None:

@@ -13,7 +13,7 @@ from backup.context import Context
 from backup.errors import HansardError
 from backup.store import Store
 from hansard.hooks.notes import last_call
-from hansard.wiring.parts import File, Hooks, Server
+from hansard.wiring.parts import Hooks, McpServer, OwnFile
 from hansard.wiring.plan import parts_of, plan_for, read
 from hansard.wiring.receipts import Receipt, load_receipts
 from hansard.wiring.settings import Settings
@@ -59,13 +59,13 @@ def _faults(receipt: Receipt) -> Iterator[str]:
         state = "is missing" if change.before is None else f"lacks the current {' and '.join(change.what)}"
         yield f"{change.path} {state}"
     for part, wanted in parts_of(receipt):
-        if wanted and not isinstance(part, File) and _is_switched_off(part):
+        if wanted and not isinstance(part, OwnFile) and _is_switched_off(part):
             yield f"{part.path} switches the {part.what} off (switch that on first)"
 
 
-def _is_switched_off(part: Server | Hooks) -> bool:
+def _is_switched_off(part: McpServer | Hooks) -> bool:
     settings = Settings(part.path, read(part.path), set())
-    if isinstance(part, Server):
+    if isinstance(part, McpServer):
         return (settings.server(part) or {}).get("enabled") is False
     config = settings.data.get("hooksConfig")
     return settings.data.get("disableAllHooks") is True or (isinstance(config, dict) and config.get("enabled") is False)

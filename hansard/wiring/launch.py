@@ -9,8 +9,8 @@ from typing import Literal
 
 import msgspec
 
+from backup.agents.roots import root_variables
 from backup.context import Context
-from backup.roots import root_variables
 from backup.sources import built_in_sources
 from hansard.resuming import powershell_word
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from backup.agents.roots import expand
 from backup.context import Context
-from backup.roots import expand
 from hansard.wiring.launch import Launch, Shell, shell_line
 
 NAME = "hansard"
@@ -14,7 +14,7 @@ SKILL = "skills/hansard-history/SKILL.md"
 TIMEOUT = 3  # seconds. The least that any agent allows at a session's end; a hook gives up sooner by itself.
 
 
-class Server(NamedTuple):
+class McpServer(NamedTuple):
     """The entry `hansard`, under a key of one of the user's files."""
 
     path: Path
@@ -31,7 +31,7 @@ class Hooks(NamedTuple):
     what: str = "hooks"
 
 
-class File(NamedTuple):
+class OwnFile(NamedTuple):
     """A file that is ours as a whole."""
 
     path: Path
@@ -40,7 +40,7 @@ class File(NamedTuple):
     mark: bytes = b"`hansard install`"  # what every release's form of it holds
 
 
-Part = Server | Hooks | File
+Part = McpServer | Hooks | OwnFile
 
 
 class Hook(NamedTuple):
@@ -88,15 +88,15 @@ def template(name: str) -> bytes:
     return (Path(__file__).with_name("templates") / name).read_bytes()
 
 
-def skill(folder: Path, launch: Launch, *, through_shell: bool = False) -> Iterator[File]:
+def skill(folder: Path, launch: Launch, *, through_shell: bool = False) -> Iterator[OwnFile]:
     how = template("skill-shell.md" if through_shell else "skill-mcp.md").decode()
     settings = [f"{name}={value}" for name, value in launch.variables.items()]
     commands = {name: ["env", *settings] * bool(settings) + launch.command(name) for name in ("search", "show")}
     how = how.format_map({name: shell_line(command) for name, command in commands.items()})
-    yield File(folder / SKILL, template("skill.md").replace(b"{how}\n", how.encode()), "skill")
+    yield OwnFile(folder / SKILL, template("skill.md").replace(b"{how}\n", how.encode()), "skill")
 
 
-def script(path: Path, name: str, launch: Launch, what: str) -> File:
+def script(path: Path, name: str, launch: Launch, what: str) -> OwnFile:
     """A plugin in JavaScript, after the function with which it calls the hook."""
     caller = template("ask.js").replace(b'["COMMAND"]', json.dumps(launch.hook()).encode())
-    return File(path, caller + b"\n" + template(name), what)
+    return OwnFile(path, caller + b"\n" + template(name), what)

@@ -14,7 +14,7 @@ from backup.context import Context
 from backup.errors import HansardError, Problem, reason_of
 from backup.files import replacing
 from hansard.wiring.launch import Launch
-from hansard.wiring.parts import File, Part
+from hansard.wiring.parts import OwnFile, Part
 from hansard.wiring.receipts import Receipt, load_receipts, save_receipt
 from hansard.wiring.settings import UNCHANGED, Settings
 from hansard.wiring.targets import Target, wirable
@@ -22,7 +22,7 @@ from hansard.wiring.targets import Target, wirable
 MAX_BYTES = 64 << 20
 
 
-class Change(NamedTuple):
+class SettingsChange(NamedTuple):
     path: Path
     what: tuple[str, ...]
     before: bytes | None  # None for no file
@@ -33,13 +33,13 @@ class Change(NamedTuple):
         return "create" if self.before is None else "delete" if self.after is None else "edit"
 
 
-class Plan(NamedTuple):
+class WiringPlan(NamedTuple):
     receipt: Receipt  # as it will be
-    changes: tuple[Change, ...]
+    changes: tuple[SettingsChange, ...]
     kept: tuple[Problem, ...]
 
 
-def plan_install(context: Context, target: Target) -> Plan:
+def plan_install(context: Context, target: Target) -> WiringPlan:
     folder, launch = str(target.agent.folder(context)), Launch.here(context, target.source)
     for text in (folder, launch.python, launch.store, launch.cache, *launch.variables.values()):
         if not text.isprintable() and text.encode(errors="replace").decode() != text:
@@ -49,7 +49,7 @@ def plan_install(context: Context, target: Target) -> Plan:
     return plan_for(replace(old, launch=launch, basic=basic, automatic=automatic))
 
 
-def plan_uninstall(context: Context, target: Target) -> Plan:
+def plan_uninstall(context: Context, target: Target) -> WiringPlan:
     """TARGET takes the hooks out too, as they build on it. Entries are recognised even where the receipt is lost."""
     folder, receipts = str(target.agent.folder(context)), _receipts_of(context, target)
     here = [receipt for receipt in receipts if receipt.folder == folder]
@@ -65,15 +65,15 @@ def parts_of(receipt: Receipt) -> Iterator[tuple[Part, bool]]:
     yield from ((part, receipt.automatic) for part in agent.automatic(folder, receipt.launch))
 
 
-def plan_for(receipt: Receipt, *, removing: bool = False) -> Plan:
+def plan_for(receipt: Receipt, *, removing: bool = False) -> WiringPlan:
     made, digests = set(receipt.made), dict(receipt.digests)
-    changes: dict[Path, Change] = {}
+    changes: dict[Path, SettingsChange] = {}
     kept = []
     parts = [part for part, wanted in parts_of(receipt) if wanted != removing]
     for part in reversed(parts) if removing else parts:
         before = read(part.path)
-        change = changes.get(part.path, Change(part.path, (), before, before))
-        if not isinstance(part, File):
+        change = changes.get(part.path, SettingsChange(part.path, (), before, before))
+        if not isinstance(part, OwnFile):
             settings = Settings(part.path, change.after, made)
             (settings.remove if removing else settings.put)(part)
             after = settings.content
@@ -87,10 +87,10 @@ def plan_for(receipt: Receipt, *, removing: bool = False) -> Plan:
             changes[part.path] = change._replace(what=(*change.what, part.what), after=after)
         if before is None and after is not None:
             made.update(str(path) for path in (part.path, *part.path.parents) if not os.path.lexists(path))
-    return Plan(replace(receipt, made=tuple(sorted(made)), digests=digests), tuple(changes.values()), tuple(kept))
+    return WiringPlan(replace(receipt, made=tuple(sorted(made)), digests=digests), tuple(changes.values()), tuple(kept))
 
 
-def apply_plan(context: Context, plan: Plan) -> None:
+def apply_plan(context: Context, plan: WiringPlan) -> None:
     for change in plan.changes:
         real = change.path.resolve()
         place = next(folder for folder in real.parents if folder.exists())
@@ -121,7 +121,7 @@ def read(path: Path) -> bytes | None:
         raise HansardError(f"could not read {path}: {reason_of(error)}", UNCHANGED) from None
 
 
-def _write(change: Change) -> None:
+def _write(change: SettingsChange) -> None:
     def check() -> None:
         if read(change.path) != change.before:
             hint = "It was left as it is. Run the command again, with the agent closed if this happens again."
@@ -141,7 +141,7 @@ def _receipts_of(context: Context, target: Target) -> list[Receipt]:
     return [receipt for receipt in load_receipts(context) if receipt.launch.source == target.source]
 
 
-def _is_ours(part: File, content: bytes, written: str | None) -> bool:
+def _is_ours(part: OwnFile, content: bytes, written: str | None) -> bool:
     return content == part.content or (_digest(content) == written if written else part.mark in content)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from backup.errors import HansardError
 from hansard.wiring import jsonc, toml
-from hansard.wiring.parts import NAME, Hooks, Server
+from hansard.wiring.parts import NAME, Hooks, McpServer
 
 UNCHANGED = "Nothing was changed."
 _OWN_HOOK = re.compile(r" -m hansard hook ")
@@ -43,23 +43,23 @@ class Settings:
             return self._mark + self._text.partition("{")[0].encode()
         return self._mark + self._text.encode()
 
-    def put(self, part: Server | Hooks) -> None:
-        if isinstance(part, Server):
+    def put(self, part: McpServer | Hooks) -> None:
+        if isinstance(part, McpServer):
             self._put_server(part)
         else:
             self._put_hooks(part.events)
 
-    def remove(self, part: Server | Hooks) -> None:
+    def remove(self, part: McpServer | Hooks) -> None:
         if isinstance(part, Hooks):
             self._put_hooks({})
         elif _OWN_SERVER.search(json.dumps(self.server(part), default=str)):
             self._remove(part.key, NAME)
             self._prune(part.key)
 
-    def server(self, part: Server) -> Any:
+    def server(self, part: McpServer) -> Any:
         return self._container({}, part.key).get(NAME)
 
-    def _put_server(self, part: Server) -> None:
+    def _put_server(self, part: McpServer) -> None:
         old = self.server(part)
         if old is not None and not (isinstance(old, dict) and _OWN_SERVER.search(json.dumps(old, default=str))):
             message = f"{self._path} already has a server `{NAME}`, which `hansard install` did not write"

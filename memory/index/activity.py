@@ -4,12 +4,12 @@ from sqlite3 import Connection
 
 from memory.index.conversations import CALL_COLUMNS, by_number, call_from
 from memory.index.filters import EVERYTHING, Filter, conversations_where, storable, time_where
-from memory.index.records import Commit, Conversation, Run, Touch, TouchedFile
+from memory.index.records import Commit, IndexedConversation, Run, Touch, TouchedFile
 from memory.index.schema import CALL_BITS, CONVERSATION_SHIFT, number_of, position_of, span_of
 from memory.index.terms import expression_of
 
 
-def files_of(db: Connection, conversation: Conversation) -> list[TouchedFile]:
+def files_of(db: Connection, conversation: IndexedConversation) -> list[TouchedFile]:
     """In the order of their first use."""
     rows = db.execute(
         """SELECT path, sum(action = 'read'), sum(action = 'edit') FROM files WHERE call BETWEEN ? AND ?
@@ -19,7 +19,7 @@ def files_of(db: Connection, conversation: Conversation) -> list[TouchedFile]:
     return list(map(TouchedFile._make, rows))
 
 
-def commits_of(db: Connection, conversation: Conversation) -> list[Commit]:
+def commits_of(db: Connection, conversation: IndexedConversation) -> list[Commit]:
     rows = db.execute(
         "SELECT call, hash, branch, subject FROM commits WHERE call BETWEEN ? AND ? ORDER BY call, rowid",
         span_of(conversation.number),
@@ -45,7 +45,7 @@ def file_history(
     return [Touch(by_number(db, call >> CONVERSATION_SHIFT), position_of(call), *rest) for call, *rest in rows]
 
 
-def commands_of(db: Connection, conversation: Conversation, start: int = 0, limit: int = -1) -> list[Run]:
+def commands_of(db: Connection, conversation: IndexedConversation, start: int = 0, limit: int = -1) -> list[Run]:
     """The shell commands from position `start` on, in order."""
     rows = db.execute(
         f"""SELECT k.number, m.time, {CALL_COLUMNS} FROM calls AS k {_placed("k.number")}

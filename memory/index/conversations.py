@@ -7,7 +7,7 @@ from sqlite3 import Connection
 from typing import Any
 
 from memory.index.filters import EVERYTHING, Filter, conversations_where, storable
-from memory.index.records import Call, Conversation, Edit, Message, Tokens
+from memory.index.records import IndexedCall, IndexedConversation, IndexedEdit, IndexedMessage, Tokens
 from memory.index.schema import CALL_BITS, number_of, position_of
 
 COLUMNS = """c.number, c.source, c.id, c.project, c.title, c.parent, c.relation, c.started, c.updated, c.gone,
@@ -26,7 +26,7 @@ ORDERS = {
 
 def list_conversations(
     db: Connection, only: Filter = EVERYTHING, *, order: str = "newest", limit: int | None = None, offset: int = 0
-) -> list[Conversation]:
+) -> list[IndexedConversation]:
     where, values = conversations_where(only)
     sorting = f"ORDER BY {ORDERS[order]}, c.id, c.source"
     # Sorting numbers rather than whole rows keeps a late page quick.
@@ -59,7 +59,9 @@ def machine_labels(db: Connection) -> dict[str, str]:
     return dict(db.execute("SELECT id, label FROM machines"))
 
 
-def find_conversations(db: Connection, id: str, only: Filter = EVERYTHING, *, limit: int = 20) -> list[Conversation]:
+def find_conversations(
+    db: Connection, id: str, only: Filter = EVERYTHING, *, limit: int = 20
+) -> list[IndexedConversation]:
     """Those with exactly this id, or else those whose id starts with it, in its own letter case or else in any."""
     where, values = conversations_where(only)
     id = storable(id.strip())
@@ -91,36 +93,38 @@ def short_id(db: Connection, id: str) -> str:
     return id[:length]
 
 
-def by_number(db: Connection, number: int) -> Conversation:
+def by_number(db: Connection, number: int) -> IndexedConversation:
     return _select(db, "c.number = ?", [number])[0]
 
 
-def parent_of(db: Connection, child: Conversation) -> Conversation | None:
+def parent_of(db: Connection, child: IndexedConversation) -> IndexedConversation | None:
     found = _select(db, "c.id = ? AND c.source = ? AND NOT c.hidden", [child.parent, child.source])
     return found[0] if found else None
 
 
-def children_of(db: Connection, parent: Conversation) -> list[Conversation]:
+def children_of(db: Connection, parent: IndexedConversation) -> list[IndexedConversation]:
     return _select(db, "c.parent = ? AND c.source = ? AND NOT c.hidden ORDER BY c.started", [parent.id, parent.source])
 
 
-def metadata_of(db: Connection, conversation: Conversation) -> dict[str, Any]:
+def metadata_of(db: Connection, conversation: IndexedConversation) -> dict[str, Any]:
     """What the agent records about it, under the agent's own names."""
     row = db.execute("SELECT json FROM metadata WHERE conversation = ?", [conversation.number]).fetchone()
     return dict(json.loads(row[0])) if row else {}
 
 
-def messages_of(db: Connection, conversation: Conversation, start: int = 0, limit: int | None = None) -> list[Message]:
+def messages_of(
+    db: Connection, conversation: IndexedConversation, start: int = 0, limit: int | None = None
+) -> list[IndexedMessage]:
     """The messages from position `start` on. A message keeps its position as the conversation grows."""
     start = min(max(start, 0), conversation.messages)
     end = conversation.messages if limit is None else min(start + limit, conversation.messages)
     span = number_of(conversation.number, start), number_of(conversation.number, end) - 1
-    edits: dict[int, list[Edit]] = {}
+    edits: dict[int, list[IndexedEdit]] = {}
     for call, path, diff in db.execute(
         "SELECT call, path, diff FROM files WHERE call BETWEEN ? AND ? AND action = 'edit' ORDER BY call, rowid", span
     ):
-        edits.setdefault(call, []).append(Edit(path, diff))
-    calls: dict[int, list[Call]] = {}
+        edits.setdefault(call, []).append(IndexedEdit(path, diff))
+    calls: dict[int, list[IndexedCall]] = {}
     for number, *row in db.execute(f"SELECT number, {CALL_COLUMNS} FROM calls AS k WHERE number BETWEEN ? AND ?", span):
         calls.setdefault(number >> CALL_BITS, []).append(call_from(row, tuple(edits.get(number, ()))))
     rows = db.execute(
@@ -132,19 +136,19 @@ def messages_of(db: Connection, conversation: Conversation, start: int = 0, limi
     return [_message(row, tuple(calls.get(row[0] >> CALL_BITS, ()))) for row in rows]
 
 
-def call_from(row: Any, edits: tuple[Edit, ...] = ()) -> Call:
+def call_from(row: Any, edits: tuple[IndexedEdit, ...] = ()) -> IndexedCall:
     name, id, failed, child, command, arguments, result = row
-    return Call(name, id, bool(failed), child, command, arguments, result, edits)
+    return IndexedCall(name, id, bool(failed), child, command, arguments, result, edits)
 
 
-def _message(row: Any, calls: tuple[Call, ...]) -> Message:
+def _message(row: Any, calls: tuple[IndexedCall, ...]) -> IndexedMessage:
     tokens = None if row[7] is None else Tokens._make(row[7:12])
-    return Message._make((position_of(row[0]), *row[1:7], tokens, row[12], bool(row[13]), bool(row[14]), calls))
+    return IndexedMessage._make((position_of(row[0]), *row[1:7], tokens, row[12], bool(row[13]), bool(row[14]), calls))
 
 
-def _select(db: Connection, condition: str, values: list[Any]) -> list[Conversation]:
+def _select(db: Connection, condition: str, values: list[Any]) -> list[IndexedConversation]:
     return [
-        Conversation._make(
+        IndexedConversation._make(
             (*row[:9], bool(row[9]), bool(row[10]), tuple(row[11].split()), *row[12:17], Tokens(*row[17:22]), *row[22:])
         )
         for row in db.execute(f"SELECT {COLUMNS} FROM conversations AS c WHERE {condition}", values)

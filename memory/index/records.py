@@ -15,7 +15,7 @@ class Tokens(NamedTuple):
         return self.input + self.output + self.cache_read + self.cache_write
 
 
-class Conversation(NamedTuple):
+class IndexedConversation(NamedTuple):
     """Its counts and tokens are of all that it holds, with what a fork copied from its parent."""
 
     number: int  # valid in this index only: links should use source and id
@@ -40,12 +40,12 @@ class Conversation(NamedTuple):
     path: str | None  # of its transcript, below the source's root
 
 
-class Edit(NamedTuple):
+class IndexedEdit(NamedTuple):
     path: str
     diff: str
 
 
-class Call(NamedTuple):
+class IndexedCall(NamedTuple):
     name: str
     id: str | None
     failed: bool
@@ -53,10 +53,10 @@ class Call(NamedTuple):
     command: str | None  # for a shell
     arguments: str  # JSON, or free text such as a patch
     result: str | None
-    edits: tuple[Edit, ...] = ()
+    edits: tuple[IndexedEdit, ...] = ()
 
 
-class Message(NamedTuple):
+class IndexedMessage(NamedTuple):
     position: int
     role: str  # prompt, reply, summary (a compaction) or note
     id: str | None
@@ -68,16 +68,16 @@ class Message(NamedTuple):
     cost: float | None
     removed: bool  # the agent's own history no longer has it
     copied: bool  # from an older conversation
-    calls: tuple[Call, ...]
+    calls: tuple[IndexedCall, ...]
 
 
 class Run(NamedTuple):
     """A tool call in its place."""
 
-    conversation: Conversation
+    conversation: IndexedConversation
     position: int
     time: float | None
-    call: Call
+    call: IndexedCall
 
 
 class TouchedFile(NamedTuple):
@@ -87,7 +87,7 @@ class TouchedFile(NamedTuple):
 
 
 class Touch(NamedTuple):
-    conversation: Conversation
+    conversation: IndexedConversation
     position: int
     time: float | None
     path: str
@@ -102,7 +102,7 @@ class Commit(NamedTuple):
     subject: str
 
 
-class Memory(NamedTuple):
+class IndexedMemory(NamedTuple):
     number: int
     source: str
     kind: str  # memory or instructions
@@ -123,8 +123,8 @@ class Snippet(NamedTuple):
 class Hit(NamedTuple):
     """A match in either a conversation or a memory."""
 
-    conversation: Conversation | None
-    memory: Memory | None
+    conversation: IndexedConversation | None
+    memory: IndexedMemory | None
     position: int
     role: str  # a message's, or tool, title or memory
     time: float | None

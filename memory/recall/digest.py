@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from memory.index.conversations import by_number, find_conversations
 from memory.index.schema import CALL_BITS, position_of, span_of
 from memory.recall.exchanges import Exchange, exchange_at
-from memory.recall.quoting import Entry, Recalled, cited, one_line, within_budget
+from memory.recall.quoting import Quote, Recalled, cited, one_line, within_budget
 from memory.recall.scope import Scope
 
 _CONVERSATIONS = 12
@@ -29,7 +29,7 @@ def task_of(scope: Scope) -> Recalled | None:
         ).fetchall()
         rows = [row for row in rows if len(row[2].encode()) >= _LEAST_TASK] or rows
         entries = (
-            Entry(f"{cited(conversation, time, position_of(number))} {one_line(text, 350 if place else 450)}")
+            Quote(f"{cited(conversation, time, position_of(number))} {one_line(text, 350 if place else 450)}")
             for place, (number, time, text) in enumerate(rows[:1] + rows[:0:-1][:3])
         )
         if conversation.id == scope.session:
@@ -37,7 +37,7 @@ def task_of(scope: Scope) -> Recalled | None:
     return None
 
 
-def _outcomes(scope: Scope) -> Iterator[Entry]:
+def _outcomes(scope: Scope) -> Iterator[Quote]:
     (others, other_values), (here, here_values) = scope.others(), scope.here()
     numbers = scope.db.execute(
         f"""SELECT c.number FROM conversations AS c
@@ -53,7 +53,7 @@ def _outcomes(scope: Scope) -> Iterator[Entry]:
             outcome = one_line(exchange.reply, _OUTCOME)
             # One that was cut short is still worth quoting in full, when a prompt asks for it.
             keys = () if outcome.endswith("…") else (exchange.key,)
-            yield Entry(f"{place} {one_line(exchange.prompt, 90)} => {outcome}", keys)
+            yield Quote(f"{place} {one_line(exchange.prompt, 90)} => {outcome}", keys)
 
 
 def _outcome(scope: Scope, conversation: int) -> Exchange | None:

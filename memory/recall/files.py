@@ -4,7 +4,7 @@ from memory.index.conversations import by_number
 from memory.index.filters import storable
 from memory.index.schema import CALL_BITS, CONVERSATION_SHIFT, position_of
 from memory.recall.exchanges import exchange_at
-from memory.recall.quoting import Entry, Recalled, cited, one_line, within_budget
+from memory.recall.quoting import Quote, Recalled, cited, one_line, within_budget
 from memory.recall.scope import Scope
 
 _MOST_EDITS = 300
@@ -38,4 +38,4 @@ def file_line(scope: Scope, path: str) -> Recalled | None:
     line += one_line((exchange and exchange.prompt) or conversation.title, 90)
     if exchange and exchange.key not in scope.told:
         line += f" => {one_line(exchange.reply, 200)}"
-    return within_budget("file", "", [Entry(line, (key,))])
+    return within_budget("file", "", [Quote(line, (key,))])

@@ -16,12 +16,12 @@ from memory.index.terms import WORD
 from memory.recall import vocabulary
 from memory.recall.exchanges import Exchange, exchange_at
 from memory.recall.passages import Passage, passages
-from memory.recall.quoting import Entry, Recalled, cited, one_line, within_budget
+from memory.recall.quoting import Quote, Recalled, cited, one_line, within_budget
 from memory.recall.scope import Scope
 from memory.recall.subject import WEAK, Term, as_typed, sentences, subject_words, terms_in
 
 
-class Signs(NamedTuple):
+class MatchFeatures(NamedTuple):
     """That an exchange answers a prompt."""
 
     shared: float  # the logarithm of the weight of the words that both have
@@ -45,7 +45,7 @@ class Signs(NamedTuple):
 
 # From `python -m bench.recall.fit`, except `same_project`: its set has so few answers in other projects that it would
 # rule them out. Enough is a little over even odds, since noise costs more than a miss, which a search can make good.
-_WORTH = Signs(
+_WORTH = MatchFeatures(
     shared=1.7,
     in_answer=1.8,
     same_question=2.2,
@@ -96,7 +96,7 @@ def recall_for(scope: Scope, prompt: str) -> Recalled | None:
     return within_budget("prompt", "", entries)
 
 
-def weighed(scope: Scope, prompt: str) -> Iterator[tuple[Signs, Exchange, str, str]]:
+def weighed(scope: Scope, prompt: str) -> Iterator[tuple[MatchFeatures, Exchange, str, str]]:
     """Each exchange that has a chance, with what would be quoted of its prompt and of its reply."""
     prompt, named = _without_projects(scope, as_typed(prompt))
     terms = terms_in(scope.db, prompt)
@@ -119,7 +119,7 @@ def weighed(scope: Scope, prompt: str) -> Iterator[tuple[Signs, Exchange, str, s
         if not shared or (not verbatim and (shared < _LEAST_SHARED or covered < _LEAST_COVERED)):
             continue
         lacking = [term for term in strong if not earned[term]]
-        signs = Signs(
+        signs = MatchFeatures(
             shared=log(shared),
             in_answer=log(1 + sum(answer.earned.values())),
             same_question=_repeated(asked),
@@ -202,9 +202,9 @@ def _candidates(scope: Scope, terms: list[Term]) -> dict[Exchange, bool]:
     return found
 
 
-def _entry(scope: Scope, verdict: _Verdict) -> Entry:
+def _entry(scope: Scope, verdict: _Verdict) -> Quote:
     exchange = verdict.exchange
     conversation = by_number(scope.db, exchange.number >> CONVERSATION_SHIFT)
     where = "" if conversation.project in (None, scope.project) else f" in {one_line(conversation.project or '', 100)}"
     heading = cited(conversation, exchange.time, position_of(exchange.number)) + where
-    return Entry(f"{heading}\nAsked: {verdict.asked}\nAnswer: {verdict.answer}", (exchange.key,))
+    return Quote(f"{heading}\nAsked: {verdict.asked}\nAnswer: {verdict.answer}", (exchange.key,))

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from memory.index.records import Conversation
+from memory.index.records import IndexedConversation
 
 TAG = "hansard-recall"
 # In tokens, with the element around it.
@@ -16,7 +16,7 @@ _CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160), *range(0
 _TAG_NAME = re.compile(r"(?i)(hansard)-(recall)")
 
 
-class Entry(NamedTuple):
+class Quote(NamedTuple):
     text: str
     keys: tuple[str, ...] = ()  # what a session that has been told this need not be told again
 
@@ -27,7 +27,7 @@ class Recalled(NamedTuple):
     keys: tuple[str, ...]
 
 
-def within_budget(kind: str, heading: str, entries: Iterable[Entry]) -> Recalled | None:
+def within_budget(kind: str, heading: str, entries: Iterable[Quote]) -> Recalled | None:
     """As many of the entries as fit. The first is cut if it does not."""
     lines, keys = [heading] * bool(heading), list[str]()
     room, empty = BUDGETS[kind] - tokens_in(wrapped(lines, kind)), len(lines)
@@ -57,7 +57,7 @@ def wrapped(lines: Iterable[str], kind: str = "archive") -> str:
     return f'<{TAG} kind="{kind}">\n{_NOTICE}\n{body}\n</{TAG}>'
 
 
-def cited(conversation: Conversation, when: float | None = None, position: int | None = None) -> str:
+def cited(conversation: IndexedConversation, when: float | None = None, position: int | None = None) -> str:
     """Source, date, id and the message's number, as `hansard show` counts."""
     place = "" if position is None else f" #{position + 1}"
     return f"[{conversation.source} {day(when or conversation.updated)} {one_line(conversation.id, 100)}{place}]"

@@ -8,7 +8,7 @@ from memory.index.filters import storable
 from memory.index.schema import CALL_BITS, CONVERSATION_SHIFT, position_of, span_of
 from memory.index.terms import spelled
 from memory.recall.exchanges import exchange_at
-from memory.recall.quoting import Entry, Recalled, cited, one_line, within_budget
+from memory.recall.quoting import Quote, Recalled, cited, one_line, within_budget
 from memory.recall.scope import Scope
 
 _READ = 6_000  # characters, at each end of the output
@@ -49,7 +49,7 @@ def repair_for(scope: Scope, command: str, output: str) -> Recalled | None:
             )
             if (exchange := exchange_at(scope.db, number)) and exchange.key not in scope.told:
                 text += f"\nThe agent then said: {one_line(exchange.reply, 300)}"
-            return within_budget("repair", "", [Entry(text, (key,))])
+            return within_budget("repair", "", [Quote(text, (key,))])
     return None
 
 

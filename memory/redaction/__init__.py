@@ -20,7 +20,7 @@ _SHORTEST = len("pwd=1234")
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class Credential:
     """One credential, described without giving it away."""
 
     kind: str
@@ -28,7 +28,7 @@ class Finding:
     fingerprint: str  # the same wherever one secret appears
 
 
-def redact(text: str) -> tuple[str, tuple[Finding, ...]]:
+def redact(text: str) -> tuple[str, tuple[Credential, ...]]:
     """The text with `[redacted KIND]` for each credential, and one finding for each different one."""
     if len(text) < _SHORTEST:
         return text, ()
@@ -48,7 +48,7 @@ def redact(text: str) -> tuple[str, tuple[Finding, ...]]:
     if not spans:
         return text, ()
     pieces: list[str] = []
-    findings: dict[str, Finding] = {}
+    findings: dict[str, Credential] = {}
     position = 0
     for span in _merged(spans):
         finding = _describe(text[span.start : span.end], span)
@@ -70,7 +70,7 @@ def _merged(spans: list[Span]) -> Iterator[Span]:
     yield current
 
 
-def _describe(secret: str, span: Span) -> Finding:
+def _describe(secret: str, span: Span) -> Credential:
     if span.kind == "private-key":
         # The first line alone, so that a key is the same whether it is whole, cut off or escaped.
         secret = "".join(KEY_LINE.findall(re.sub(r"\\+[nr]", " ", secret).replace("\\/", "/")))[:200]
@@ -79,7 +79,7 @@ def _describe(secret: str, span: Span) -> Finding:
         masked = f"{span.label}=****"
     else:
         masked = f"{secret[:4]}****{secret[-4:] if len(secret) >= 32 else ''}"
-    return Finding(span.kind, masked, hashlib.sha256(secret.encode("utf-8", "replace")).hexdigest()[:10])
+    return Credential(span.kind, masked, hashlib.sha256(secret.encode("utf-8", "replace")).hexdigest()[:10])
 
 
 def _after_k(text: str, match: re.Match[bytes], taken: int) -> Span | None:

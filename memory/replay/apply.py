@@ -8,10 +8,10 @@ from backup.errors import Problem
 from backup.store import DamagedStore, Store
 from memory.index.filters import storable
 from memory.replay.bundles import damaged
-from memory.replay.settle import settle
+from memory.replay.relations import update_relations
 from memory.replay.units import Planner, with_digests
-from memory.replay.workers import Job, batches, prepared
-from memory.replay.writer import Writer
+from memory.replay.workers import ReplayBatch, batches, prepared
+from memory.replay.writer import IndexWriter
 
 
 def apply(
@@ -37,10 +37,10 @@ def apply(
         db.execute("INSERT INTO skips VALUES (NULL, ?, ?, 1, 1)", [skip.path, skip.reason])
         problems.append(Problem("", skip.path, skip.reason))
 
-    writer, sizes = Writer(db), {unit.number: unit.size for unit in units}
+    writer, sizes = IndexWriter(db), {unit.number: unit.size for unit in units}
     done, total = 0, sum(sizes.values())
     work = (with_digests(db, batch) for batch in batches(units))
-    with closing(prepared(store, Job(store.path, tips, families), work, total, len(units))) as results:
+    with closing(prepared(store, ReplayBatch(store.path, tips, families), work, total, len(units))) as results:
         for batch in results:
             for rows in batch:
                 writer.write(rows)
@@ -48,7 +48,7 @@ def apply(
                 done += sizes[rows.number]
             if progress:
                 progress(done, total)
-    settle(db)
+    update_relations(db)
     return writer.new, writer.changed, total, tuple(problems)
 
 

@@ -10,14 +10,14 @@ from backup.store.layout import folder_of
 from backup.store.rows import fold
 from memory.model import Conversation, Found, Label, Memory
 from memory.readers.base import Bundle, File, Reader, Record, Rejected, Skip
+from memory.replay.coercion import coerce
+from memory.replay.id_collisions import family_of, may_repeat
 from memory.replay.merge import Copy
-from memory.replay.namesakes import family_of, may_repeat
-from memory.replay.tidy import tidy
 from memory.replay.units import Unit
 
 
 @dataclass(slots=True)
-class Reading:
+class UnitContent:
     copies: dict[str, list[Copy]] = field(default_factory=dict)  # by `family_of`
     labels: list[Label] = field(default_factory=list)
     memories: list[tuple[str, StoredItem, Memory]] = field(default_factory=list)  # each with its machine and item
@@ -26,8 +26,8 @@ class Reading:
     locations: dict[str, str] = field(default_factory=dict)  # how a message names each conversation's path
 
 
-def read_unit(store: Store, tips: Mapping[str, str], unit: Unit, reader: Reader | None) -> Reading:
-    reading = Reading()
+def read_unit(store: Store, tips: Mapping[str, str], unit: Unit, reader: Reader | None) -> UnitContent:
+    reading = UnitContent()
     for machine, items in _holdings(unit):
         try:
             if items[0].item.kind.is_text:
@@ -62,7 +62,7 @@ def damaged(where: str, reason: str) -> Skip:
 class _Holding:
     """What one machine has of a unit."""
 
-    def __init__(self, store: Store, machine: str, tip: str, items: Sequence[StoredItem], reading: Reading) -> None:
+    def __init__(self, store: Store, machine: str, tip: str, items: Sequence[StoredItem], reading: UnitContent) -> None:
         self._store, self._machine, self._tip, self._items, self._reading = store, machine, tip, items, reading
         self._files = [stored for stored in items if stored.item.kind is Kind.HISTORY]
         self._tables = [stored for stored in items if stored.item.kind is Kind.TABLE]
@@ -101,7 +101,7 @@ class _Holding:
 
     def _attempt(self, reader: Reader, bundle: Bundle) -> list[Found] | None:
         try:
-            return [one for one in reader.read(bundle) if tidy(one)]
+            return [one for one in reader.read(bundle) if coerce(one)]
         except Rejected as error:
             bundle.skip(error.where, str(error), serious=True)
         except DamagedStore as error:

@@ -9,7 +9,7 @@ import msgspec
 
 from memory.index.filters import storable
 from memory.readers.base import loads, without
-from memory.redaction import Finding, redact
+from memory.redaction import Credential, redact
 
 MAX_MESSAGE = 1_000_000
 MAX_TOOL_TEXT = 64_000
@@ -29,7 +29,7 @@ class Cleaner:
     """Collects the credentials of all that it cleans."""
 
     def __init__(self) -> None:
-        self.findings: dict[str, Finding] = {}
+        self.findings: dict[str, Credential] = {}
 
     def text(self, text: str, limit: int = MAX_TOOL_TEXT) -> str:
         # Redacted before it is clipped, or half a key would no longer be recognised.

@@ -16,10 +16,10 @@ from memory.index.terms import call_text, message_words, searchable
 from memory.model import Conversation, Message, ToolCall, Usage
 from memory.readers.base import Skip, loads
 from memory.replay.actions import commits_in, complete
-from memory.replay.bundles import Reading
+from memory.replay.bundles import UnitContent
 from memory.replay.cleaning import MAX_MESSAGE, RECALLED, Cleaner, encoded, is_recall, without_recall
+from memory.replay.id_collisions import told_apart
 from memory.replay.merge import Merged, merged
-from memory.replay.namesakes import told_apart
 from memory.replay.units import Unit
 
 Row = tuple[Any, ...]
@@ -60,7 +60,7 @@ class UnitRows:
     neighbours: list[str]
 
 
-def unit_rows(unit: Unit, reading: Reading) -> UnitRows:
+def unit_rows(unit: Unit, reading: UnitContent) -> UnitRows:
     conversations = []
     for suffix, one in _merged(reading):
         conversation = one.conversation
@@ -81,13 +81,13 @@ def unit_rows(unit: Unit, reading: Reading) -> UnitRows:
     return UnitRows(unit.number, unit.source, conversations, _labels(reading), _memories(reading), skips, neighbours)
 
 
-def _merged(reading: Reading) -> Iterator[tuple[str, Merged]]:
+def _merged(reading: UnitContent) -> Iterator[tuple[str, Merged]]:
     while reading.copies:
         family = next(iter(reading.copies))
         yield from ((suffix, merged(copies)) for suffix, copies in told_apart(family, reading.copies.pop(family)))
 
 
-def _labels(reading: Reading) -> set[Row]:
+def _labels(reading: UnitContent) -> set[Row]:
     """The last word on each conversation."""
     last: dict[str, Row] = {}
     for label in reading.labels:
@@ -97,7 +97,7 @@ def _labels(reading: Reading) -> set[Row]:
     return set(last.values())
 
 
-def _memories(reading: Reading) -> list[tuple[dict[str, Any], list[Row]]]:
+def _memories(reading: UnitContent) -> list[tuple[dict[str, Any], list[Row]]]:
     rows = []
     for machine, stored, memory in reading.memories:
         item, cleaner, project = stored.item, Cleaner(), memory.project and storable(memory.project)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from backup.namesakes import stem_of
+from backup.id_collisions import stem_of
 from backup.store import SCHEMA, Damage, DamagedStore, Item, Store, StoredItem
 from memory.index.filters import storable
 from memory.index.schema import CONVERSATION_SHIFT

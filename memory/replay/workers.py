@@ -27,7 +27,7 @@ _BATCH_UNITS = 100
 _LARGEST_SENT = 24 << 20
 
 
-class Job(NamedTuple):
+class ReplayBatch(NamedTuple):
     store: Path
     tips: Mapping[str, str]
     families: Mapping[str, str]  # the readers of sources that have none of their own name
@@ -46,7 +46,7 @@ def batches(units: Iterable[Unit]) -> Iterator[list[Unit]]:
 
 
 def prepared(
-    store: Store, job: Job, work: Iterable[list[Unit]], size: int, units: int
+    store: Store, job: ReplayBatch, work: Iterable[list[Unit]], size: int, units: int
 ) -> Generator[list[UnitRows], None, None]:
     """The rows of each batch, roughly in order."""
     if size + units * _UNIT_COST >= PARALLEL_FROM and (os.cpu_count() or 1) > 1:
@@ -54,14 +54,14 @@ def prepared(
     return (_prepare(store, job, batch) for batch in work)
 
 
-def _prepare(store: Store, job: Job, batch: list[Unit]) -> list[UnitRows]:
+def _prepare(store: Store, job: ReplayBatch, batch: list[Unit]) -> list[UnitRows]:
     return [
         unit_rows(unit, read_unit(store, job.tips, unit, reader_for(job.families.get(unit.source, unit.source))))
         for unit in batch
     ]
 
 
-def _in_parallel(store: Store, job: Job, work: Iterable[list[Unit]]) -> Generator[list[UnitRows], None, None]:
+def _in_parallel(store: Store, job: ReplayBatch, work: Iterable[list[Unit]]) -> Generator[list[UnitRows], None, None]:
     from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
     from multiprocessing import get_context
 
@@ -103,7 +103,7 @@ def _die_with_parent() -> None:
 _own_store = cache(Store)
 
 
-def _prepare_apart(job: Job, batch: list[Unit]) -> list[UnitRows]:
+def _prepare_apart(job: ReplayBatch, batch: list[Unit]) -> list[UnitRows]:
     units = _prepare(_own_store(job.store), job, batch)
     for conversation in (conversation for unit in units for conversation in unit.conversations):
         conversation.pieces = list(conversation.pieces)

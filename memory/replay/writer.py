@@ -22,7 +22,7 @@ _INSERTS = {
 }
 
 
-class Writer:
+class IndexWriter:
     """Leaves in `temp.touched` the own ids that it changed, and in `temp.keys` the messages that it removed."""
 
     def __init__(self, db: Connection) -> None:

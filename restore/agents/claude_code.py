@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterator
 
-from backup.declaration import Source
+from backup.agents.declaration import Source
 from backup.sources.claude_code import folder_name
 from restore.agents._settings import setting
-from restore.fixes import Fixes, Folder
+from restore.fixes import Fixes, ProjectFolder
 from restore.records import Advice
 
-LAYOUT = Fixes(folder=Folder(r"^projects/([^/]+)/", folder_name), swept=("projects/**",))
+LAYOUT = Fixes(folder=ProjectFolder(r"^projects/([^/]+)/", folder_name), swept=("projects/**",))
 """For other agents with the same layout."""
 
 

@@ -11,10 +11,10 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, suppress
 from functools import partial
 
+from backup.agents.roots import candidate_roots
 from backup.context import Context
-from backup.roots import candidate_roots
 from backup.sources.codex import SOURCE
-from restore.content import BLOCK, Content, Relation, compare, edit_lines, first_line, line_heads
+from restore.content import BLOCK, Comparison, Content, compare, edit_lines, first_line, line_heads
 from restore.database import Busy, open_to_write, quoted
 from restore.entry import Entry
 from restore.fixes import Fixes, path_change
@@ -62,7 +62,7 @@ class Codex(Fixes):
 
         if plain is raw:
             return edited
-        return lambda: raw() if compare(edited, plain)[0] == Relation.SAME else _packed(edited())
+        return lambda: raw() if compare(edited, plain)[0] == Comparison.SAME else _packed(edited())
 
     def settle(self, context: Context, written: Collection[str], rewritten: Collection[str]) -> None:
         root = next(found.path for found in candidate_roots(context, SOURCE) if found.root.databases)

@@ -9,12 +9,12 @@ from datetime import UTC, datetime, timedelta
 from itertools import count
 from pathlib import Path
 
-from backup.declaration import Source
+from backup.agents.declaration import Source
 from backup.paths import comparable
 from restore.agents._settings import setting
 from restore.content import Content, of_bytes
 from restore.entry import Entry
-from restore.fixes import Fixes, Folder, matches, whole
+from restore.fixes import Fixes, ProjectFolder, matches, whole
 from restore.json_fields import change_fields
 from restore.mapping import name_of
 from restore.records import Advice
@@ -33,7 +33,7 @@ def slug_of(project: str) -> str:
 
 
 # Not the `folder` of the fixes, since a slug depends on the machine's past and not on the project alone.
-_FOLDER = Folder(r"^tmp/([^/]+)/", slug_of)
+_FOLDER = ProjectFolder(r"^tmp/([^/]+)/", slug_of)
 
 
 class GeminiCli(Fixes):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from backup.sources.kilo import memory_folder
 from restore.agents import opencode
 from restore.agents._cline_family import TASK_FIELDS, TaskFixes
-from restore.fixes import Folder
+from restore.fixes import ProjectFolder
 
 
 class _Fixes(opencode.Opencode, TaskFixes):
@@ -14,7 +14,7 @@ class _Fixes(opencode.Opencode, TaskFixes):
 
 FIXES = replace(
     _Fixes(**vars(opencode.FIXES)),
-    folder=Folder(r"^memory/([^/]+)/", memory_folder),
+    folder=ProjectFolder(r"^memory/([^/]+)/", memory_folder),
     fields=(*opencode.FIXES.fields, *TASK_FIELDS),
     sign_in="kilo auth login",
 )

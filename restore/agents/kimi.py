@@ -3,11 +3,11 @@
 from backup.sources.kimi import BINDING_LINES, hashed, workspace_id
 from restore.content import Content, edit_lines
 from restore.entry import Entry
-from restore.fixes import Fields, Fixes, Folder, path_change
+from restore.fixes import Fields, Fixes, ProjectFolder, path_change
 from restore.json_fields import Changes, change_fields, read_field
 
-_WORKSPACE = Folder(r"^sessions/(wd_[^/]+)/", workspace_id)
-_HASHED = Folder(r"^(?:sessions|user-history)/([0-9a-f]{32})\b", hashed)
+_WORKSPACE = ProjectFolder(r"^sessions/(wd_[^/]+)/", workspace_id)
+_HASHED = ProjectFolder(r"^(?:sessions|user-history)/([0-9a-f]{32})\b", hashed)
 _BINDING = Fields("sessions/*/*/agents/*/wire.jsonl", ("environmentDisclosure.cwd",), marks=BINDING_LINES)
 
 

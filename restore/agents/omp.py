@@ -7,10 +7,10 @@ from backup.paths import is_within
 from backup.sources import pi as layout
 from restore.agents import pi
 from restore.entry import Entry
-from restore.fixes import Fields, Folder
+from restore.fixes import Fields, ProjectFolder
 
 _HEADER = Fields("**/*.jsonl", ("cwd",), marks=(b'"type":"session"',))  # a line for the title may come first
-_MEMORIES = Folder(r"^memories/([^/]+)/", layout.folder_name)
+_MEMORIES = ProjectFolder(r"^memories/([^/]+)/", layout.folder_name)
 
 
 def _folder_name(project: str) -> str:
@@ -26,4 +26,4 @@ class _Fixes(pi.Pi):
         return super().path(entry)
 
 
-FIXES = _Fixes(folder=Folder(r"^sessions/([^/]+)/", _folder_name), fields=(_HEADER,), sign_in="omp, then /login")
+FIXES = _Fixes(folder=ProjectFolder(r"^sessions/([^/]+)/", _folder_name), fields=(_HEADER,), sign_in="omp, then /login")

@@ -4,7 +4,7 @@ import re
 
 from backup.sources.pi import folder_name
 from restore.entry import Entry
-from restore.fixes import Fields, Fixes, Folder
+from restore.fixes import Fields, Fixes, ProjectFolder
 from restore.json_fields import Changes
 
 
@@ -25,7 +25,7 @@ class Pi(Fixes):
 
 
 FIXES = Pi(
-    folder=Folder(r"^sessions/([^/]+)/", folder_name),
+    folder=ProjectFolder(r"^sessions/([^/]+)/", folder_name),
     fields=(Fields("**/*.jsonl", ("cwd",)),),
     sign_in="pi, then /login",
 )

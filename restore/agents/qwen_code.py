@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterator
 
-from backup.declaration import Source
+from backup.agents.declaration import Source
 from backup.sources.qwen_code import folder_name
 from restore.agents._settings import setting
-from restore.fixes import Fields, Fixes, Folder
+from restore.fixes import Fields, Fixes, ProjectFolder
 from restore.records import Advice
 
 
@@ -21,7 +21,7 @@ class QwenCode(Fixes):
 
 
 FIXES = QwenCode(
-    folder=Folder(r"^projects/([^/]+)/", folder_name),
+    folder=ProjectFolder(r"^projects/([^/]+)/", folder_name),
     fields=(Fields("projects/*/chats/**/*.jsonl", ("cwd",)),),
     swept=("projects/*/subagents/**", "file-history/**"),
     sign_in="qwen, then /auth",

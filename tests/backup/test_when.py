@@ -4,7 +4,7 @@ import pytest
 from freezegun import freeze_time
 
 from backup.errors import UsageError
-from backup.when import parse_time
+from backup.times import parse_time
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from backup.capture import Options, back_up
+from backup.capture import BackupOptions, back_up
 from backup.context import Context
 from fixtures.home import Home
 from fixtures.script import START, Edit, Shell, Turn
@@ -50,7 +50,7 @@ def db(tmp_path_factory):
     home.write(".claude/CLAUDE.md", b"\xef\xbb\xbfDeploy on Tuesdays.\r\n")
     home.write("work/app/AGENTS.md", "Money is Decimal.\n")
     with mock.patch.dict(os.environ, home.env(), clear=True):
-        back_up(context := Context.load(), Options())
+        back_up(context := Context.load(), BackupOptions())
         replay(context)
     with closing(open_index(index_folder(context))) as db:
         yield db

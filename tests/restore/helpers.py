@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from backup.store import FORMAT, Header, Item, Kind, Store, StoredRoot, Summary
 from backup.store.rows import LiveRow, LogUpdate
-from backup.store.writer import Writer
+from backup.store.writer import SnapshotWriter
 from fixtures.script import Turn
 
 OPENCODE = ".local/share/opencode/opencode.db"
@@ -49,7 +49,7 @@ def item(source, root, path, *, kind=Kind.HISTORY, slot="data", **fields):
 def forge(path, contents, *, home="/home/mallory", places=(), projects=None, machine="forged"):
     """A store of whatever items and bytes, as another system or a stranger could make it."""
     roots = tuple(StoredRoot(one.source, one.slot, one.root, place) for one, place in places)
-    with Store.open_or_create(path) as store, store.locked("test"), Writer(store, machine, None) as writer:
+    with Store.open_or_create(path) as store, store.locked("test"), SnapshotWriter(store, machine, None) as writer:
         for one, data in contents:
             writer.put(
                 replace(one, size=one.size or len(data)), None, list(writer.add_chunks(filter(None, [data]), 1, 0))

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from restore import content
-from restore.content import Relation, compare, edit_lines, line_heads, union
+from restore.content import Comparison, compare, edit_lines, line_heads, union
 from restore.json_fields import change_fields
 from restore.mapping import PathMap
 
@@ -98,8 +98,8 @@ def test_comparing_agrees_with_whole_bytes(start, one, other, size, other_size):
     agreed = next(
         (n for n, pair in enumerate(zip(one, other, strict=False)) if len(set(pair)) > 1), min(len(one), len(other))
     )
-    expected = {(True, True): Relation.SAME, (True, False): Relation.BEHIND, (False, True): Relation.AHEAD}
-    relation = expected.get((agreed == len(one), agreed == len(other)), Relation.DIFFERENT)
+    expected = {(True, True): Comparison.SAME, (True, False): Comparison.BEHIND, (False, True): Comparison.AHEAD}
+    relation = expected.get((agreed == len(one), agreed == len(other)), Comparison.DIFFERENT)
     assert compare(in_blocks(one, size), in_blocks(other, other_size)) == (relation, agreed)
 
 

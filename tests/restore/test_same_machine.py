@@ -1,6 +1,6 @@
 import pytest
 
-from backup.history import one_machine
+from backup.snapshots import one_machine
 from fixtures import agents
 from fixtures.agents import claude_code, codex, minimax_code, pi
 from restore.apply import apply_restore

@@ -158,7 +158,7 @@ def test_a_bug_of_ours_is_as_loud_as_any_failure(hansard, monkeypatch):
 
 def test_the_log_keeps_its_newest_whole_lines_within_a_bound(hansard):
     for number in range(400):
-        log.append(hansard.context, [log.Event("push", "failed", f"{number} \x1b[2J\n" + "é" * 900)])
+        log.append(hansard.context, [log.LogEvent("push", "failed", f"{number} \x1b[2J\n" + "é" * 900)])
         assert log.path_of(hansard.context).stat().st_size <= log.MAX_BYTES
     kept = hansard.json("schedule", "status", "--limit", "0")["log"]
     assert [int(line.split()[4]) for line in kept] == list(range(400 - len(kept), 400))

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from backup.allowlist import Allowlist, alternatives
-from backup.roots import candidate_roots, expand, root_variables
+from backup.agents.allowlist import Allowlist, alternatives
+from backup.agents.roots import candidate_roots, expand, root_variables
 from backup.sources import built_in_sources
 
 SYSTEMS = ("linux", "darwin", "win32")

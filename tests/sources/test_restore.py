@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from backup.allowlist import Allowlist
+from backup.agents.allowlist import Allowlist
 from backup.sources import built_in_sources
 from fixtures import agents, story
 from fixtures.home import Home

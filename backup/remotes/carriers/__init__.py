@@ -33,13 +33,13 @@ def carrier_for(location: Location, work: Path, *, reading: bool) -> Carrier:
     from backup.store import Store
 
     if location.kind == "rclone":
-        from backup.remotes.carriers.rclone import Rclone
+        from backup.remotes.carriers.rclone import RcloneCarrier
 
-        return Rclone(location.address, work)
+        return RcloneCarrier(location.address, work)
     if location.kind == "git" or Store.exists(Path(location.address)):
-        from backup.remotes.carriers.git import Repository
+        from backup.remotes.carriers.git import GitCarrier
 
-        return Repository(location.address, work, reading=reading)
-    from backup.remotes.carriers.folder import Folder
+        return GitCarrier(location.address, work, reading=reading)
+    from backup.remotes.carriers.folder import FolderCarrier
 
-    return Folder(Path(location.address))
+    return FolderCarrier(Path(location.address))

@@ -12,7 +12,7 @@ from backup.remotes.carriers import FOLDERS
 from backup.system import replace_file, sync_file
 
 
-class Folder:
+class FolderCarrier:
     def __init__(self, path: Path) -> None:
         self._path = path
 

@@ -4,19 +4,19 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from backup.remotes.carriers import FOLDERS
-from backup.store.network import Server, TransferFailed
-from backup.store.shelves import Shelves
+from backup.store.branch_folders import BranchFolders
+from backup.store.network import GitServer, TransferFailed
 
 TOP = "main"
 _ATTEMPTS = 3
 
 
-class Repository:
+class GitCarrier:
     def __init__(self, address: str, work: Path, *, reading: bool) -> None:
-        self._server, self._reading = Server(address), reading
+        self._server, self._reading = GitServer(address), reading
         # One in a folder is read where it is, so that a damaged object costs only its own file.
         self._in_place = self._server.folder if reading else None
-        self._copy = Shelves(self._in_place) if self._in_place else Shelves.at(work / "copy.git")
+        self._copy = BranchFolders(self._in_place) if self._in_place else BranchFolders.at(work / "copy.git")
         self._blobs: dict[str, str] = {}
 
     def files(self) -> dict[str, int]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from backup.errors import HansardError
-from backup.remotes.carriers.folder import Folder
+from backup.remotes.carriers.folder import FolderCarrier
 from backup.store.network import TransferFailed
 from backup.system import NO_WINDOW
 
@@ -16,7 +16,7 @@ _OPTIONS = ("--ask-password=false", "--retries=1", "--low-level-retries=3", "--c
 _NO_FOLDER = 3  # rclone's exit code
 
 
-class Rclone:
+class RcloneCarrier:
     def __init__(self, address: str, work: Path) -> None:
         self._address = address
         self._downloads = work / "downloads"
@@ -32,7 +32,7 @@ class Rclone:
             options = ("--files-from-raw=-", "--ignore-times", "--transfers=16", "--inplace", "--buffer-size=1M")
             few = ("--no-traverse",) if len(names) < 50 else ("--use-server-modtime",)
             _run("copy", (*options, *few), self._address, str(self._downloads), names=names)
-        return Folder(self._downloads).reader(names)
+        return FolderCarrier(self._downloads).reader(names)
 
     def put(self, folder: str, files: Sequence[Path]) -> None:
         options = ("--files-from-raw=-", "--no-traverse", "--ignore-times")

@@ -9,15 +9,15 @@ from starlette.responses import Response
 
 from backup.cloud import CLOUD_SOURCES
 from backup.machine import known_id
-from hansard.cli.output import quoted
 from hansard.cli.transcript import in_project
 from hansard.resuming import resume_arguments, resume_command
+from hansard.terminal import quoted
 from hansard.web.rendering import Refusal
 from hansard.web.visit import Visit
 from memory.index.activity import commits_of, files_of
 from memory.index.conversations import children_of, find_conversations, machine_labels, messages_of, parent_of
 from memory.index.filters import Filter
-from memory.index.records import Call, Conversation
+from memory.index.records import IndexedCall, IndexedConversation
 from memory.index.search import Ranking
 from memory.index.snippets import Highlighter
 from memory.readers.base import maybe_json
@@ -68,12 +68,12 @@ def show(visit: Visit) -> Response:
         )
 
 
-def _matches(db: Connection, one: Conversation, words: str) -> tuple[list[int], Highlighter]:
+def _matches(db: Connection, one: IndexedConversation, words: str) -> tuple[list[int], Highlighter]:
     ranking = Ranking(db, words, Filter(conversation=one.number), per_conversation=None, places=("messages", "tools"))
     return sorted(set(ranking.positions(MAX_MATCHES))), ranking.highlighter
 
 
-def _reopening(visit: Visit, main: Conversation, shown: Conversation) -> Reopening | None:
+def _reopening(visit: Visit, main: IndexedConversation, shown: IndexedConversation) -> Reopening | None:
     """An agent resumes a subagent only through its parent, which is then `main`."""
     if main.source not in visit.names or main.source in CLOUD_SOURCES or main.id.startswith("-"):
         return None
@@ -91,7 +91,7 @@ def _reopening(visit: Visit, main: Conversation, shown: Conversation) -> Reopeni
     return Reopening(f"Restore {what}", f"hansard restore {options}")
 
 
-def _arguments(call: Call) -> list[tuple[str, str]]:
+def _arguments(call: IndexedCall) -> list[tuple[str, str]]:
     """By name, with texts as they were meant rather than as JSON spells them."""
     # Deeper nesting than this could be more than the encoder can take.
     parsed = maybe_json(call.arguments) if call.arguments.count("[") + call.arguments.count("{") < 200 else None
@@ -103,7 +103,7 @@ def _arguments(call: Call) -> list[tuple[str, str]]:
     ]
 
 
-def _gist(call: Call, arguments: list[tuple[str, str]], conversation: Conversation) -> str:
+def _gist(call: IndexedCall, arguments: list[tuple[str, str]], conversation: IndexedConversation) -> str:
     """One line that tells a folded call from its neighbours."""
     named = dict(arguments)
     telling = next((named[name] for name in _TELLING if name in named), arguments[0][1] if arguments else "")

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from starlette.responses import Response
 
 from backup.errors import UsageError
-from hansard.cli.output import tilde
 from hansard.cli.reading import Choices
+from hansard.terminal import tilde
 from hansard.web.visit import Visit
 from memory.index.conversations import count_conversations, facet, list_conversations, machine_labels
 from memory.index.filters import Filter
-from memory.index.records import Conversation, Hit
+from memory.index.records import Hit, IndexedConversation
 from memory.index.search import Ranking, loosened
 
 PAGE = 50
@@ -22,7 +22,7 @@ _SORTS = {"newest": "Newest", "oldest": "Oldest", "longest": "Longest", "tokens"
 _TIMES = {"24h": "Past 24 hours", "7d": "Past 7 days", "30d": "Past 30 days", "90d": "Past 90 days", "1y": "Past year"}
 
 
-class Choice(NamedTuple):
+class FilterControl(NamedTuple):
     """One control of Filter & sort."""
 
     name: str
@@ -33,7 +33,7 @@ class Choice(NamedTuple):
 
 
 def show(visit: Visit) -> Response:
-    rows: list[tuple[Conversation | None, Hit | None]]
+    rows: list[tuple[IndexedConversation | None, Hit | None]]
     words, sort = visit.words(), visit.text("sort")
     if sort and sort not in _SORTS:
         raise UsageError(f"unknown order `{sort[:40]}`", f"The orders are {', '.join(_SORTS)}.")
@@ -74,12 +74,12 @@ def _filter(visit: Visit, db: Connection) -> Filter:
     return only._replace(until=end, project=visit.text("folder") or None, gone=state == "gone" if state else None)
 
 
-def _choices(visit: Visit, db: Connection, only: Filter, *, searching: bool) -> list[Choice]:
-    def choice(name: str, label: str, default: str, options: dict[str, str], counts: dict[str, int]) -> Choice:
+def _choices(visit: Visit, db: Connection, only: Filter, *, searching: bool) -> list[FilterControl]:
+    def choice(name: str, label: str, default: str, options: dict[str, str], counts: dict[str, int]) -> FilterControl:
         value = visit.text(name)
         # An address may hold what no option offers, such as a date.
         typed = {value: every.get(name, {}).get(value, value)} if value and value not in options else {}
-        return Choice(name, label, value, {"": default, **options, **typed}, {} if searching else counts)
+        return FilterControl(name, label, value, {"": default, **options, **typed}, {} if searching else counts)
 
     sources, folders, machines = (
         visit.archive.of_index(db, f"facet {name}", only, lambda name=name: dict(facet(db, name, only)[:MAX_OPTIONS]))  # type: ignore[misc]

@@ -2,10 +2,10 @@
 
 from starlette.responses import RedirectResponse, Response
 
-from backup.choice import choose_sources, followed, installed_roots
+from backup.agents.enabled import choose_sources, followed, installed_roots
 from backup.errors import UsageError
 from backup.sources import agent_sources, source_ids
-from hansard.cli.output import counted
+from hansard.terminal import counted
 from hansard.web.archive import Flash
 from hansard.web.visit import CLOUD_NAMES, Visit
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from starlette.responses import Response
 
 from backup.context import Context
-from backup.history import Machine, machines, named_machine
 from backup.paths import joined
+from backup.snapshots import Machine, machines, named_machine
 from backup.store import DamagedStore, Store
 from hansard.web.archive import Archive
 from hansard.web.rendering import Refusal
@@ -24,7 +24,7 @@ PAGE = 100
 _OPENING = 120
 
 
-class Entry(NamedTuple):
+class MemoryRow(NamedTuple):
     key: str
     source: str
     kind: str
@@ -34,7 +34,7 @@ class Entry(NamedTuple):
     gone: bool
     updated: float | None
     text: str  # the latest, redacted
-    stored: versions.Memory | None  # None for one that an agent keeps in its database, which has no versions
+    stored: versions.StoredMemory | None  # None for one that an agent keeps in its database, which has no versions
 
     @property
     def opening(self) -> str:
@@ -44,10 +44,10 @@ class Entry(NamedTuple):
         return text if len(text) <= _OPENING else f"{text[:_OPENING].rstrip()}…"
 
 
-class Shelf(NamedTuple):
+class MemoryGroup(NamedTuple):
     machine: Machine | None
     machines: list[Machine]
-    entries: dict[str, Entry]  # global ones first, then each project's
+    entries: dict[str, MemoryRow]  # global ones first, then each project's
     damage: list[DamagedStore]
 
 
@@ -55,7 +55,7 @@ def show(visit: Visit) -> Response:
     words = visit.words()
     snippets: dict[tuple[str, str], Snippet] = {}
     with visit.index() as db:
-        shelf = shelf_of(visit.archive, visit.context, db, visit.text("machine") or None)
+        shelf = group_of(visit.archive, visit.context, db, visit.text("machine") or None)
         entries = list(shelf.entries.values())
         if words and shelf.machine:
             for hit in search(db, words, Filter(machine=shelf.machine.id), limit=PAGE, places=("memories",)):
@@ -68,44 +68,44 @@ def show(visit: Visit) -> Response:
     return visit.page("memories.html", shelf=shelf, scopes=scopes, paging=paging, words=words)
 
 
-def entry_of(visit: Visit) -> tuple[Shelf, Entry]:
+def entry_of(visit: Visit) -> tuple[MemoryGroup, MemoryRow]:
     """The memory that the address names."""
     with visit.index() as db:
-        shelf = shelf_of(visit.archive, visit.context, db, visit.path["machine"])
+        shelf = group_of(visit.archive, visit.context, db, visit.path["machine"])
     if entry := shelf.entries.get(visit.path["key"]):
         return shelf, entry
     raise Refusal(404, "The store has no such memory", "All that it has are listed under Memories.")
 
 
-def shelf_of(archive: Archive, context: Context, db: Connection, name: str | None) -> Shelf:
+def group_of(archive: Archive, context: Context, db: Connection, name: str | None) -> MemoryGroup:
     """One machine's memories: by default this one's, or else those of the one that was backed up last."""
     with Store.open(context.store_path) as store:
         damage: list[DamagedStore] = []
         if not (among := machines(context, store, damage.append)):
-            return Shelf(None, [], {}, damage)
+            return MemoryGroup(None, [], {}, damage)
         machine = named_machine(among, name) if name else among[0]
         entries, unread = archive.of_index(db, f"memories {machine.id}", machine, lambda: _entries(db, store, machine))
-    return Shelf(machine, among, entries, damage + unread)
+    return MemoryGroup(machine, among, entries, damage + unread)
 
 
-def _entries(db: Connection, store: Store, machine: Machine) -> tuple[dict[str, Entry], list[DamagedStore]]:
+def _entries(db: Connection, store: Store, machine: Machine) -> tuple[dict[str, MemoryRow], list[DamagedStore]]:
     texts = {
         (one.source, joined(one.root, one.path)): one for one in indexed.list_memories(db, Filter(machine=machine.id))
     }
-    entries: list[Entry] = []
+    entries: list[MemoryRow] = []
     damage: list[DamagedStore] = []
     for memory in versions.list_memories(store, machine, on_damage=damage.append):
         item, key = memory.item, memory.stored.folder.rpartition("-")[2]
         latest = texts.pop((item.source, storable(item.location)), None)
         about = item.source, item.kind, item.location, item.scope, item.project, item.gone is not None
-        entries.append(Entry(key, *about, item.mtime_ns / 1e9, latest.text if latest else "", memory))
+        entries.append(MemoryRow(key, *about, item.mtime_ns / 1e9, latest.text if latest else "", memory))
     for (source, location), one in texts.items():
         key, scope = (
             hashlib.sha256(f"{source} {location}".encode()).hexdigest()[:16],
             "project" if one.project else "global",
         )
         entries.append(
-            Entry(key, source, one.kind, location, scope, one.project, one.gone, one.updated, one.text, None)
+            MemoryRow(key, source, one.kind, location, scope, one.project, one.gone, one.updated, one.text, None)
         )
     entries.sort(key=lambda entry: (entry.scope, entry.project or "", entry.location))
     return {entry.key: entry for entry in entries}, damage

@@ -8,7 +8,7 @@ from hansard.web.pages.memories import entry_of
 from hansard.web.visit import Visit
 from memory.index.snippets import Highlighter
 from memory.redaction import redact
-from memory.versions import Memory, Version, diff, pick_version, text_of, versions_of
+from memory.versions import StoredMemory, Version, diff, pick_version, text_of, versions_of
 
 MAX_SHOWN = 1 << 20
 MAX_COMPARED_LINES = 10_000  # comparing can take quadratic time
@@ -32,7 +32,7 @@ def show(visit: Visit) -> Response:
     return visit.page("memory.html", **shown, versions=versions, chosen=chosen, old=old, text=text, paging=paging)
 
 
-def history_of(archive: Archive, store: Store, memory: Memory) -> list[Version]:
+def history_of(archive: Archive, store: Store, memory: StoredMemory) -> list[Version]:
     key = memory.machine.tip.commit, memory.stored.folder
     return archive.memo.get("versions", key, lambda: versions_of(store, memory))
 

@@ -10,26 +10,26 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from starlette.responses import Response
 
+from backup.agents.roots import is_present
 from backup.capture import BackupReport
 from backup.context import Context
 from backup.errors import HansardError
-from backup.history import Machine
-from backup.holdings import Holding, Holdings, holdings
-from backup.overview import Overview, overview
-from backup.roots import is_present
+from backup.snapshots import Machine
 from backup.sources import PROJECT
+from backup.status.inventory import Inventory, SourceInventory, take_inventory
+from backup.status.overview import Overview, overview
 from backup.store import DamagedStore, Store
 from backup.store.walk import OnDamage
 from hansard.cli.health import described
 from hansard.cli.notices import notices_of
-from hansard.cli.output import counted, size, tilde
 from hansard.cli.protection import Notice, Protection
+from hansard.terminal import counted, size, tilde
 from hansard.web.archive import Archive, Flash, Indexing
 from hansard.web.charts import Chart, Period, Series, chart, period_of
-from hansard.web.pages.memories import shelf_of
+from hansard.web.pages.memories import group_of
 from hansard.web.rendering import capital, compact, told
 from hansard.web.visit import Visit, colours_of, names_of
-from hansard.web.work import Job
+from hansard.web.work import BackgroundJob
 from memory.index.conversations import facet
 from memory.index.filters import Filter
 from memory.index.omissions import list_skips
@@ -52,7 +52,7 @@ def show(visit: Visit) -> Response:
     damage: list[DamagedStore] = []
     seen, protection = _overview(archive, visit.context, damage.append), Protection(visit.context)
     notices, spending, growth, indexing = notices_of(seen, protection), None, None, False
-    held: Sequence[Holding] = seen.holdings.sources
+    held: Sequence[SourceInventory] = seen.inventory.sources
     if seen.machine or seen.others:
         growth = _growth(_additions(archive, visit.context, seen, damage.append), period)
         try:
@@ -71,7 +71,7 @@ def show(visit: Visit) -> Response:
         "overview.html",
         seen=seen,
         last=seen.last_run.finished or (seen.machine and seen.machine.tip.time),
-        holdings=sorted(held, key=lambda one: (one.source == PROJECT, -one.conversations)),
+        take_inventory=sorted(held, key=lambda one: (one.source == PROJECT, -one.conversations)),
         protection=protection,
         schedule=protection.job and described(protection.job),
         notices=sorted(notices, key=lambda notice: notice.kind not in _GRAVE),
@@ -97,10 +97,10 @@ def warm(archive: Archive, context: Context) -> None:
 
 
 def _overview(archive: Archive, context: Context, on_damage: OnDamage) -> Overview:
-    def remembered(store: Store, machine: Machine, on_damage: OnDamage) -> Holdings:
-        def read() -> tuple[Holdings, list[DamagedStore]]:
+    def remembered(store: Store, machine: Machine, on_damage: OnDamage) -> Inventory:
+        def read() -> tuple[Inventory, list[DamagedStore]]:
             damage: list[DamagedStore] = []
-            return holdings(store, machine, damage.append), damage
+            return take_inventory(store, machine, damage.append), damage
 
         # A wipe shows as soon as a root is missing, and stops showing as it ages.
         key = machine.tip.commit, [is_present(root.path) for root in machine.header.roots], date.today()
@@ -112,7 +112,9 @@ def _overview(archive: Archive, context: Context, on_damage: OnDamage) -> Overvi
     return overview(context, on_damage, remembered)
 
 
-def _as_listed(visit: Visit, db: Connection, machine: Machine, held: Sequence[Holding]) -> list[Holding]:
+def _as_listed(
+    visit: Visit, db: Connection, machine: Machine, held: Sequence[SourceInventory]
+) -> list[SourceInventory]:
     """The counts of the other pages. One stored item can hold several conversations, or a database's memories."""
 
     def count() -> tuple[dict[str, int], dict[str, int]]:
@@ -120,7 +122,7 @@ def _as_listed(visit: Visit, db: Connection, machine: Machine, held: Sequence[Ho
         return dict(facet(db, "source", here)), dict(facet(db, "source", here._replace(gone=True)))
 
     listed, gone = visit.archive.of_index(db, "listed", machine.id, count)
-    entries = shelf_of(visit.archive, visit.context, db, machine.id).entries.values()
+    entries = group_of(visit.archive, visit.context, db, machine.id).entries.values()
     in_databases = Counter((entry.source, entry.gone) for entry in entries if entry.stored is None)
     return [
         replace(
@@ -187,7 +189,7 @@ def _omissions(db: Connection) -> list[Notice]:
     return [Notice("skipped", message, "hansard import --explain-skips")]
 
 
-def _outcome(backup: Job[BackupReport]) -> Flash:
+def _outcome(backup: BackgroundJob[BackupReport]) -> Flash:
     try:
         report = backup.result()
     except (HansardError, OSError) as error:

@@ -9,20 +9,20 @@ from starlette.responses import Response
 
 from backup.errors import UsageError
 from backup.store import Store
-from hansard.cli.output import tilde
 from hansard.put_back import PutBack, plan_put_back
+from hansard.terminal import tilde
 from hansard.web.archive import Flash
-from hansard.web.pages.memories import Entry, entry_of
+from hansard.web.pages.memories import MemoryRow, entry_of
 from hansard.web.pages.memory import changes, history_of
 from hansard.web.rendering import capital, link
 from hansard.web.visit import Visit
 from memory.versions import pick_version
 from restore.apply import apply_restore
-from restore.records import Report
+from restore.records import RestoreReport
 
 
 class Proposal(NamedTuple):
-    entry: Entry
+    entry: MemoryRow
     put_back: PutBack
 
     @property
@@ -70,7 +70,7 @@ def _address(visit: Visit) -> str:
     return str(visit.request.scope["raw_path"].decode("latin-1").removesuffix("/put-back"))
 
 
-def _obstacles(report: Report) -> tuple[str, ...]:
+def _obstacles(report: RestoreReport) -> tuple[str, ...]:
     if report.complete:
         return ()
     waiting = [f"{tilde(project.path)} is not here. Put the project back first." for project in report.waiting]

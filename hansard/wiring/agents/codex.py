@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hansard.wiring.launch import Launch
-from hansard.wiring.parts import Agent, Hook, Hooks, Part, Server, hook_groups, skill, stdio_entry
+from hansard.wiring.parts import Agent, Hook, Hooks, McpServer, Part, hook_groups, skill, stdio_entry
 
 HOOKS = (
     Hook("SessionStart", "digest"),
@@ -17,7 +17,7 @@ HOOKS = (
 
 
 def basic(folder: Path, launch: Launch) -> Iterator[Part]:
-    yield Server(folder / "config.toml", "mcp_servers", stdio_entry(launch))
+    yield McpServer(folder / "config.toml", "mcp_servers", stdio_entry(launch))
 
 
 def automatic(folder: Path, launch: Launch) -> Iterator[Part]:

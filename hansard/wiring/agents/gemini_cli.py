@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hansard.wiring.launch import Launch
-from hansard.wiring.parts import TIMEOUT, Agent, Hook, Hooks, Part, Server, hook_groups, skill, stdio_entry
+from hansard.wiring.parts import TIMEOUT, Agent, Hook, Hooks, McpServer, Part, hook_groups, skill, stdio_entry
 
 HOOKS = (
     Hook("SessionStart", "digest"),
@@ -18,7 +18,7 @@ HOOKS = (
 
 
 def basic(folder: Path, launch: Launch) -> Iterator[Part]:
-    yield Server(folder / "settings.json", "mcpServers", stdio_entry(launch))
+    yield McpServer(folder / "settings.json", "mcpServers", stdio_entry(launch))
 
 
 def automatic(folder: Path, launch: Launch) -> Iterator[Part]:

@@ -5,7 +5,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hansard.wiring.launch import Launch
-from hansard.wiring.parts import NAME, SKILL, Agent, File, Hook, Part, Server, hook_groups, skill, stdio_entry, template
+from hansard.wiring.parts import (
+    NAME,
+    SKILL,
+    Agent,
+    Hook,
+    McpServer,
+    OwnFile,
+    Part,
+    hook_groups,
+    skill,
+    stdio_entry,
+    template,
+)
 
 HOOKS = (
     Hook("SessionStart", "digest"),
@@ -33,17 +45,17 @@ MANIFEST = {
 
 
 def basic(folder: Path, launch: Launch) -> Iterator[Part]:
-    yield Server(folder / "mcp.json", "mcpServers", {"type": "stdio", **stdio_entry(launch)})
+    yield McpServer(folder / "mcp.json", "mcpServers", {"type": "stdio", **stdio_entry(launch)})
 
 
 def automatic(folder: Path, launch: Launch) -> Iterator[Part]:
     plugin = folder / "plugins" / NAME
     yield from skill(plugin, launch)
     hooks = {"hooks": hook_groups(launch, HOOKS, "cmd")}
-    yield File(plugin / "hooks/hooks.json", _document(hooks), "hooks", b"-m hansard hook")
-    yield File(plugin / "icon.png", template("icon.png"), "plugin", b"Hansard")
+    yield OwnFile(plugin / "hooks/hooks.json", _document(hooks), "hooks", b"-m hansard hook")
+    yield OwnFile(plugin / "icon.png", template("icon.png"), "plugin", b"Hansard")
     # Last, since the folder is watched and a manifest must name only files that are there.
-    yield File(plugin / ".minimax-plugin/plugin.json", _document(MANIFEST), "plugin")
+    yield OwnFile(plugin / ".minimax-plugin/plugin.json", _document(MANIFEST), "plugin")
 
 
 def _document(value: object) -> bytes:

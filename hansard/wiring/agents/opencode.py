@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hansard.wiring.launch import Launch
-from hansard.wiring.parts import Agent, Part, Server, script, skill
+from hansard.wiring.parts import Agent, McpServer, Part, script, skill
 
 
 def basic(folder: Path, launch: Launch) -> Iterator[Part]:
@@ -13,7 +13,7 @@ def basic(folder: Path, launch: Launch) -> Iterator[Part]:
     # It merges both files, so an entry stays in the one that it was put in.
     files = [path for path in (folder / "opencode.jsonc", folder / "opencode.json") if path.is_file()]
     holding = [path for path in files if b'"hansard"' in path.read_bytes()]
-    yield Server((*holding, *files, folder / "opencode.json")[0], "mcp", entry)
+    yield McpServer((*holding, *files, folder / "opencode.json")[0], "mcp", entry)
 
 
 def automatic(folder: Path, launch: Launch) -> Iterator[Part]:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from freezegun import freeze_time
 
-from backup.capture import live_database, table_signs
+from backup.capture import fingerprints, live_database
 from fixtures.home import CANARY
 from tests.support import MEMORY, stored_files, stored_items, stored_rows
 
@@ -28,7 +28,7 @@ def size(request, home, monkeypatch):
     with home.database(DATABASE) as db:
         db.executescript(SCHEMA + "CREATE INDEX by_session ON part (session_id);" * ("index" in request.param))
     if request.param != "small":
-        monkeypatch.setattr(table_signs, "SMALL_DATABASE", 0)
+        monkeypatch.setattr(fingerprints, "SMALL_DATABASE", 0)
     monkeypatch.setattr(live_database, "BUSY_SECONDS", 0.05)
     return request.param
 

@@ -8,7 +8,7 @@ import pytest
 
 from backup.capture import file_items
 from backup.store import Summary
-from backup.store.writer import Writer
+from backup.store.writer import SnapshotWriter
 from tests.support import MEMORY, TRANSCRIPT, git, lines, posix_only, stored_files, stored_item
 
 
@@ -112,11 +112,11 @@ def test_a_full_disk_leaves_the_store_as_it_was(home, hansard, backed_up):
 
 
 def test_a_second_backup_is_refused_while_one_runs(hansard, backed_up):
-    from backup.capture import Options, back_up
+    from backup.capture import BackupOptions, back_up
     from backup.store.lock import StoreBusy
 
     with hansard.store() as store, store.locked("backup"), pytest.raises(StoreBusy, match=f"pid {os.getpid()}"):
-        back_up(hansard.context, Options(wait=0))
+        back_up(hansard.context, BackupOptions(wait=0))
     hansard("backup")
 
 
@@ -173,7 +173,7 @@ def test_a_store_of_a_newer_format_is_refused(home, hansard, backed_up):
 
     with hansard.store() as store, store.locked("test"):
         ((machine, tip),) = store.tips().items()
-        Writer(store, machine, tip).commit(replace(store.header(tip), format=2), Summary(2), datetime.now(UTC))
+        SnapshotWriter(store, machine, tip).commit(replace(store.header(tip), format=2), Summary(2), datetime.now(UTC))
     for command in ("backup", "status", "verify", "ls"):
         assert "newer than this Hansard" in hansard(command, expect=1).err
 

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from backup.capture import Options, back_up, draft
+from backup.capture import BackupOptions, back_up, draft
 from fixtures.agents import build_all
 from fixtures.home import CANARY
 from tests.support import MEMORY, TRANSCRIPT, git, lines, stored_files, stored_item, stored_items
@@ -161,7 +161,7 @@ def test_a_long_first_backup_commits_as_it_goes(home, hansard, monkeypatch):
 def test_progress_moves_within_one_large_file(home, hansard):
     home.write(TRANSCRIPT, bytes(9 << 20))
     told = []
-    back_up(hansard.context, Options(), lambda done, total: told.append((done >> 20, total >> 20)))
+    back_up(hansard.context, BackupOptions(), lambda done, total: told.append((done >> 20, total >> 20)))
     assert told == [(0, 9), (4, 9), (8, 9), (9, 9)]
 
 

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from backup.capture import table_items, table_signs
+from backup.capture import fingerprints, table_items
 from fixtures.home import CANARY
 from tests.support import MEMORY, stored_items, stored_rows
 
@@ -31,7 +31,7 @@ def texts(hansard, conversation):
 @pytest.fixture(autouse=True)
 def at_rest(monkeypatch):
     """A file that was written a moment ago is always read again, which would hide what these tests look for."""
-    monkeypatch.setattr(table_signs, "signature_of", lambda status: f"{status.st_size} {status.st_mtime_ns}")
+    monkeypatch.setattr(fingerprints, "signature_of", lambda status: f"{status.st_size} {status.st_mtime_ns}")
 
 
 def test_a_table_that_the_user_names_and_the_database_lacks_is_reported(home, hansard):
@@ -90,7 +90,7 @@ def test_a_write_between_two_conversations_is_stored_by_the_next_run(home, hansa
 def test_a_database_that_its_agent_keeps_opening_and_closing_is_read_all_the_same(home, hansard, monkeypatch):
     run(home, "PRAGMA journal_mode = WAL; CREATE TABLE notes AS SELECT 'a' chat, 0 text")
     declare(hansard, "notes")
-    real = table_items.signs_of
+    real = table_items.fingerprints_of
 
     def interrupted(*arguments, **options):
         run(home, "INSERT INTO notes VALUES ('b', randomblob(9000))")

@@ -42,10 +42,10 @@ def test_an_answer_is_read_up_to_a_limit(server, monkeypatch):
     assert server.get(200) == (200, b"x" * 100)
 
     monkeypatch.setattr(http, "MAX_BODY", 99)
-    with pytest.raises(http.NoAnswer, match="larger"):
+    with pytest.raises(http.NoResponse, match="larger"):
         server.get(200)
 
 
 def test_a_broken_answer_is_not_quoted(server):
-    with pytest.raises(http.NoAnswer, match=r"^the answer was not valid HTTP$"):
+    with pytest.raises(http.NoResponse, match=r"^the answer was not valid HTTP$"):
         server.get("nonsense")

@@ -32,7 +32,7 @@ class Service:
         self.requests.append((url, headers))
         path, query = urlsplit(url).path, dict(parse_qsl(urlsplit(url).query))
         if ID not in path:
-            return http.Answer(404)
+            return http.HttpResponse(404)
         if not path.endswith("/message"):
             return answer({"session": {"session_id": ID, "title": "Launch"}, "trace": len(self.requests)})
         if isinstance(self.page, Exception):
@@ -44,7 +44,7 @@ class Service:
 
 
 def answer(body):
-    return http.Answer(200, json.dumps(body, indent=1).encode())
+    return http.HttpResponse(200, json.dumps(body, indent=1).encode())
 
 
 @pytest.fixture(autouse=True)
@@ -163,12 +163,12 @@ def test_one_missing_session_does_not_stop_the_others(hansard, fetch):
 @pytest.mark.parametrize(
     ("page", "reason"),
     [
-        (http.Answer(401), "refused the token"),
-        (http.Answer(302), "redirected"),
-        (http.Answer(500, TOKEN.encode()), "HTTP 500"),
-        (http.NoAnswer("timed out"), "did not answer: timed out"),
-        (http.Answer(200, b"<html>"), "not a JSON object"),
-        (http.Answer(200, b"[" * 100_000), "not a JSON object"),
+        (http.HttpResponse(401), "refused the token"),
+        (http.HttpResponse(302), "redirected"),
+        (http.HttpResponse(500, TOKEN.encode()), "HTTP 500"),
+        (http.NoResponse("timed out"), "did not answer: timed out"),
+        (http.HttpResponse(200, b"<html>"), "not a JSON object"),
+        (http.HttpResponse(200, b"[" * 100_000), "not a JSON object"),
         (answer([]), "not a JSON object"),
         (answer({"base_resp": {"status_code": 1004, "status_msg": TOKEN}}), "error 1004"),
         (answer({"baseResp": {"statusCode": 404}}), "no such session"),

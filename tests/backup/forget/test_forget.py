@@ -81,7 +81,7 @@ def test_an_idle_backup_does_not_open_a_forgotten_file(home, hansard, monkeypatc
     forget(hansard, "--conversation", "leaky-one")
     monkeypatch.setattr(time, "time_ns", lambda now=time.time_ns: now() + 60 * 10**9)  # its stat can be trusted
     hansard("backup")
-    monkeypatch.setattr("backup.clues.open_regular", lambda path: pytest.fail(f"{path} was opened"))
+    monkeypatch.setattr("backup.agents.extractors.open_regular", lambda path: pytest.fail(f"{path} was opened"))
     hansard("backup")
 
 

@@ -5,9 +5,9 @@ import subprocess
 import pytest
 
 from backup.remotes import layout, plain
-from backup.remotes.carriers.folder import Folder
-from backup.remotes.carriers.git import Repository
-from backup.store.network import Server
+from backup.remotes.carriers.folder import FolderCarrier
+from backup.remotes.carriers.git import GitCarrier
+from backup.store.network import GitServer
 from tests.offsite import bare_repository, export_key, flip, other_home, parts, save, tips, transcript
 from tests.support import lines, posix_only
 
@@ -45,12 +45,12 @@ def test_an_interrupted_push_resumes_and_meanwhile_does_not_count(home, hansard,
     home.write(transcript("one"), lines(2000))
     hansard("backup")
 
-    def fail_midway(self, folder, files, put=Folder.put):
+    def fail_midway(self, folder, files, put=FolderCarrier.put):
         put(self, folder, files[:5])
         raise OSError(5, "Input/output error")
 
     with monkeypatch.context() as patch:
-        patch.setattr(Folder, "put", fail_midway)
+        patch.setattr(FolderCarrier, "put", fail_midway)
         assert "input/output error" in hansard("push", expect=1).err
     arrived = {file: file.stat().st_mtime_ns for file in parts(remote)}
     assert hansard.json("verify", "--remote", "away", expect=3)["snapshots"] == pushed_before
@@ -103,13 +103,13 @@ def test_the_old_epoch_stays_until_the_new_one_has_been_read_back(hansard, remot
     save(hansard, "one", "first")
     save(hansard, "one", "second")
 
-    def spoil(self, folder, files, put=Folder.put):
+    def spoil(self, folder, files, put=FolderCarrier.put):
         put(self, folder, files)
         if files[-1].name[0] == "0":
             flip(remote / folder / files[-1].name)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Folder, "put", spoil)
+        patch.setattr(FolderCarrier, "put", spoil)
         assert "could not be read back" in hansard("push", expect=1).err
     assert epochs(remote) == ["000001", "000002"]
     assert hansard.json("verify", "--remote", "away", expect=1)["snapshots"] == 2
@@ -137,7 +137,7 @@ def test_a_store_that_was_lost_does_not_replace_what_the_remote_has(hansard, rem
 
 def test_two_machines_may_add_to_one_git_folder_at_once(tmp_path):
     address = str(bare_repository(tmp_path / "remote.git"))
-    carriers = [Repository(address, tmp_path / name, reading=False) for name in "ab"]
+    carriers = [GitCarrier(address, tmp_path / name, reading=False) for name in "ab"]
     for name, carrier in zip("ab", carriers, strict=True):
         (tmp_path / f"{name}.age").write_text(name)
         carrier.put("sealed/x", [tmp_path / f"{name}.age"])
@@ -151,7 +151,9 @@ def test_a_large_plain_history_goes_in_several_pushes_and_clones_as_usual(home, 
         hansard("backup")
     pushes = []
     monkeypatch.setattr(plain, "MAX_PUSH", 15_000)
-    monkeypatch.setattr(Server, "push", lambda *given, push=Server.push, **named: pushes.append(push(*given, **named)))
+    monkeypatch.setattr(
+        GitServer, "push", lambda *given, push=GitServer.push, **named: pushes.append(push(*given, **named))
+    )
     hansard("push")
     assert len(pushes) == 3
     subprocess.run(["git", "clone", "--quiet", tmp_path / "remote", tmp_path / "clone"], check=True)

@@ -18,7 +18,7 @@ from memory.index.conversations import count_conversations
 from memory.readers import pi, reader_for
 from memory.readers.base import Reader
 from memory.replay import bundles, index_folder, workers
-from memory.replay.tidy import tidy
+from memory.replay.coercion import coerce
 from tests.memory.archive import answers, found, index_file, opened, spent, talk
 
 ID = "5194d168-839f-4c17-8f6b-c6719ed8bdb1"
@@ -130,7 +130,7 @@ def test_compactions_that_keep_a_snapshot_cost_no_second_reading(home, hansard, 
         hansard("backup")
         turns.append(Turn(f"prompt {number}", summary="So far."))
     readings = []
-    monkeypatch.setattr(bundles, "tidy", lambda found: (readings.append(found), tidy(found))[1])
+    monkeypatch.setattr(bundles, "tidy", lambda found: (readings.append(found), coerce(found))[1])
     assert (hansard.json("show", ID)["prompts"], len(readings)) == (one.prompts, 1)
 
 

@@ -7,11 +7,11 @@ from typing import Literal
 
 import msgspec
 
-from backup import last_run
 from backup.context import Context
 from backup.errors import HansardError
 from backup.files import load_state
 from backup.schedule import job as jobs
+from backup.status import last_run
 
 # With nothing that runs by itself. Agents start to delete after about a month.
 BY_HAND = timedelta(days=7)
@@ -73,7 +73,7 @@ def _relies_on_watch(context: Context, run: last_run.LastRun) -> bool:
     return seen is not None and (run.finished is None or run.finished - seen < timedelta(days=1))
 
 
-def _why_idle(job: jobs.Job | None, runner: str | None) -> str:
+def _why_idle(job: jobs.ScheduledJob | None, runner: str | None) -> str:
     if job is None:
         return "`hansard watch` has stopped" if runner else "nothing is scheduled"
     return f"{job.scheduler} has not run it" if os.path.exists(job.python) else f"{job.python} no longer exists"

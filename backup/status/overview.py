@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import msgspec
 
-from backup import last_run
-from backup.choice import installed_roots
+from backup.agents.enabled import installed_roots
 from backup.context import Context
-from backup.history import Machine, machines
-from backup.holdings import Holdings, holdings
+from backup.snapshots import Machine, machines
 from backup.sources import agent_sources, enabled_sources
+from backup.status import last_run
+from backup.status.inventory import Inventory, take_inventory
 from backup.store import Store, tombstones
 from backup.store.upkeep import size_on_disk
 from backup.store.walk import OnDamage
@@ -19,22 +19,24 @@ class Overview(msgspec.Struct, frozen=True):
     last_run: last_run.LastRun
     machine: Machine | None  # this one, if it has a snapshot
     others: tuple[Machine, ...]
-    holdings: Holdings
+    inventory: Inventory
     store_bytes: int
     disabled: tuple[str, ...]  # sources that are installed and not followed
     forgetting: bool = False  # a `forget` has begun and not ended
 
 
 def overview(
-    context: Context, on_damage: OnDamage, holdings_of: Callable[[Store, Machine, OnDamage], Holdings] = holdings
+    context: Context,
+    on_damage: OnDamage,
+    inventory_of: Callable[[Store, Machine, OnDamage], Inventory] = take_inventory,
 ) -> Overview:
-    """Finding the holdings reads every item, so a caller that asks often passes its own cache of them."""
-    this, found, held = None, [], Holdings((), (), ())
+    """Taking the inventory reads every item, so a caller that asks often passes its own cache of them."""
+    this, found, held = None, [], Inventory((), (), ())
     if Store.exists(context.store_path):
         with Store.open(context.store_path) as store:
             found = machines(context, store, on_damage)
             if this := next((machine for machine in found if machine.is_this), None):
-                held = holdings_of(store, this, on_damage)
+                held = inventory_of(store, this, on_damage)
     enabled = enabled_sources(context)
     off = (
         name for name, one in agent_sources(context).items() if name not in enabled and installed_roots(context, one)

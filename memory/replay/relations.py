@@ -80,7 +80,7 @@ _COUNT_ONCE = (
 )
 
 
-def settle(db: Connection) -> None:
+def update_relations(db: Connection) -> None:
     db.create_function("folder_of", 1, folder_of, deterministic=True)
     for statement in (*_DESCRIBE, *_COUNT_ONCE):
         db.execute(statement)

@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 
-from backup.history import Machine
-from backup.roots import is_present
+from backup.agents.roots import is_present
+from backup.snapshots import Machine
 from backup.store import ROWS, Item, Kind, Store
 from backup.store.walk import OnDamage
 
@@ -16,7 +16,7 @@ from backup.store.walk import OnDamage
 NOTICE_FOR = timedelta(days=30)
 
 
-class Holding(msgspec.Struct, frozen=True):
+class SourceInventory(msgspec.Struct, frozen=True):
     source: str
     conversations: int
     memories: int
@@ -34,18 +34,18 @@ class Wipe(msgspec.Struct, frozen=True):
     last_snapshot: int
 
 
-class Holdings(msgspec.Struct, frozen=True):
-    sources: tuple[Holding, ...]
+class Inventory(msgspec.Struct, frozen=True):
+    sources: tuple[SourceInventory, ...]
     wipes: tuple[Wipe, ...]
     shrunk: tuple[Item, ...]  # memories that lost most of their text
 
 
-def holdings(store: Store, machine: Machine, on_damage: OnDamage) -> Holdings:
+def take_inventory(store: Store, machine: Machine, on_damage: OnDamage) -> Inventory:
     by_source: defaultdict[str, list[Item]] = defaultdict(list)
     for stored in store.items(machine.tip.commit, on_damage=on_damage):
         by_source[stored.item.source].append(stored.item)
     recent = datetime.now(UTC) - NOTICE_FOR
-    return Holdings(
+    return Inventory(
         tuple(_holding(source, items) for source, items in by_source.items()),
         tuple(filter(None, (_wipe(source, items, machine, recent) for source, items in by_source.items()))),
         tuple(
@@ -74,8 +74,8 @@ def gone_conversations(items: Iterable[Item]) -> set[str]:
     return lost - alive - (alive_inside - lost_transcript)
 
 
-def _holding(source: str, items: Sequence[Item]) -> Holding:
-    return Holding(
+def _holding(source: str, items: Sequence[Item]) -> SourceInventory:
+    return SourceInventory(
         source,
         conversations=len({item.conversation for item in items} - {None}),
         memories=sum(item.kind == Kind.MEMORY for item in items),

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple, Self
 
-from backup.capture.catalog import Entry
+from backup.capture.catalog import CatalogEntry
 from backup.capture.listing import signature_of
 from backup.capture.live_database import LiveDatabase
 from backup.store import Value
@@ -17,7 +17,7 @@ SMALL_DATABASE = 8 << 20
 _DAY = 86_400
 
 
-class Sign(NamedTuple):
+class Fingerprint(NamedTuple):
     """How a conversation's rows looked when last read."""
 
     quick: str = ""
@@ -25,7 +25,7 @@ class Sign(NamedTuple):
     warm: str = ""  # set if it had changed: it may still have been updating rows in place, so read it once more
 
     @classmethod
-    def of(cls, entry: Entry | None) -> Self:
+    def of(cls, entry: CatalogEntry | None) -> Self:
         return cls(*entry.signature.split("|")) if entry else cls()
 
     def is_like(self, was: Self) -> bool:
@@ -35,10 +35,10 @@ class Sign(NamedTuple):
         return "|".join(self._replace(warm="1" if warm else ""))
 
 
-class Check:
+class ScanDepth:
     """How far one run must look into a database. The schema's entry remembers how far the last one did."""
 
-    def __init__(self, path: str, choices: str, schema: Entry | None, now: datetime, *, full: bool) -> None:
+    def __init__(self, path: str, choices: str, schema: CatalogEntry | None, now: datetime, *, full: bool) -> None:
         """`choices` stands for what decides which rows are taken: a change there is a change too."""
         files, size = _files_signature(path)
         self._files, self._now = files and f"{files} {choices}", int(now.timestamp())
@@ -55,7 +55,9 @@ class Check:
         return f"{self._files}|{thoroughly}|{at}" if complete else f"||{at}"
 
 
-def signs_of(database: LiveDatabase, *, thorough: bool) -> tuple[dict[str | None, Sign], dict[str | None, float]]:
+def fingerprints_of(
+    database: LiveDatabase, *, thorough: bool
+) -> tuple[dict[str | None, Fingerprint], dict[str | None, float]]:
     """Each conversation's sign, and when it was last updated."""
     quick: defaultdict[str | None, str] = defaultdict(str)
     hashed: defaultdict[str | None, str] = defaultdict(str)
@@ -69,7 +71,7 @@ def signs_of(database: LiveDatabase, *, thorough: bool) -> tuple[dict[str | None
             hashed[label] += digest
     database.check_steady()
     signs = {
-        label: Sign(digest_of(sign.encode()), digest_of(hashed[label].encode()) if thorough else "")
+        label: Fingerprint(digest_of(sign.encode()), digest_of(hashed[label].encode()) if thorough else "")
         for label, sign in quick.items()
     }
     return signs, updated

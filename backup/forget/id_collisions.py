@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 Key = tuple[str, str]  # a conversation's source and id
 
 
-class Namesakes:
+class IdCollisions:
     def __init__(self, own_ids: Mapping[Key, str], stored: Iterable[Key]) -> None:
         groups: defaultdict[Key, set[Key]] = defaultdict(set)
         for (source, id), own_id in own_ids.items():

@@ -9,14 +9,14 @@ from typing import Any
 from msgspec import field
 from msgspec.structs import replace
 
-from backup.allowlist import Allowlist, Patterns
+from backup.agents.allowlist import Allowlist, Patterns
+from backup.agents.declaration import Database, Extractor, Files, Root, Source, Table, history, instructions, memories
+from backup.agents.extractors import FileProbe
+from backup.agents.roots import candidate_roots
 from backup.cloud import CLOUD_SOURCES
-from backup.clues import Glimpse
 from backup.config import Section, check_section, mistake
 from backup.context import Context
-from backup.declaration import Clue, Database, Files, Root, Source, Table, history, instructions, memories
 from backup.errors import HansardError
-from backup.roots import candidate_roots
 
 SLOT = "custom"
 MAX_ALTERNATIVES = 256
@@ -144,10 +144,10 @@ class _CustomSection:
             yield Database((self._pattern(path, "tables", path),), declared)
 
 
-def _borrowed(kin: list[Allowlist], clue: str) -> Clue:
+def _borrowed(kin: list[Allowlist], clue: str) -> Extractor:
     """What the built-in source of the same format would say about a file at that path."""
 
-    def ask(file: Glimpse) -> str | None:
+    def ask(file: FileProbe) -> str | None:
         rules = (allowlist.rule_for(file.path) for allowlist in kin)
         return next((file.ask(getattr(rule, clue)) for rule in rules if isinstance(rule, Files)), None)
 

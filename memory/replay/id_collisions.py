@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from backup.namesakes import stem_of, suffix_of
+from backup.id_collisions import stem_of, suffix_of
 from memory.model import Conversation
 from memory.replay.merge import Copy
 

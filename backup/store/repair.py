@@ -16,7 +16,7 @@ from backup.store.verify import verify
 from backup.system import replace_file
 
 
-def mend(store: Store, sound: Store, tips: dict[str, str], work: Path) -> None:
+def repair(store: Store, sound: Store, tips: dict[str, str], work: Path) -> None:
     """Replace what cannot be read with what `sound` has under `tips`, and keep all that can. Needs the lock."""
     packs = store.path / "objects/pack"
     bad = [pack for pack in packs.glob("pack-*.pack") if not _is_whole(store, pack)]

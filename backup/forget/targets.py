@@ -11,8 +11,8 @@ from typing import NamedTuple
 import msgspec
 
 from backup.errors import UsageError
+from backup.forget.id_collisions import IdCollisions, Key, way_to_forget
 from backup.forget.logs import Rules
-from backup.forget.namesakes import Key, Namesakes, way_to_forget
 from backup.paths import is_absolute, is_within
 from backup.store import Item, Kind, Store, StoredItem, tombstones
 from backup.store.coverage import content_of
@@ -23,7 +23,7 @@ _FEW = 50
 _WORD = re.compile(rb"[\w.-]{16,}")
 
 
-class Request(msgspec.Struct, frozen=True):
+class ForgetRequest(msgspec.Struct, frozen=True):
     conversations: tuple[str, ...] = ()  # ids, or their starts
     memories: tuple[str, ...] = ()  # their locations, or those of other files of no conversation
     project: str | None = None
@@ -31,7 +31,7 @@ class Request(msgspec.Struct, frozen=True):
     before: datetime | None = None
 
 
-class Known(NamedTuple):
+class ConversationFacts(NamedTuple):
     """What reading a conversation tells, and its items' labels do not."""
 
     source: str
@@ -42,22 +42,24 @@ class Known(NamedTuple):
     relation: str | None = None
 
 
-class Reading(NamedTuple):
+class IndexFacts(NamedTuple):
     """What the readers make of the store."""
 
-    known: Sequence[Known] = ()
+    known: Sequence[ConversationFacts] = ()
     prompts: Callable[[Key], Iterable[str]] = lambda key: ()  # what the user wrote, without its credentials
     redacted: Callable[[str], str] = str  # any text without them
     own_ids: Mapping[Key, str] = {}  # of those whose id has a suffix, because another has the same
 
 
-class Choice(NamedTuple):
+class Targets(NamedTuple):
     tombstones: Tombstones
     conversations: frozenset[Key]
     spared: dict[Key, list[str]]  # asked for, but not all of these ids were
 
 
-def choose(store: Store, items: Sequence[StoredItem], reading: Reading, request: Request, rules: Rules) -> Choice:
+def choose(
+    store: Store, items: Sequence[StoredItem], reading: IndexFacts, request: ForgetRequest, rules: Rules
+) -> Targets:
     """Tombstones for what the store holds now, and for nothing that is made later."""
     marks: set[str] = set()
     keys: set[Key] = set()
@@ -78,7 +80,7 @@ def choose(store: Store, items: Sequence[StoredItem], reading: Reading, request:
         keys |= _idle_since(items, known, limit)
         going = [s for s in items if s.item.mtime_ns < limit * 1e9 and rules.is_loose(s.item)]
     stored_keys = {(s.item.source, s.item.conversation) for s in items if s.item.conversation}
-    namesakes = Namesakes(reading.own_ids, stored_keys)
+    namesakes = IdCollisions(reading.own_ids, stored_keys)
     shown = namesakes.told_apart(stored_keys)
     named = {key for typed in request.conversations for key in _named(typed, shown, known)}
     keys, spared = namesakes.whole(_with_subagents(keys | named, known))
@@ -95,7 +97,7 @@ def choose(store: Store, items: Sequence[StoredItem], reading: Reading, request:
     marks |= set(_other_lines(store, logs, {stored.tree for stored in going}, project, Tombstones(marks)))
     if not source:
         marks |= set(_typed_lines(store, logs, ids_in(items, known), keys, reading, pastes=bool(request.conversations)))
-    return Choice(Tombstones(marks), frozenset(keys), spared)
+    return Targets(Tombstones(marks), frozenset(keys), spared)
 
 
 def is_own_file(item: Item) -> bool:
@@ -103,7 +105,7 @@ def is_own_file(item: Item) -> bool:
     return item.kind.is_text or not (item.conversation or item.part)
 
 
-def ids_in(items: Sequence[StoredItem], known: Sequence[Known]) -> set[str]:
+def ids_in(items: Sequence[StoredItem], known: Sequence[ConversationFacts]) -> set[str]:
     return {stored.item.conversation for stored in items if stored.item.conversation} | {one.id for one in known}
 
 
@@ -130,7 +132,7 @@ def _other_lines(
 
 
 def _typed_lines(
-    store: Store, logs: Sequence[StoredItem], ids: set[str], keys: set[Key], reading: Reading, *, pastes: bool
+    store: Store, logs: Sequence[StoredItem], ids: set[str], keys: set[Key], reading: IndexFacts, *, pastes: bool
 ) -> Iterator[str]:
     """Tombstones for lines that name no conversation, but hold a prompt of one that goes, or a paste within it."""
 
@@ -152,7 +154,7 @@ def _typed_lines(
                 yield tombstones.of_line(log.item.source, line)
 
 
-def _named(typed: str, stored: set[Key], known: Sequence[Known]) -> set[Key]:
+def _named(typed: str, stored: set[Key], known: Sequence[ConversationFacts]) -> set[Key]:
     keys = stored | {(one.source, one.id) for one in known}
     typed = typed.strip()
     found = {key for key in keys if key[1] == typed} or {
@@ -168,7 +170,7 @@ def _named(typed: str, stored: set[Key], known: Sequence[Known]) -> set[Key]:
     return found
 
 
-def _idle_since(items: Sequence[StoredItem], known: Sequence[Known], limit: float) -> set[Key]:
+def _idle_since(items: Sequence[StoredItem], known: Sequence[ConversationFacts], limit: float) -> set[Key]:
     """Conversations by their last message or, where they cannot be read, their files' times. Rows have no time."""
     by_file: defaultdict[Key, float] = defaultdict(float)
     for item in (stored.item for stored in items):
@@ -181,7 +183,7 @@ def _idle_since(items: Sequence[StoredItem], known: Sequence[Known], limit: floa
     return {key for key in last if parents.get(key) not in last and tombstones.of_conversation(*key) not in active}
 
 
-def _with_subagents(keys: set[Key], known: Sequence[Known]) -> set[Key]:
+def _with_subagents(keys: set[Key], known: Sequence[ConversationFacts]) -> set[Key]:
     subagents = [one for one in known if one.relation == "subagent"]
     while more := {(one.source, one.id) for one in subagents if (one.source, one.parent) in keys} - keys:
         keys = keys | more

@@ -13,7 +13,7 @@ from backup.store.lock import StoreBusy, locked
 from backup.system import remove_file
 
 
-def turns(context: Context, step: str, request: Variables, wait: float = 0) -> Iterator[Variables]:
+def queued_runs(context: Context, step: str, request: Variables, wait: float = 0) -> Iterator[Variables]:
     """Leave a request, then yield each that is waiting, under the step's lock. Equal requests count as one.
 
     With `wait`, this process waits that long to serve its own request, and only then leaves it to another.

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 import msgspec
 
-from backup.allowlist import alternatives
+from backup.agents.allowlist import alternatives
+from backup.agents.declaration import Root, Source
 from backup.context import Context
-from backup.declaration import Root, Source
 from backup.system import is_out_of_reach
 
 _XDG = {

@@ -13,7 +13,7 @@ from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 from typing import Any, BinaryIO
 
-from backup.declaration import Clue
+from backup.agents.declaration import Extractor
 
 _BUFFER = 8192  # stated, since working it out costs a system call for each file
 _MAX_LINE = 1 << 20
@@ -22,13 +22,13 @@ _MAX_LABEL = 4096
 _MAX_FOLDERS = 200
 
 
-class Glimpse:
+class FileProbe:
     """What a clue may look at: a file's place, its neighbours, and the projects known so far."""
 
     def __init__(self, root: str, path: str, projects: Collection[str] = ()) -> None:
         self.root, self.path, self.projects = root, path, projects
 
-    def ask(self, clue: Clue | None) -> str | None:
+    def ask(self, clue: Extractor | None) -> str | None:
         try:
             answer = clue(self) if clue else None
         except (OSError, ValueError, RecursionError):
@@ -58,21 +58,21 @@ def open_regular(path: str) -> BinaryIO:
     return file
 
 
-def in_path(pattern: str) -> Clue:
+def in_path(pattern: str) -> Extractor:
     """The first group of a regular expression, searched for in the path below the root."""
 
-    def clue(file: Glimpse) -> str | None:
+    def clue(file: FileProbe) -> str | None:
         match = re.search(pattern, file.path, re.IGNORECASE)
         return match[1] if match else None
 
     return clue
 
 
-def in_lines(field: str) -> Clue:
+def in_lines(field: str) -> Extractor:
     """A dotted field of the first JSON line that has it."""
     name = f'"{field.rpartition(".")[2]}"'.encode()
 
-    def clue(file: Glimpse) -> str | None:
+    def clue(file: FileProbe) -> str | None:
         for line in file.first_lines():
             if name in line and (value := field_of(line, field)):
                 return value
@@ -81,14 +81,14 @@ def in_lines(field: str) -> Clue:
     return clue
 
 
-def in_file(path: str, field: str | None = None, *, below: str | None = None) -> Clue:
+def in_file(path: str, field: str | None = None, *, below: str | None = None) -> Extractor:
     """The text of another file, or a dotted field of it.
 
     `path` starts at this file's folder or, with `below`, at whatever that regular expression matches at the start
     of this file's path. `{name}` in it stands for this file's name.
     """
 
-    def clue(file: Glimpse) -> str | None:
+    def clue(file: FileProbe) -> str | None:
         folder, name = posixpath.split(file.path)
         if below is not None:
             if not (match := re.match(below, file.path, re.IGNORECASE)):
@@ -100,7 +100,7 @@ def in_file(path: str, field: str | None = None, *, below: str | None = None) ->
     return clue
 
 
-def named_after_project(pattern: str, encode: Callable[[str], str]) -> Clue:
+def named_after_project(pattern: str, encode: Callable[[str], str]) -> Extractor:
     """The folder whose encoded name is the group that `pattern` finds in the path.
 
     Such names lose information, so they can be recognised but not decoded. Known projects and the folders above
@@ -108,7 +108,7 @@ def named_after_project(pattern: str, encode: Callable[[str], str]) -> Clue:
     """
     folder_name = in_path(pattern)
 
-    def clue(file: Glimpse) -> str | None:
+    def clue(file: FileProbe) -> str | None:
         name, candidates = folder_name(file), set(file.projects)
         while name and candidates:
             if found := [path for path in candidates if encode(path) == name]:
@@ -131,7 +131,7 @@ def _on_disk(name: str, encode: Callable[[str], str], top: str) -> str | None:
     return None
 
 
-def first_of(*clues: Clue) -> Clue:
+def first_of(*clues: Extractor) -> Extractor:
     return lambda file: next(filter(None, map(file.ask, clues)), None)
 
 

@@ -8,7 +8,7 @@ from memory.readers.base import count, moment
 _LONGEST_NAME = 4096
 
 
-def tidy(found: Found) -> bool:
+def coerce(found: Found) -> bool:
     """Mend it in place, and say whether it still names something."""
     found.project = name_of(found.project)
     if isinstance(found, Conversation):

@@ -9,7 +9,7 @@ from backup.errors import HansardError, UsageError
 from backup.machine import known_id
 from backup.store import DamagedStore, Header, Snapshot, Store
 from backup.store.walk import OnDamage, fail
-from backup.when import parse_time
+from backup.times import parse_time
 
 
 class Machine(msgspec.Struct, frozen=True):

@@ -6,7 +6,7 @@ from backup.errors import HansardError
 from backup.remotes.keys import age
 
 
-class Seal:
+class Cipher:
     def __init__(self, key: str) -> None:
         self.key, self._age = key, age()
         try:

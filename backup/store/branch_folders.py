@@ -15,14 +15,14 @@ from backup.store.objects import Objects
 from backup.store.purge import drop_unreachable
 
 
-class Shelves:
+class BranchFolders:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.git = Git(path)
         self._objects = Objects(self.git)
 
     @classmethod
-    def at(cls, path: Path) -> "Shelves":
+    def at(cls, path: Path) -> "BranchFolders":
         """Our own working copy, which only one run uses at a time."""
         if not (path / "HEAD").is_file():
             upkeep.initialise(path)

@@ -12,9 +12,9 @@ from backup.config import Extra
 from backup.store import Kind
 
 if TYPE_CHECKING:
-    from backup.clues import Glimpse
+    from backup.agents.extractors import FileProbe
 
-Clue = Callable[["Glimpse"], str | None]
+Extractor = Callable[["FileProbe"], str | None]
 
 
 class Declared(msgspec.Struct, frozen=True):
@@ -26,8 +26,8 @@ class Files(Declared, frozen=True):
 
     kind: Kind
     patterns: tuple[str, ...]
-    conversation: Clue | None = None
-    project: Clue | None = None  # without one, a file has the project of its conversation
+    conversation: Extractor | None = None
+    project: Extractor | None = None  # without one, a file has the project of its conversation
     rewritten: bool = False  # replaced whole all the time, so earlier forms are left to git's history
     shared: bool = False  # a log of lines from all conversations, which a restore merges
     derived: bool = False  # the agent rebuilds it, so a differing one at the target is no conflict
@@ -65,8 +65,8 @@ class Database(Declared, frozen=True):
     bookkeeping: tuple[str, ...] = ()  # tables that are valid only with this database's own schema
     creatable: bool = False  # the agent is known to accept a database made from the stored schema
     # For a database that belongs to one conversation or project as a whole.
-    conversation: Clue | None = None
-    project: Clue | None = None
+    conversation: Extractor | None = None
+    project: Extractor | None = None
 
     @property
     def names_projects(self) -> bool:
@@ -116,8 +116,8 @@ class Source(Declared, frozen=True):
 
 def history(
     *patterns: str,
-    conversation: Clue | None = None,
-    project: Clue | None = None,
+    conversation: Extractor | None = None,
+    project: Extractor | None = None,
     rewritten: bool = False,
     shared: bool = False,
     derived: bool = False,
@@ -141,7 +141,7 @@ def history(
     )
 
 
-def memories(*patterns: str, project: Clue | None = None) -> Files:
+def memories(*patterns: str, project: Extractor | None = None) -> Files:
     """Global memories or, given a clue, a project's."""
     return Files(Kind.MEMORY, patterns, project=project)
 

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Collection
 
-from backup.allowlist import Allowlist
+from backup.agents.allowlist import Allowlist
+from backup.agents.declaration import Source
+from backup.agents.roots import find_roots
 from backup.config import editing_config
 from backup.context import Context
-from backup.declaration import Source
-from backup.roots import find_roots
 from backup.sources import agent_sources, source_ids
 
 

@@ -13,11 +13,11 @@ from backup.errors import HansardError, Problem
 from backup.files import from_json, remove_tree, to_json
 from backup.remotes import layout
 from backup.remotes.carriers import Carrier, carrier_for
-from backup.remotes.layout import Bundle, Epoch
+from backup.remotes.encryption import Cipher
+from backup.remotes.layout import Epoch, RemoteBundle
 from backup.remotes.link import Fetched, Head, Meter
 from backup.remotes.locations import Location
 from backup.remotes.outbox import Outbox, Parcel
-from backup.remotes.seal import Seal
 from backup.store import Store, branches, bundles, tombstones
 from backup.store.tombstones import Tombstones
 
@@ -35,7 +35,7 @@ class _Note(msgspec.Struct, frozen=True, omit_defaults=True):
     readme: str = ""  # its hash, since each release may word it differently
 
 
-class Sealed:
+class EncryptedRemote:
     def __init__(
         self, location: Location, carrier: Carrier, files: dict[str, int], keys: Sequence[str], cache: Path, work: Path
     ) -> None:
@@ -52,7 +52,7 @@ class Sealed:
         sealed = self._small_files([layout.README_FILE, layout.MARKER, *notes])
         self._readme = hashlib.sha256(sealed.pop(layout.README_FILE, b"")).hexdigest()
         # Any of them proves a key, so that one damaged file is not taken for a wrong key.
-        seal = next((seal for seal in map(Seal, keys) if seal.opens_any(list(sealed.values()))), None)
+        seal = next((seal for seal in map(Cipher, keys) if seal.opens_any(list(sealed.values()))), None)
         if not (seal := seal or self._seal_of_parts(keys)):
             raise WrongKey(f"the key does not open {location.shown}: it was encrypted with another", _KEY_HINT)
         self.seal = seal
@@ -68,10 +68,10 @@ class Sealed:
                 continue
         return found
 
-    def _seal_of_parts(self, keys: Sequence[str]) -> Seal | None:
+    def _seal_of_parts(self, keys: Sequence[str]) -> Cipher | None:
         chains = [layout.current(epochs).chain for epochs in self._epochs.values()]
         parts = list(self._small_files([chain[-1].parts[-1] for chain in chains if chain][:2]).values())
-        return next((seal for seal in map(Seal, keys) if seal.opens_any(parts)), None)
+        return next((seal for seal in map(Cipher, keys) if seal.opens_any(parts)), None)
 
     def heads(self) -> dict[str, Head]:
         return {machine: self._head(layout.current(epochs)) for machine, epochs in self._epochs.items()}
@@ -114,7 +114,7 @@ class Sealed:
             return Fetched(held.commit if held else None, (_lost(epoch, last, "it needs a bundle that is not there"),))
         return Fetched(last.commit if last else None, tuple(problems))
 
-    def _pieces(self, read: Callable[[str], bytes], bundle: Bundle) -> Iterator[bytes]:
+    def _pieces(self, read: Callable[[str], bytes], bundle: RemoteBundle) -> Iterator[bytes]:
         return (self.seal.open(read(part)) for part in bundle.parts)
 
     def append(self, store: Store, machine: str, tip: str) -> None:
@@ -200,7 +200,7 @@ _KEY_HINT = (
 )
 
 
-def write_top(carrier: Carrier, seal: Seal, work: Path) -> None:
+def write_top(carrier: Carrier, seal: Cipher, work: Path) -> None:
     """Make a place an encrypted remote. The marker goes first, so that an interrupted attempt is known for ours."""
     marker, readme = work / layout.MARKER, work / layout.README_FILE
     marker.write_bytes(seal.close(to_json(_Note(layout.FORMAT, readme=hashlib.sha256(layout.README).hexdigest()))))
@@ -212,7 +212,7 @@ def _note_of(epoch: Epoch) -> str:
     return f"{epoch.folder}/{layout.EPOCH_FILE}"
 
 
-def _opened(seal: Seal, data: bytes) -> _Note | None:
+def _opened(seal: Cipher, data: bytes) -> _Note | None:
     try:
         return from_json(seal.open(data), _Note)
     except ValueError:
@@ -224,5 +224,5 @@ def _gap(epoch: Epoch) -> Problem:
     return Problem(SOURCE, epoch.folder, reason)
 
 
-def _lost(epoch: Epoch, bundle: Bundle, reason: str) -> Problem:
+def _lost(epoch: Epoch, bundle: RemoteBundle, reason: str) -> Problem:
     return Problem(SOURCE, f"{epoch.folder}/{bundle.stem}", f"{reason}, and the snapshots from there on cannot be read")

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase, translate
 from functools import cache, cached_property, reduce
 from typing import TYPE_CHECKING
 
-from backup.declaration import Database, Files, Root
+from backup.agents.declaration import Database, Files, Root
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec

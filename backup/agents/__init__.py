@@ -1,0 +1,6 @@
+"""How an agent is described, and found on this machine. The descriptions themselves are in `backup.sources`.
+
+A `declaration` names an agent's roots and what to take from each. `roots` turns those into folders here, `allowlist`
+decides about each path below one, and `extractors` tell which conversation and project a file belongs to. `custom`
+reads declarations from the configuration, and `enabled` keeps the user's choice of agents.
+"""
