@@ -2,6 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import Enum, auto
+
+
+class Remedy(Enum):
+    """A next step that takes a command or a flag. Each face words it in its own way: see `hansard.wording`."""
+
+    VERIFY = auto()
 
 
 class HansardError(Exception):
@@ -9,11 +16,13 @@ class HansardError(Exception):
 
     exit_code = 1
 
-    def __init__(self, message: str, hint: str = "", choices: Iterable[str] = ()) -> None:
-        """Each of `choices` is a further line of the hint. No other text can begin one, whatever it quotes."""
+    def __init__(
+        self, message: str, hint: str = "", choices: Iterable[str] = (), *, remedy: Remedy | None = None, **facts: str
+    ) -> None:
+        """`facts` fill the gaps in the wording of `remedy`, and `choices` are the things to choose from."""
         super().__init__(message)
-        self.message = message
-        self.hint = "\n  ".join(line.replace("\n", "\\n") for line in (hint, *choices))
+        self.message, self.hint, self.choices = message, hint, tuple(choices)
+        self.remedy, self.facts = remedy, facts
 
 
 class UsageError(HansardError):

@@ -33,6 +33,19 @@ def database_uri(path: str | os.PathLike[str], options: str) -> str:
     return f"file://{'' if text.startswith('/') else '/'}{text}?{options}"
 
 
+def path_of_uri(uri: str) -> str | None:
+    """The path in a `file://` URI, unless it names another host. Editors write `file:///c%3A/src` for `c:/src`."""
+    from urllib.parse import unquote
+
+    found = re.fullmatch(r"file://(?:localhost)?(/.*|[A-Za-z]:.*)", unquote(uri, errors="surrogateescape"), re.DOTALL)
+    return found and without_drive_slash(found[1])
+
+
+def without_drive_slash(path: str) -> str:
+    """A URI's path starts with a slash even before a Windows drive."""
+    return path[1:] if re.match(r"/[A-Za-z]:", path) else path
+
+
 def joined(root: str, relative: str) -> str:
     if is_windows(root):
         return root.rstrip("\\/") + "\\" + relative.replace("/", "\\")

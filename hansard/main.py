@@ -42,6 +42,7 @@ def run(arguments: list[str]) -> int:
 
     from backup.errors import HansardError, message_of
     from hansard.terminal import show_error
+    from hansard.wording.remedies import hint_of
 
     for name in _GIT_REDIRECTS:
         os.environ.pop(name, None)
@@ -54,7 +55,7 @@ def run(arguments: list[str]) -> int:
 
             mention(arguments)
     except HansardError as error:
-        show_error(error.message, error.hint)
+        show_error(error.message, hint_of(error))
         return error.exit_code
     except OSError as error:
         if _reader_has_left(error):  # such as `head`, with all that it wants

@@ -17,6 +17,7 @@ from backup.errors import HansardError
 from backup.snapshots import machines
 from backup.store import Store
 from hansard.cli.reading import Choices, one_conversation
+from hansard.wording.remedies import hint_of
 from memory import versions
 from memory.index import activity, search
 from memory.index.conversations import messages_of
@@ -184,7 +185,7 @@ class Archive:
 
 
 def _refusal(error: HansardError) -> ToolError:
-    return ToolError(f"{error.message}. {error.hint}".replace("--source", "source"))
+    return ToolError(f"{error.message}. {hint_of(error)}".replace("--source", "source"))
 
 
 def _paged(entries: Sequence[str], size: int, page: int) -> Iterator[str]:

@@ -14,7 +14,7 @@ from backup.schedule.run_queue import queued_runs
 from backup.status import last_run
 from backup.store import Store
 from backup.store.lock import StoreBusy
-from hansard.terminal import counted, size, tilde
+from hansard.wording.text import counted, size, tilde
 
 PATIENCE = 600.0  # seconds, for another writer to finish
 NETWORK_PAUSE = 30.0  # a run that catches up starts before the network is back

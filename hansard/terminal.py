@@ -7,23 +7,15 @@ import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
-from pathlib import Path
 from typing import TextIO
 
 from backup.errors import Problem
 from backup.files import as_builtins
+from hansard.wording.text import plain, tilde
 
 PARTIAL = 3
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
-# Control characters, and those that reorder text.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _STYLED = re.compile("\x1b\\[\\d+m")
-
-
-def plain(text: str, keep: str = "") -> str:
-    """Text that a terminal can only show. `keep` names the control characters to leave, such as line breaks."""
-    return _UNSAFE.sub(lambda match: match[0] if match[0] in keep else ascii(match[0])[1:-1], text)
 
 
 def styled(text: str, style: str, stream: TextIO | None = None) -> str:
@@ -90,44 +82,6 @@ def width_of(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
-
-
-def tilde(path: str | Path) -> str:
-    """A path with `~` for the home."""
-    text, home = str(path), str(Path.home())
-    return "~" + text[len(home) :] if text == home or text.startswith(home + os.sep) else text
-
-
-def quoted(argument: str | Path) -> str:
-    """An argument for a command that the user may copy."""
-    import shlex
-    import subprocess
-
-    if os.name == "nt":
-        return subprocess.list2cmdline([argument])
-    short = tilde(argument)
-    return f"~/{shlex.quote(short[2:])}" if short != str(argument) and len(short) > 2 else shlex.quote(str(argument))
-
-
-def size(count: float) -> str:
-    import humanize
-
-    return f"{count:.0f} B" if count < 1024 else humanize.naturalsize(count, binary=True)
-
-
-def when(time: datetime) -> str:
-    return f"{time.astimezone():%Y-%m-%d %H:%M}"
-
-
-def ago(time: datetime) -> str:
-    import humanize
-
-    passed = datetime.now(UTC) - time
-    return "just now" if abs(passed.total_seconds()) < 60 else humanize.naturaltime(passed)
-
-
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 @contextmanager

@@ -8,15 +8,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from backup.agents.databases import OpenMode, connect, quoted, traceless_mode
 from backup.agents.declaration import Database, Table
 from backup.agents.extractors import field_of
 from backup.errors import HansardError
-from backup.paths import database_uri
 from backup.store import Value
 
 Values = dict[str, Value]
 
-BUSY_SECONDS = 2.0
 ROWID = "_rowid_"
 FOR_BULK = "PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY;"
 
@@ -40,16 +39,13 @@ def exists(path: str) -> bool:
 
 
 def open_to_read(path: str) -> sqlite3.Connection:
-    # A plain read-only open would leave a `-wal` and a `-shm` beside a cleanly closed database. What is read here
-    # only shapes the plan: the rows are compared again under the write lock.
-    in_use = os.path.exists(f"{path}-wal") or os.path.exists(f"{path}-journal")
-    shared_memory = f"readonly_shm={int(os.path.exists(f'{path}-shm'))}"
-    return _connect(path, f"mode=ro&{shared_memory if in_use else 'immutable=1'}")
+    """What is read here only shapes the plan: the rows are compared again under the write lock."""
+    return connect(path, traceless_mode(path))
 
 
 def open_to_write(path: str, agent: str) -> sqlite3.Connection:
     """A connection that holds the write lock, inside a transaction."""
-    db = _connect(path, "mode=rw")
+    db = connect(path, OpenMode.WRITE)
     try:
         db.executescript(f"PRAGMA foreign_keys = ON; {FOR_BULK}")
         db.execute("BEGIN IMMEDIATE")
@@ -63,14 +59,6 @@ def open_to_write(path: str, agent: str) -> sqlite3.Connection:
 
 def is_busy(error: Exception) -> bool:
     return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED"))
-
-
-def text_of(data: bytes) -> str:
-    return data.decode("utf-8", "surrogateescape")
-
-
-def quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 def run(db: sqlite3.Connection, statement: Sequence[str], values: Sequence[Value]) -> sqlite3.Cursor:
@@ -189,13 +177,6 @@ def conversations_in(db: sqlite3.Connection, declared: Database) -> Iterator[tup
                 texts = ((value, field) for value, (*_, field) in zip(values, places, strict=True))
                 paths = (field_of(text, field) if field else text for text, field in texts if isinstance(text, str))
                 yield str(conversation), next(filter(None, paths), None)
-
-
-def _connect(path: str, options: str) -> sqlite3.Connection:
-    uri = database_uri(path, options)
-    db = sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None, cached_statements=512)
-    db.text_factory = text_of
-    return db
 
 
 @lru_cache(maxsize=256)

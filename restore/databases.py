@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from backup.agents.databases import OpenMode, connect
 from backup.agents.declaration import Database
 from backup.errors import reason_of
 from backup.files import sync_folder
@@ -102,10 +103,9 @@ def create(task: DatabaseTask, request: RestoreRequest, journal: Journal, tick: 
     try:
         os.close(os.open(draft, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
         with journal.together() as note:
-            with closing(sqlite3.connect(draft, isolation_level=None)) as db:
-                db.text_factory = database.text_of
-                with schema.creating(db, task.schema_rows(), task.declared):
-                    note(_merge(db, task, request, tick))
+            db = connect(os.fspath(draft), OpenMode.WRITE)
+            with closing(db), schema.creating(db, task.schema_rows(), task.declared):
+                note(_merge(db, task, request, tick))
             # Unlike a transcript's, a database's loss in a power cut would stop its agent from starting.
             with open(draft, "r+b") as file:
                 sync_file(file.fileno())

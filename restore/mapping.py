@@ -4,16 +4,15 @@ import os
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from backup.errors import UsageError
-from backup.paths import is_absolute, is_windows
+from backup.paths import is_absolute, is_windows, path_of_uri
 from backup.system import real_path
 
 Pair = tuple[str, str]
 
 _VERBATIM = re.compile(r"\\\\\?\\(?=[A-Za-z]:)")  # as Rust spells a resolved Windows path
-_WINDOWS_URI = re.compile(r"/[A-Za-z]:/")
 
 
 class PathMap:
@@ -51,8 +50,7 @@ class PathMap:
         return PathMap([*self.pairs, *pairs])
 
     def _uri(self, uri: str) -> str:
-        path = unquote(uri.removeprefix("file://"), errors="surrogateescape")
-        path = path[1:] if _WINDOWS_URI.match(path) else path
+        path = path_of_uri(uri) or ""
         if (new := self(path)) == path:
             return uri
         new = "/" + new.replace("\\", "/") if is_windows(new) else new
@@ -90,10 +88,6 @@ def is_plain(path: str) -> bool:
 def is_folder(path: str | None) -> bool:
     """Whether a path, which may be another system's, is a folder here."""
     return path is not None and os.path.isabs(path) and os.path.isdir(path)
-
-
-def name_of(path: str) -> str:
-    return _components(path)[-1]
 
 
 def _components(path: str) -> list[str]:

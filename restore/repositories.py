@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 
+from backup.projects import folder_name
 from backup.repositories import Repository
 from backup.store import Project
-from restore.mapping import name_of
 
 MAX_DEPTH, MAX_FOLDERS = 6, 20_000
 # Nobody clones into these, and on macOS looking into Library makes the system ask for permission.
@@ -27,7 +27,7 @@ class Finder:
         """The likeliest ones. Forks share a root commit, so a remote counts for more."""
         found = [folder for folder in self._repositories if self._has_remote(folder, recorded)]
         found = found or [folder for folder in self._repositories if self._has_root(folder, recorded)]
-        found = [one for one in found if name_of(one) == name_of(recorded.repository or "/")] or found
+        found = [one for one in found if folder_name(one) == folder_name(recorded.repository or "/")] or found
         return [one for one in found if os.path.isdir(os.path.join(one, ".git"))] or found  # not linked work trees
 
     def _has_remote(self, folder: str, recorded: Project) -> bool:
@@ -51,14 +51,6 @@ def host_and_path(remote: str) -> str | None:
     match = re.fullmatch(r"(?!file:)\w[\w+]*://(?:[^/]*@)?([^/:]+)(?::\d*)?/+(.+)", remote)
     match = match or re.fullmatch(r"(?:[^/]*@)?([^/:\\]{2,}):(?!//)/?(.+)", remote)
     return match and f"{match[1].lower()}/{match[2].rstrip('/').removesuffix('.git')}"
-
-
-def top_of(folder: str) -> str | None:
-    """The top of the work tree around a folder."""
-    while not os.path.lexists(os.path.join(folder, ".git")):
-        if folder == (folder := os.path.dirname(folder)):
-            return None
-    return folder
 
 
 def _repositories_in(start: str) -> Iterator[str]:

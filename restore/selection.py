@@ -6,12 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from backup.errors import UsageError
-from backup.paths import is_absolute, is_within
+from backup.projects import ProjectFilter
 from backup.store import ROWS, SCHEMA, SHARED, DamagedStore, Row
-from backup.system import real_path
 from restore.entry import Entry
 from restore.fixes import matches
-from restore.mapping import here, name_of
 from restore.records import RestoreRequest
 
 Key = tuple[str, str]  # a source and a conversation
@@ -63,10 +61,8 @@ class Selection:
         known = {(entry.item.project, entry.project) for entry in entries if entry.item.project}
         chosen: set[str | None] = set()
         for text in self._request.projects:
-            folders = [text] if is_absolute(text) else []
-            folders += (here(text), real_path(here(text)))
-            found = {old for old, new in known if any(is_within(one or "", f) for one in (old, new) for f in folders)}
-            found = found or {old for old, new in known if text in (name_of(old or "/"), name_of(new or "/"))}
+            wanted = ProjectFilter.parse(text)
+            found = {old for old, new in known if wanted.matches(old) or wanted.matches(new)}
             self.unmatched += [] if found else [f"--project {text}"]
             chosen |= found
         keys = {_key(entry) for entry in entries if entry.item.project in chosen and entry.item.conversation}

@@ -4,17 +4,14 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
-from operator import methodcaller
 
+from backup.agents.databases import OpenMode, connect, is_wal, traceless_mode
 from backup.agents.declaration import Database, Table
-from backup.agents.extractors import open_regular
 from backup.capture.content import FileChanged
 from backup.capture.live_table import LiveTable, UnknownSchema
 from backup.errors import reason_of
-from backup.paths import database_uri
 from backup.store.rows import DEFINITIONS, PRAGMAS, LiveRow
 
-BUSY_SECONDS = 2.0
 _PRAGMAS = ("user_version", "application_id")
 
 
@@ -25,17 +22,9 @@ class LiveDatabase:
         """`busy` is for one that its agent keeps opening and closing, which will also clear away what we leave."""
         self._path, self.declared = path, declared
         self._opened = _state(path)
-        with open_regular(path) as file:
-            self._is_wal = file.read(20)[18:] == b"\2\2"
-        has_log = os.path.exists(f"{path}-wal")
-        # A plain read-only open would leave a `-wal` and a `-shm` beside a cleanly closed database. Without
-        # SQLite's locks, `reading` has to check that the file stood still.
-        self._unlocked = self._is_wal and not has_log and not busy
-        self._reads_shm = os.path.exists(f"{path}-shm") and not busy
-        options = "immutable=1" if self._unlocked else f"readonly_shm={int(self._reads_shm)}"
-        uri = database_uri(path, f"mode=ro&{options}")
-        self._db = sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None)
-        self._db.text_factory = methodcaller("decode", "utf-8", "surrogateescape")
+        self._is_wal = is_wal(path)
+        self._mode = OpenMode.READ if busy else traceless_mode(path)
+        self._db = connect(path, self._mode)
         self.tables: list[LiveTable] = []
         self.unread: dict[str, str] = {}  # allowlisted tables of an unknown shape, with what is wrong
         self.names: set[str] = set()
@@ -75,12 +64,14 @@ class LiveDatabase:
             yield
         except sqlite3.DatabaseError as error:
             self.check_steady()
-            if self._reads_shm and getattr(error, "sqlite_errorname", "").startswith("SQLITE_CANTOPEN"):
+            cannot_open = getattr(error, "sqlite_errorname", "").startswith("SQLITE_CANTOPEN")
+            if cannot_open and self._mode is OpenMode.READ_WITHOUT_WRITING_SHM:
                 raise FileChanged from None
             raise
 
     def check_steady(self) -> None:
-        if self._unlocked and _state(self._path) != self._opened:
+        """Without SQLite's locks, a read counts only if the file stood still."""
+        if self._mode is OpenMode.UNLOCKED and _state(self._path) != self._opened:
             raise FileChanged
 
     def rows(self, conversation: str | None) -> Iterator[LiveRow]:

@@ -7,6 +7,7 @@ import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from backup.agents.databases import quoted
 from backup.agents.declaration import Table
 from backup.agents.extractors import field_of
 from backup.store import Value
@@ -24,10 +25,6 @@ class RowGroup(NamedTuple):
 
     fingerprint: str
     updated: Value
-
-
-def quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 def label_of(value: Value) -> str | None:

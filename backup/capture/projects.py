@@ -16,6 +16,7 @@ from backup.capture.survey import Survey
 from backup.context import Context
 from backup.errors import Problem, reason_of
 from backup.paths import is_within
+from backup.projects import repository_top
 from backup.sources import PROJECT
 from backup.store import Kind, Project
 from backup.system import is_link
@@ -26,18 +27,6 @@ QUICK_FOLDERS, THOROUGH_FOLDERS = 100, 20_000
 _NOT_THE_PROJECTS_OWN = frozenset(
     ("node_modules", "vendor", "venv", "site-packages", "__pycache__", "target", "build", "dist", "skills", "Library")
 )
-
-
-def repository_of(project: str, home: str) -> str | None:
-    """The top of the work tree around a folder. A home that is kept in git does not count."""
-    folder = project
-    while not is_within(home, folder):
-        if os.path.lexists(os.path.join(folder, ".git")):
-            return folder
-        folder, before = os.path.dirname(folder), folder
-        if folder == before:
-            break
-    return None
 
 
 def project_folders(context: Context, report: BackupReport, recorded: set[str], roots: list[FoundRoot]) -> list[str]:
@@ -64,7 +53,7 @@ class ProjectSearch:
         # Each folder to search, with the projects that it stands for: a repository's instructions apply throughout.
         self.folders: dict[str, list[str]] = {}
         for project in projects:
-            self.folders.setdefault(repository_of(project, home) or project, []).append(project)
+            self.folders.setdefault(repository_top(project, home) or project, []).append(project)
 
     def survey(self, survey: Survey, sources: Iterable[Source]) -> None:
         stored: dict[str, list[str]] = {}
@@ -104,7 +93,7 @@ class ProjectSearch:
         return names
 
     def _files(self, folder: str, lister: Lister, allowlist: Allowlist, known: Collection[str]) -> Iterator[Listed]:
-        has_git = repository_of(folder, self._home) == folder
+        has_git = repository_top(folder, self._home) == folder
         state = f"{self._draft.machine} {self._draft.now.date()} {_git_state(folder) if has_git else ''}"
         due = self._options.full or self._draft.catalog.note(SEARCHED + folder) != state
         # A `forget` takes a repository's identity out of the header, and new work there needs it again.

@@ -12,10 +12,10 @@ from backup import machine
 from backup.agents.allowlist import Allowlist, Trail, could_end, descend
 from backup.agents.declaration import Source
 from backup.agents.roots import FoundRoot, find_roots
-from backup.capture.projects import repository_of
 from backup.context import Context
 from backup.errors import HansardError
 from backup.paths import is_within
+from backup.projects import repository_top
 from backup.sources import PROJECT, enabled_sources
 from backup.store import Store
 from backup.system import is_link
@@ -72,7 +72,7 @@ class Watched:
     def _add_projects(self, context: Context, sources: Iterable[Source]) -> None:
         known, instructions = _stored_projects(context)
         projects = {*known, *map(context.configured_path, context.config.projects)}
-        projects |= {repository_of(project, str(context.home)) or project for project in projects}
+        projects |= {repository_top(project, str(context.home)) or project for project in projects}
         allowlists = [Allowlist(root) for source in sources for root in source.roots if root.in_projects]
         for project in projects:
             try:

@@ -2,14 +2,12 @@
 
 from backup.agents.declaration import Root, Source, history, instructions
 from backup.agents.extractors import FileProbe, in_file
+from backup.paths import path_of_uri
 from backup.sources._layouts import file_stem
 
 
 def _project(file: FileProbe) -> str | None:
-    from urllib.request import url2pathname
-
-    uri = file.ask(in_file("{name}", "env.initial.trees.0.uri")) or ""
-    return url2pathname(uri.removeprefix("file://")) if uri.startswith("file:///") else None
+    return path_of_uri(file.ask(in_file("{name}", "env.initial.trees.0.uri")) or "")
 
 
 SOURCE = Source(

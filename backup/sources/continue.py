@@ -4,18 +4,14 @@ import re
 
 from backup.agents.declaration import Root, Source, history, instructions
 from backup.agents.extractors import FileProbe, field_of, in_path
+from backup.paths import path_of_uri
 
 
 def _workspace(file: FileProbe) -> str | None:
     """It comes before the history, which may be too long to parse here. Editors write it as a URI."""
-    from urllib.parse import unquote
-
     found = re.search(r'"workspaceDirectory":\s*("(?:[^"\\]|\\.)*")', file.text(file.path))
     place = found and field_of(f"[{found[1]}]", "0")
-    if not place or "://" not in place:
-        return place
-    local = re.fullmatch(r"file://(?:/(?=[A-Za-z]:))?(.+)", unquote(place))
-    return local[1] if local else None
+    return path_of_uri(place) if place and "://" in place else place
 
 
 SOURCE = Source(

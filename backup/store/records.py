@@ -6,7 +6,7 @@ from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
-from backup.errors import HansardError
+from backup.errors import HansardError, Remedy
 from backup.paths import joined
 
 FORMAT = 1
@@ -159,7 +159,7 @@ class Damage(msgspec.Struct, frozen=True):
 
 class DamagedStore(HansardError):
     def __init__(self, where: str, reason: str) -> None:
-        super().__init__(f"the store is damaged at {where}: {reason}", "Run `hansard verify` to see what it touches.")
+        super().__init__(f"the store is damaged at {where}: {reason}", remedy=Remedy.VERIFY)
         self.damage = Damage(where, reason)
 
     def __reduce__(self) -> tuple[type["DamagedStore"], tuple[str, str]]:

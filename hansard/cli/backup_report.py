@@ -6,19 +6,8 @@ from pathlib import Path
 from backup.capture import BackupOptions, BackupReport, back_up
 from backup.context import Context
 from backup.sources import PROJECT
-from hansard.terminal import (
-    PARTIAL,
-    Styled,
-    note,
-    plain,
-    print_json,
-    print_table,
-    progress_bar,
-    size,
-    tilde,
-    warn,
-    warn_of,
-)
+from hansard.terminal import PARTIAL, Styled, note, print_json, print_table, progress_bar, warn, warn_of
+from hansard.wording.text import plain, size, tilde
 
 _EVERYTHING = BackupOptions()
 _MAX_LISTED = 50

@@ -10,10 +10,10 @@ import typer
 
 from backup.context import Context
 from backup.errors import UsageError
-from backup.paths import is_windows
 from backup.store import DamagedStore, Kind
-from backup.system import real_path
-from hansard.terminal import PARTIAL, is_terminal, note, tilde, warn
+from hansard.terminal import PARTIAL, is_terminal, note, warn
+from hansard.wording.remedies import hint_of
+from hansard.wording.text import tilde
 
 T = TypeVar("T")
 
@@ -56,14 +56,6 @@ def confirm(question: str, *, default: bool = False) -> bool:
     return typer.confirm(question, default=default, err=True)
 
 
-def project_path(text: str) -> str:
-    """A path as typed, as agents record it. One from another system is left as it is."""
-    if is_windows(text) and os.name != "nt":
-        return text
-    path = os.path.abspath(os.path.expanduser(text))
-    return real_path(path) if os.path.exists(path) else path
-
-
 def limited(things: Iterable[T], limit: int) -> Sequence[T]:
     """The first `limit` of them, with a remark if there are more."""
     things = list(things)
@@ -90,7 +82,7 @@ class DamageLog(list[DamagedStore]):
         for error in self:
             warn(error.message)
         if self:
-            note(self[0].hint)
+            note(hint_of(self[0]))
             raise SystemExit(PARTIAL)
 
 

@@ -10,7 +10,8 @@ from backup.context import Context
 from backup.errors import UsageError
 from backup.sources import agent_sources, enabled_sources, source_ids
 from hansard.cli.common import DryRunOption, JsonOption, command_app, context_to_configure, examples
-from hansard.terminal import Styled, plain, print_json, print_table, tilde, warn
+from hansard.terminal import Styled, print_json, print_table, warn
+from hansard.wording.text import plain, tilde
 
 app = command_app("Read and change the configuration.")
 sources = command_app("Choose which agents are backed up.")

@@ -19,6 +19,7 @@ from backup.forget.id_collisions import Key
 from backup.forget.plan import NOTHING, ForgetPlan, Loss, NothingMatches, plan
 from backup.forget.targets import ConversationFacts, ForgetRequest, IndexFacts, is_own_file
 from backup.paths import comparable
+from backup.projects import project_path
 from backup.remotes.settings import list_remotes
 from backup.snapshots import machines
 from backup.sources import agent_sources, all_sources, source_ids
@@ -35,10 +36,11 @@ from hansard.cli.common import (
     confirm,
     examples,
     limited,
-    project_path,
 )
 from hansard.cli.reading import answered, fitted
-from hansard.terminal import counted, note, plain, print_json, print_table, size, tilde
+from hansard.terminal import note, print_json, print_table
+from hansard.wording.remedies import hint_of
+from hansard.wording.text import counted, plain, size, tilde
 from memory.index.conversations import find_conversations, list_conversations, messages_of, own_ids
 from memory.index.filters import Filter
 from memory.redaction import redact
@@ -165,7 +167,7 @@ def _located(context: Context, store: Store, request: ForgetRequest) -> tuple[st
             for name in request.memories
         )
     except NoSuchMemory as error:
-        raise NothingMatches(error.message, f"Nothing was changed. {error.hint}") from None
+        raise NothingMatches(error.message, f"Nothing was changed. {hint_of(error)}") from None
 
 
 def _ask() -> bool:

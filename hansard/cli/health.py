@@ -7,7 +7,8 @@ from backup.errors import HansardError
 from backup.schedule.job import DAY, HOUR, MINUTE, ScheduledJob
 from backup.status import health
 from backup.status.health import Concern
-from hansard.terminal import ago, warn
+from hansard.terminal import warn
+from hansard.wording.text import ago
 
 # These say it themselves, or their output is read by a program.
 _SILENT = {"hook", "mcp", "status", "schedule", "setup", "watch"}

@@ -14,7 +14,8 @@ from hansard.cli.common import JsonOption, SourceOption, StoreOption, command_ap
 from hansard.cli.reading import time_limit
 from hansard.cli.replay import ExplainOption
 from hansard.cli.replay_report import outcome_json, replayed, show_outcome
-from hansard.terminal import PARTIAL, counted, print_json, print_table, progress_bar, warn_of
+from hansard.terminal import PARTIAL, print_json, print_table, progress_bar, warn_of
+from hansard.wording.text import counted
 
 app = command_app()
 EXAMPLES = examples("hansard import --source minimax-code --since 30d", f"hansard import {CLOUD} --session ID")

@@ -9,7 +9,8 @@ import typer
 from backup.context import Context
 from backup.remotes.keys import export_sheet, mark_exported, recovery_sheet
 from hansard.cli.common import command_app, examples
-from hansard.terminal import note, tilde
+from hansard.terminal import note
+from hansard.wording.text import tilde
 
 app = command_app("Export the key to encrypted remotes.")
 

@@ -1,14 +1,12 @@
 """`hansard ls`."""
 
-from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
-from pathlib import PureWindowsPath
 from typing import Annotated
 
 import typer
 
 from backup.context import Context
-from backup.paths import is_within
+from backup.projects import ProjectFilter
 from backup.snapshots import one_machine, snapshot_at
 from backup.sources import all_sources, source_ids
 from backup.store import Item, Store
@@ -26,9 +24,9 @@ from hansard.cli.common import (
     examples,
     kinds_of,
     limited,
-    project_path,
 )
-from hansard.terminal import Styled, note, print_json, print_table, size, tilde
+from hansard.terminal import Styled, note, print_json, print_table
+from hansard.wording.text import size, tilde
 
 app = command_app()
 
@@ -63,8 +61,8 @@ def ls(
             and (not conversation or (item.conversation or "").lower().startswith(conversation.strip().lower()))
         ]
     if project:
-        projects = projects_named(project, items)
-        items = [item for item in items if item.project in projects]
+        wanted = ProjectFilter.parse(project)
+        items = [item for item in items if wanted.matches(item.project)]
     shown = limited(sorted(items, key=lambda item: (item.source, item.label)), limit)
     if as_json:
         print_json([item_json(item) for item in shown])
@@ -76,13 +74,6 @@ def ls(
     if not items:
         note(f"Nothing in snapshot {snapshot.number} matches.")
     damage.finish()
-
-
-def projects_named(typed: str, items: Iterable[Item]) -> set[str]:
-    """Those in and below a folder. As in `search` and `restore`, its name will do."""
-    folder, known = project_path(typed), {item.project for item in items if item.project}
-    found = {project for project in known if is_within(project, folder)}
-    return found or {project for project in known if PureWindowsPath(project).name == typed}
 
 
 def item_json(item: Item) -> dict[str, object]:

@@ -10,6 +10,7 @@ import typer
 
 from backup.context import Context
 from backup.errors import HansardError
+from backup.projects import ProjectFilter
 from backup.snapshots import one_machine
 from backup.sources import all_sources, source_ids
 from backup.store import Store
@@ -30,21 +31,9 @@ from hansard.cli.common import (
     examples,
     limited,
 )
-from hansard.cli.ls import item_json, projects_named
-from hansard.terminal import (
-    PARTIAL,
-    Styled,
-    is_terminal,
-    note,
-    plain,
-    print_json,
-    print_table,
-    size,
-    styled,
-    tilde,
-    warn,
-    when,
-)
+from hansard.cli.ls import item_json
+from hansard.terminal import PARTIAL, Styled, is_terminal, note, print_json, print_table, styled, warn
+from hansard.wording.text import plain, size, tilde, when
 from memory.versions import StoredMemory, Version, diff, find_memory, list_memories, pick_version, text_of, versions_of
 
 app = command_app("List memories and instruction files, compare their versions, and put one back.")
@@ -69,8 +58,8 @@ def list_command(
     with Store.open(context.store_path) as opened:
         memories = list_memories(opened, one_machine(context, opened, machine), sources, damage.append)
     if project:
-        projects = projects_named(project, (one.item for one in memories))
-        memories = [one for one in memories if one.item.project in projects]
+        wanted = ProjectFilter.parse(project)
+        memories = [one for one in memories if wanted.matches(one.item.project)]
     shown = limited(memories, limit)
     if as_json:
         print_json([{"id": one.id, **item_json(one.item), "versions": one.item.generation} for one in shown])

@@ -2,7 +2,7 @@
 
 from backup.status.overview import Overview
 from hansard.cli.protection import Notice, Protection
-from hansard.terminal import counted, quoted, size, tilde, when
+from hansard.wording.text import counted, quoted, size, tilde, when
 
 
 def notices_of(seen: Overview, protection: Protection) -> list[Notice]:

@@ -14,7 +14,7 @@ from backup.status import health
 from backup.status.health import Concern
 from backup.store import Store
 from hansard.cli.health import described, job_json, sentence
-from hansard.terminal import ago, quoted, tilde
+from hansard.wording.text import ago, quoted, tilde
 
 
 class Notice(msgspec.Struct, frozen=True):

@@ -12,7 +12,9 @@ from backup.remotes.settings import Remote, named_remotes
 from hansard.cli.common import JsonOption, StoreOption, YesOption, can_ask, command_app, confirm, examples
 from hansard.cli.forget import discard_undo_copies, loss_json, show_loss
 from hansard.cli.push import NO_REMOTE, NamesArgument, new_id_note
-from hansard.terminal import PARTIAL, counted, note, plain, print_json, show_error, warn_of
+from hansard.terminal import PARTIAL, note, print_json, show_error, warn_of
+from hansard.wording.remedies import hint_of
+from hansard.wording.text import counted, plain
 
 app = command_app()
 
@@ -53,7 +55,7 @@ def _pull(context: Context, remote: Remote, yes: bool) -> Pulled | HansardError:
         result = pull(context, remote, agrees, lambda: discard_undo_copies(context))
     except HansardError as error:
         way_out = f"Nothing was changed. Agree with `hansard pull --yes`, or run `hansard remote remove {remote.name}`."
-        show_error(f"{remote.name}: {error.message}", way_out if isinstance(error, NeedsAgreement) else error.hint)
+        show_error(f"{remote.name}: {error.message}", way_out if isinstance(error, NeedsAgreement) else hint_of(error))
         return error
     warn_of(result.problems, f"{remote.name}: could not read")
     if result.new_id:

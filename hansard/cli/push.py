@@ -11,7 +11,8 @@ from backup.remotes.keys import key_needs_export
 from backup.remotes.push import Pushed, push_all
 from hansard.cli.common import DryRunOption, JsonOption, StoreOption, command_app, examples
 from hansard.cli.remote import EXPORT_ADVICE
-from hansard.terminal import PARTIAL, counted, note, plain, print_json, progress_bar, show_error, size, warn, warn_of
+from hansard.terminal import PARTIAL, note, print_json, progress_bar, show_error, warn, warn_of
+from hansard.wording.text import counted, plain, size
 
 app = command_app()
 

@@ -8,10 +8,11 @@ import typer
 
 from backup.context import Context
 from backup.errors import HansardError, UsageError
+from backup.projects import project_path
 from backup.times import parse_time
-from hansard.cli.common import project_path
 from hansard.cli.current_index import answered as answered
-from hansard.terminal import when, width_of
+from hansard.terminal import width_of
+from hansard.wording.text import when
 from memory.index.conversations import count_conversations, find_conversations, machine_labels
 from memory.index.filters import EVERYTHING, Filter
 from memory.index.records import IndexedConversation, Tokens

@@ -11,7 +11,8 @@ from backup.remotes.settings import Remote
 from backup.remotes.state import RemoteState, remote_states
 from backup.store import Store
 from hansard.cli.common import DryRunOption, JsonOption, StoreOption, command_app, context_to_configure, examples
-from hansard.terminal import ago, note, plain, print_json, print_table, tilde, warn
+from hansard.terminal import note, print_json, print_table, warn
+from hansard.wording.text import ago, plain, tilde
 
 app = command_app("Add, list and remove remotes: the places that `hansard push` copies the store to.")
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from backup.context import Context
 from hansard.cli.current_index import answered, replay_with_progress
-from hansard.terminal import PARTIAL, counted, plain, print_json, tilde
+from hansard.terminal import PARTIAL, print_json
+from hansard.wording.text import counted, plain, tilde
 from memory.index.conversations import count_conversations
 from memory.index.memories import count_memories
 from memory.index.omissions import list_skips

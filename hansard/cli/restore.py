@@ -25,7 +25,9 @@ from hansard.cli.common import (
     confirm,
     examples,
 )
-from hansard.terminal import PARTIAL, note, progress_bar, quoted, warn
+from hansard.terminal import PARTIAL, note, progress_bar, warn
+from hansard.wording.remedies import hint_of
+from hansard.wording.text import quoted
 from restore.apply import apply_restore
 from restore.mapping import here, parse_pair
 from restore.plan import plan_restore
@@ -178,7 +180,7 @@ def _adopt(context: Context, store: Store) -> None:
             adopt(context, store)
     except HansardError as error:
         warn(f"its snapshots were not added to this machine's store: {error.message}")
-        note(error.hint)
+        note(hint_of(error))
 
 
 def _undo(context: Context, *, dry_run: bool, asks: bool, as_json: bool) -> bool:

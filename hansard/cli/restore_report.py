@@ -7,20 +7,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import redirect_stdout
 
 from backup.store import Kind
-from hansard.terminal import (
-    Styled,
-    counted,
-    note,
-    plain,
-    print_json,
-    print_table,
-    quoted,
-    styled,
-    tilde,
-    warn,
-    warn_of,
-    when,
-)
+from hansard.terminal import Styled, note, print_json, print_table, styled, warn, warn_of
+from hansard.wording.text import counted, plain, quoted, tilde, when
 from restore.records import Action, RestoreReport, RestoreRequest, Step, Undone, Waiting
 
 _MAX_LISTED = 20

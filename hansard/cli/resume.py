@@ -17,7 +17,8 @@ from hansard.cli.common import DryRunOption, JsonOption, SourceOption, StoreOpti
 from hansard.cli.reading import Choices, answered, one_conversation
 from hansard.cli.restore_report import warn_of_restore
 from hansard.resuming import can_resume, resume_arguments, resume_command
-from hansard.terminal import note, plain, print_json, quoted, tilde
+from hansard.terminal import note, print_json
+from hansard.wording.text import plain, quoted, tilde
 from memory.index.conversations import parent_of
 from memory.index.records import IndexedConversation
 from restore.apply import apply_restore

@@ -34,7 +34,8 @@ from hansard.cli.reading import (
     nothing_found,
     one_conversation,
 )
-from hansard.terminal import counted, is_terminal, note, plain, print_json, styled, tilde, width_of
+from hansard.terminal import is_terminal, note, print_json, styled, width_of
+from hansard.wording.text import counted, plain, tilde
 from memory.index import search as index
 from memory.index.conversations import short_id
 from memory.index.records import Hit, Snippet

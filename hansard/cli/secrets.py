@@ -27,7 +27,8 @@ from hansard.cli.reading import (
     local,
     nothing_found,
 )
-from hansard.terminal import counted, note, plain, print_json, print_table, quoted, styled, warn
+from hansard.terminal import note, print_json, print_table, styled, warn
+from hansard.wording.text import counted, plain, quoted
 from memory.index.omissions import list_secrets
 from memory.index.records import Secret
 from memory.past_secrets import past_secrets

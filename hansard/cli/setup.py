@@ -19,7 +19,8 @@ from hansard.cli.health import described
 from hansard.cli.protection import Protection
 from hansard.cli.schedule import EveryOption
 from hansard.cli.setup_steps import SetupOptions, SetupSteps
-from hansard.terminal import PARTIAL, plain, print_json, quoted, styled
+from hansard.terminal import PARTIAL, print_json, styled
+from hansard.wording.text import plain, quoted
 
 app = command_app()
 

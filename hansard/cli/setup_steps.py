@@ -24,7 +24,9 @@ from hansard.cli.health import described
 from hansard.cli.protection import Protection
 from hansard.cli.push import show_pushes
 from hansard.cli.remote import SAME_DISK
-from hansard.terminal import note, plain, progress_bar, quoted, show_error, styled, tilde
+from hansard.terminal import note, progress_bar, show_error, styled
+from hansard.wording.remedies import hint_of
+from hansard.wording.text import plain, quoted, tilde
 
 _LOCATIONS = """\
 Snapshots are encrypted before they leave this machine. They can go to:
@@ -61,7 +63,7 @@ class SetupSteps:
             except HansardError as error:
                 if number == 1:  # with no store, the rest can do nothing
                     raise
-                show_error(error.message, error.hint)
+                show_error(error.message, hint_of(error))
                 self.in_part = True
                 self.no_scheduler |= isinstance(error, manage.NoScheduler)
             print(flush=True)
@@ -123,7 +125,7 @@ class SetupSteps:
                 self._add(location, self._wishes.key)
                 return
             except HansardError as error:
-                show_error(error.message, error.hint)
+                show_error(error.message, hint_of(error))
 
     def _add(self, location: str, key: Path | None) -> None:
         remotes, dry_run = list_remotes(self.context), self._wishes.dry_run
@@ -177,7 +179,7 @@ class SetupSteps:
                 self._export(Path(os.path.expanduser(answer)))
                 return
             except HansardError as error:
-                show_error(error.message, error.hint)
+                show_error(error.message, hint_of(error))
 
     def _export(self, path: Path) -> None:
         path = keys.export_sheet(self.context, path)

@@ -10,7 +10,8 @@ from backup.errors import UsageError
 from hansard.cli.common import JsonOption, LimitOption, SourceOption, StoreOption, command_app, examples
 from hansard.cli.reading import Choices, answered, conversation_json, instant, one_conversation, tokens_json
 from hansard.cli.transcript import Shown, print_markdown, print_text
-from hansard.terminal import counted, note, print_json
+from hansard.terminal import note, print_json
+from hansard.wording.text import counted
 from memory.index.activity import commits_of, files_of
 from memory.index.conversations import children_of, machine_labels, messages_of, metadata_of
 from memory.index.records import IndexedCall, IndexedMessage

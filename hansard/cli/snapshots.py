@@ -15,7 +15,8 @@ from hansard.cli.common import (
     examples,
     limited,
 )
-from hansard.terminal import note, print_json, print_table, size, when
+from hansard.terminal import note, print_json, print_table
+from hansard.wording.text import size, when
 
 app = command_app()
 

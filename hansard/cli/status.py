@@ -13,19 +13,9 @@ from hansard.cli.common import DamageLog, JsonOption, StoreOption, command_app, 
 from hansard.cli.notices import notices_of
 from hansard.cli.protection import Notice, Protection
 from hansard.cli.wiring_report import wiring_facts, wiring_notices
-from hansard.terminal import (
-    Styled,
-    ago,
-    counted,
-    plain,
-    print_json,
-    print_table,
-    size,
-    styled,
-    tilde,
-    when,
-)
+from hansard.terminal import Styled, print_json, print_table, styled
 from hansard.wiring.check import Wired, wired
+from hansard.wording.text import ago, counted, plain, size, tilde, when
 
 app = command_app()
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from backup.paths import is_within
 from hansard.cli.reading import fitted, local, marks_of, money
-from hansard.terminal import counted, plain, styled, tilde
+from hansard.terminal import styled
+from hansard.wording.text import counted, plain, tilde
 from memory.index.records import Commit, IndexedCall, IndexedConversation, IndexedMessage, TouchedFile
 
 if TYPE_CHECKING:

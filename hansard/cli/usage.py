@@ -26,7 +26,8 @@ from hansard.cli.reading import (
     nothing_found,
     tokens_json,
 )
-from hansard.terminal import Styled, note, print_json, print_table, tilde
+from hansard.terminal import Styled, note, print_json, print_table
+from hansard.wording.text import tilde
 from memory.index import usage as index
 from memory.index.records import Spend
 

@@ -13,7 +13,8 @@ from backup.errors import HansardError, UsageError
 from backup.store import Store
 from backup.store.verify import DamagedItem, Verification, verify
 from hansard.cli.common import JsonOption, StoreOption, command_app, examples
-from hansard.terminal import PARTIAL, counted, plain, print_json, progress_bar, size, tilde, warn
+from hansard.terminal import PARTIAL, print_json, progress_bar, warn
+from hansard.wording.text import counted, plain, size, tilde
 
 app = command_app()
 

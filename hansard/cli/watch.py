@@ -13,7 +13,8 @@ from backup.schedule import job as jobs
 from backup.schedule.watcher import runs
 from hansard.cli.common import StoreOption, command_app, examples
 from hansard.detach import spawn_routine
-from hansard.terminal import counted, note, warn
+from hansard.terminal import note, warn
+from hansard.wording.text import counted
 
 app = command_app()
 

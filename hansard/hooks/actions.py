@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING
 
+from backup.projects import repository_top
 from hansard.hooks import HookCall
 from hansard.hooks.event import GiveUp, HookEvent
 from hansard.hooks.notes import SessionMarks, sweep_sessions
@@ -104,9 +105,5 @@ def _start_backup(call: HookCall) -> None:
 
 def _project(cwd: str) -> str:
     """The top of the repository that the session is in, or else its folder. A home under git is no project."""
-    folder, home = os.path.abspath(cwd), os.path.expanduser("~")
-    while folder not in (home, os.path.dirname(folder)):
-        if os.path.exists(os.path.join(folder, ".git")):
-            return folder
-        folder = os.path.dirname(folder)
-    return os.path.abspath(cwd)
+    folder = os.path.abspath(cwd)
+    return repository_top(folder, os.path.expanduser("~")) or folder

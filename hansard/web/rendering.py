@@ -10,8 +10,9 @@ from starlette.responses import HTMLResponse, Response
 
 from backup.errors import HansardError, reason_of
 from hansard.cli.reading import folder_name, instant, money
-from hansard.terminal import ago, counted, plain, size, tilde
 from hansard.web import markup
+from hansard.wording.remedies import hint_of
+from hansard.wording.text import ago, counted, plain, size, tilde
 from memory.index.records import IndexedConversation
 
 
@@ -34,7 +35,7 @@ def refusal_page(refusal: Refusal, section: str | None = None) -> Response:
 def told(error: HansardError | OSError) -> tuple[str, str]:
     """What happened, and what to do."""
     if isinstance(error, HansardError):
-        return capital(error.message), error.hint
+        return capital(error.message), hint_of(error)
     where = f"{tilde(error.filename)}: " if error.filename else ""
     return capital(f"{where}{reason_of(error)}"), "Nothing in the store was lost. Put that right and try again."
 
@@ -97,6 +98,7 @@ TEMPLATES.filters |= {
     "day": _day,
     "diff": markup.diff,
     "folder": folder_name,
+    "hint": hint_of,
     "grouped": "{:,}".format,
     "marked": markup.marked,
     "markdown": markup.markdown,

@@ -2,19 +2,13 @@
 
 import re
 from typing import Any
-from urllib.parse import unquote
 
-_URI = re.compile(r"(?:file|vscode-remote)://[^/]*(/.*)", re.DOTALL)
-_DRIVE = re.compile(r"/[A-Za-z]:")
+from backup.paths import path_of_uri, without_drive_slash
 
 
 def path_of(uri: Any) -> str | None:
-    """The path in a URI, which is stored as a string or as an object of its parts."""
-    if isinstance(uri, dict):
-        path = uri.get("fsPath") or uri.get("path")
-    else:
-        found = _URI.match(uri) if isinstance(uri, str) else None
-        path = found and unquote(found[1])
-    if not isinstance(path, str):
-        return None
-    return path[1:] if _DRIVE.match(path) else path
+    """The path in a URI, on whatever host. It is stored as a string or as an object of its parts."""
+    if isinstance(uri, str):
+        return path_of_uri(re.sub(r"^(?:file|vscode-remote)://[^/]*", "file://", uri))
+    path = uri.get("fsPath") or uri.get("path") if isinstance(uri, dict) else None
+    return without_drive_slash(path) if isinstance(path, str) else None

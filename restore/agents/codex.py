@@ -11,11 +11,12 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, suppress
 from functools import partial
 
+from backup.agents.databases import quoted
 from backup.agents.roots import candidate_roots
 from backup.context import Context
 from backup.sources.codex import SOURCE
 from restore.content import BLOCK, Comparison, Content, compare, edit_lines, first_line, line_heads
-from restore.database import Busy, open_to_write, quoted
+from restore.database import Busy, open_to_write
 from restore.entry import Entry
 from restore.fixes import Fixes, path_change
 from restore.json_fields import change_fields, read_field

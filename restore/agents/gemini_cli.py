@@ -11,12 +11,12 @@ from pathlib import Path
 
 from backup.agents.declaration import Source
 from backup.paths import comparable
+from backup.projects import folder_name
 from restore.agents._settings import setting
 from restore.content import Content, of_bytes
 from restore.entry import Entry
 from restore.fixes import Fixes, ProjectFolder, matches, whole
 from restore.json_fields import change_fields
-from restore.mapping import name_of
 from restore.records import Advice
 
 _MARKER = ".project_root"
@@ -29,7 +29,7 @@ _GRACE = timedelta(days=1)
 
 
 def slug_of(project: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", name_of(project).lower()).strip("-") or "project"
+    return re.sub(r"[^a-z0-9]+", "-", folder_name(project).lower()).strip("-") or "project"
 
 
 # Not the `folder` of the fixes, since a slug depends on the machine's past and not on the project alone.

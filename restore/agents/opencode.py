@@ -6,12 +6,13 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from backup.projects import repository_top
 from backup.repositories import Repository
 from backup.store import Project
 from restore.entry import Entry
 from restore.fixes import Fields, Fixes, Values
 from restore.mapping import is_folder
-from restore.repositories import host_and_path, top_of
+from restore.repositories import host_and_path
 
 _GLOBAL = "global"
 
@@ -45,13 +46,13 @@ class Opencode(Fixes):
     def missing_row(self, entry: Entry, table: str, referrer: Values) -> Values | None:
         if table != "project" or not isinstance(directory := referrer.get("directory"), str):
             return None
-        top = None if referrer["project_id"] == _GLOBAL else top_of(directory)
+        top = None if referrer["project_id"] == _GLOBAL else repository_top(directory)
         times = dict.fromkeys(("time_created", "time_updated"), referrer.get("time_created", 0))
         return {"id": referrer["project_id"], "worktree": top or "/", "vcs": top and "git", "sandboxes": "[]", **times}
 
 
 def _checkout(directory: str) -> _Checkout | None:
-    if (top := top_of(directory)) is None:
+    if (top := repository_top(directory)) is None:
         return None
     repository = Repository(top)
     address, root_commit = host_and_path(repository.remote(only="origin") or ""), repository.root_commit()

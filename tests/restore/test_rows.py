@@ -24,7 +24,7 @@ def test_a_busy_database_stops_the_restore_before_it_changes_anything(home, hans
     built = opencode.build(home)
     hansard("backup")
     home.wipe(*built.folders)
-    monkeypatch.setattr("restore.database.BUSY_SECONDS", 0.01)
+    monkeypatch.setattr("backup.agents.databases.BUSY_SECONDS", 0.01)
     with closing(sqlite3.connect(opencode.first_start(home))) as agent:
         agent.execute("BEGIN IMMEDIATE")
         assert "Quit opencode" in hansard("restore", expect=1).err

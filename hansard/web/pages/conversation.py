@@ -11,9 +11,9 @@ from backup.cloud import CLOUD_SOURCES
 from backup.machine import known_id
 from hansard.cli.transcript import in_project
 from hansard.resuming import resume_arguments, resume_command
-from hansard.terminal import quoted
 from hansard.web.rendering import Refusal
 from hansard.web.visit import Visit
+from hansard.wording.text import quoted
 from memory.index.activity import commits_of, files_of
 from memory.index.conversations import children_of, find_conversations, machine_labels, messages_of, parent_of
 from memory.index.filters import Filter

@@ -7,8 +7,8 @@ from starlette.responses import Response
 
 from backup.errors import UsageError
 from hansard.cli.reading import Choices
-from hansard.terminal import tilde
 from hansard.web.visit import Visit
+from hansard.wording.text import tilde
 from memory.index.conversations import count_conversations, facet, list_conversations, machine_labels
 from memory.index.filters import Filter
 from memory.index.records import Hit, IndexedConversation

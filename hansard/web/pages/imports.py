@@ -5,9 +5,9 @@ from starlette.responses import RedirectResponse, Response
 from backup.agents.enabled import choose_sources, followed, installed_roots
 from backup.errors import UsageError
 from backup.sources import agent_sources, source_ids
-from hansard.terminal import counted
 from hansard.web.archive import Flash
 from hansard.web.visit import CLOUD_NAMES, Visit
+from hansard.wording.text import counted
 
 _ADDRESS = "/settings/imports"
 

@@ -23,13 +23,13 @@ from backup.store.walk import OnDamage
 from hansard.cli.health import described
 from hansard.cli.notices import notices_of
 from hansard.cli.protection import Notice, Protection
-from hansard.terminal import counted, size, tilde
 from hansard.web.archive import Archive, Flash, Indexing
 from hansard.web.charts import Chart, Period, Series, chart, period_of
 from hansard.web.pages.memories import group_of
 from hansard.web.rendering import capital, compact, told
 from hansard.web.visit import Visit, colours_of, names_of
 from hansard.web.work import BackgroundJob
+from hansard.wording.text import counted, size, tilde
 from memory.index.conversations import facet
 from memory.index.filters import Filter
 from memory.index.omissions import list_skips

@@ -10,12 +10,12 @@ from starlette.responses import Response
 from backup.errors import UsageError
 from backup.store import Store
 from hansard.put_back import PutBack, plan_put_back
-from hansard.terminal import tilde
 from hansard.web.archive import Flash
 from hansard.web.pages.memories import MemoryRow, entry_of
 from hansard.web.pages.memory import changes, history_of
 from hansard.web.rendering import capital, link
 from hansard.web.visit import Visit
+from hansard.wording.text import tilde
 from memory.versions import pick_version
 from restore.apply import apply_restore
 from restore.records import RestoreReport

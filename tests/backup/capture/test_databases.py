@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from freezegun import freeze_time
 
-from backup.capture import fingerprints, live_database
+from backup.capture import fingerprints
 from fixtures.home import CANARY
 from tests.support import MEMORY, stored_files, stored_items, stored_rows
 
@@ -29,7 +29,7 @@ def size(request, home, monkeypatch):
         db.executescript(SCHEMA + "CREATE INDEX by_session ON part (session_id);" * ("index" in request.param))
     if request.param != "small":
         monkeypatch.setattr(fingerprints, "SMALL_DATABASE", 0)
-    monkeypatch.setattr(live_database, "BUSY_SECONDS", 0.05)
+    monkeypatch.setattr("backup.agents.databases.BUSY_SECONDS", 0.05)
     return request.param
 
 

@@ -96,7 +96,7 @@ def test_a_database_that_its_agent_keeps_opening_and_closing_is_read_all_the_sam
         run(home, "INSERT INTO notes VALUES ('b', randomblob(9000))")
         return real(*arguments, **options)
 
-    monkeypatch.setattr(table_items, "signs_of", interrupted)
+    monkeypatch.setattr(table_items, "fingerprints_of", interrupted)
     hansard("backup")
     assert (texts(hansard, "a"), len(texts(hansard, "b"))) == ([0], 3)
 
