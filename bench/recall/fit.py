@@ -10,7 +10,7 @@ from backup.context import Context
 from bench.recall import prompts, write_history
 from fixtures.home import Home
 from memory.index.database import open_index
-from memory.recall.prompt import MatchFeatures, weighed
+from memory.recall.prompt import MatchFeatures, featured_candidates
 from memory.recall.scope import Scope
 from memory.replay import index_folder, replay
 
@@ -40,9 +40,11 @@ def main(home: Home) -> None:
     replay(context)
     db = open_index(index_folder(context))
     samples = [
-        ([1, *signs], bool(prompt.answer and exchange.reply.startswith(prompt.answer)))
+        ([1, *features], bool(prompt.answer and exchange.reply.startswith(prompt.answer)))
         for prompt in prompts("tuning")
-        for signs, exchange, *_ in weighed(Scope(db, str(home.path / "work" / prompt.project), "new"), prompt.text)
+        for features, exchange, *_ in featured_candidates(
+            Scope(db, str(home.path / "work" / prompt.project), "new"), prompt.text
+        )
     ]
     db.close()
     intercept, *weights = (round(weight, 1) for weight in fitted(samples))

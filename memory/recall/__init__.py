@@ -1,4 +1,5 @@
-"""What the archive has to say to an agent at one moment of a session, or nothing.
+"""Chooses the history that a hook gives an agent. It only reads the index, and imports little, since the agent waits.
 
-These functions only read the index. Hooks call them while an agent waits, so they are as light as `memory.index`.
+A hook passes a `Scope` (who asks, in which project) to `digest`, `prompt`, `files` or `repairs`. Each finds `exchanges`
+in the index, and `quoting` cites them and fits them into a token budget. The result is None if nothing is relevant.
 """

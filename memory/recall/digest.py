@@ -1,4 +1,4 @@
-"""What a session is told as it begins, and after it has been compacted."""
+"""Recall at the start of a session, and after its context has been compacted."""
 
 from collections.abc import Iterator
 
@@ -8,14 +8,14 @@ from memory.recall.exchanges import Exchange, exchange_at
 from memory.recall.quoting import Quote, Recalled, cited, one_line, within_budget
 from memory.recall.scope import Scope
 
-_CONVERSATIONS = 12
-_TURNS = 8
-_OUTCOME = 220
-_LEAST_TASK = 25  # bytes. Less is "yes", or "go on".
+_MAX_CONVERSATIONS = 12
+_MAX_TURNS = 8
+_OUTCOME_LENGTH = 220
+_MIN_TASK_BYTES = 25  # A shorter prompt, such as "go on", states no task.
 
 
 def digest(scope: Scope) -> Recalled | None:
-    """How this project's latest conversations came out."""
+    """The request and the outcome of each of this project's latest conversations."""
     return within_budget("digest", "What this project's latest conversations settled:", _outcomes(scope))
 
 
@@ -27,7 +27,7 @@ def task_of(scope: Scope) -> Recalled | None:
                WHERE m.number BETWEEN ? AND ? AND m.role = 'prompt' AND t.text > '' ORDER BY m.number""",
             span_of(conversation.number),
         ).fetchall()
-        rows = [row for row in rows if len(row[2].encode()) >= _LEAST_TASK] or rows
+        rows = [row for row in rows if len(row[2].encode()) >= _MIN_TASK_BYTES] or rows
         entries = (
             Quote(f"{cited(conversation, time, position_of(number))} {one_line(text, 350 if place else 450)}")
             for place, (number, time, text) in enumerate(rows[:1] + rows[:0:-1][:3])
@@ -42,7 +42,7 @@ def _outcomes(scope: Scope) -> Iterator[Quote]:
     numbers = scope.db.execute(
         f"""SELECT c.number FROM conversations AS c
             WHERE {here} AND {others} AND NOT c.scheduled AND c.relation IS NOT 'subagent' AND c.replies
-            ORDER BY c.updated DESC LIMIT {_CONVERSATIONS}""",
+            ORDER BY c.updated DESC LIMIT {_MAX_CONVERSATIONS}""",
         [*here_values, *other_values],
     ).fetchall()
     shown = set()
@@ -50,23 +50,23 @@ def _outcomes(scope: Scope) -> Iterator[Quote]:
         if (exchange := _outcome(scope, number)) and exchange.key not in shown and exchange.key not in scope.told:
             shown.add(exchange.key)
             place = cited(by_number(scope.db, number), exchange.time, position_of(exchange.number))
-            outcome = one_line(exchange.reply, _OUTCOME)
-            # One that was cut short is still worth quoting in full, when a prompt asks for it.
+            outcome = one_line(exchange.reply, _OUTCOME_LENGTH)
+            # A truncated reply is not marked as told, so that a later prompt can still recall it in full.
             keys = () if outcome.endswith("…") else (exchange.key,)
             yield Quote(f"{place} {one_line(exchange.prompt, 90)} => {outcome}", keys)
 
 
 def _outcome(scope: Scope, conversation: int) -> Exchange | None:
-    """The last turn that changed a file and said why, or else the last that said something."""
+    """The last exchange with an informative reply, preferring one that edited a file."""
     first, last = span_of(conversation)
     prompts = scope.db.execute(
         f"""SELECT number FROM messages WHERE number BETWEEN ? AND ? AND role = 'prompt' AND NOT copy AND NOT removed
-            ORDER BY number DESC LIMIT {_TURNS}""",
+            ORDER BY number DESC LIMIT {_MAX_TURNS}""",
         [first, last],
     ).fetchall()
     fallback = None
     for (number,) in prompts:
-        if (exchange := exchange_at(scope.db, number)) and exchange.says_something:
+        if (exchange := exchange_at(scope.db, number)) and exchange.is_informative:
             edits = "SELECT 1 FROM files WHERE call BETWEEN ? AND ? AND action = 'edit'"
             if scope.db.execute(edits, [number, exchange.number + (1 << CALL_BITS) - 1]).fetchone():
                 return exchange

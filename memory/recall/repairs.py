@@ -1,4 +1,4 @@
-"""After a failed command: what came between the same failure and that command's next success."""
+"""Recall for a failed command: the steps between an earlier, identical failure and that command's next success."""
 
 import re
 from collections.abc import Iterator
@@ -11,37 +11,37 @@ from memory.recall.exchanges import exchange_at
 from memory.recall.quoting import Quote, Recalled, cited, one_line, within_budget
 from memory.recall.scope import Scope
 
-_READ = 6_000  # characters, at each end of the output
-_MOST_FAILURES = 20
-_MOST_STEPS = 40  # calls between a failure and its repair
+_OUTPUT_END_LENGTH = 6_000
+_MAX_FAILURES = 20
+_MAX_REPAIR_CALLS = 40
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,30}[A-Za-z]")
-_COMPLAINT = re.compile(
+_ERROR_WORD = re.compile(
     r"error|exception|fatal|panic|fail|denied|refused|not found|no such|cannot|can't|could ?n[o']t|unable|missing"
     r"|invalid|unsupported|undefined|unknown|unresolved|timed out|already|err[_!]"
 )
-# What agents and test runners say of every failure.
+# Agents and test runners print these for every failure, so they identify none.
 _BOILERPLATE = re.compile(
     r"exit(?:ed with)? (?:code|status)|^error: \(none\)|^command:|^\W*\d+ (?:failed|errors?)\b|^\W*(?:raise|except) "
     r"|complete log|^tests?(?: suites| result)?:|^make.*\*\*\*|could not compile|build failed"
 )
 _LABEL = re.compile(r"^(?:output|stdout|stderr|error): ")
-# What differs from one run to the next: folders, addresses and numbers.
+# Folders, addresses and numbers differ from one run to the next.
 _VARYING = re.compile(r"(?<![\w.@~-])(?:[a-z]:|[.~]{1,2})?[/\\](?:[\w.@-]+[/\\])+|\b0x[0-9a-f]+|\b\d+(?:ms|s)?\b")
-_LOOKS = re.compile(
+_READ_ONLY_COMMAND = re.compile(
     r"(?:cat|cd|echo|find|grep|head|ls|nl|pwd|rg|sed -n|tail|wc|which|git (?:diff|log|show|status))\b[^>&;]*"
 )
 
 
 def repair_for(scope: Scope, command: str, output: str) -> Recalled | None:
-    # Such a command may print any error without having met it.
-    if _LOOKS.fullmatch(command.strip()) or not (complaints := _complaints(output)):
+    # A command such as `cat` or `grep` can print error messages that are not its own.
+    if _READ_ONLY_COMMAND.fullmatch(command.strip()) or not (errors := _error_lines(output)):
         return None
-    complaint = complaints[-1]
-    if (key := f"failure {complaint}") in scope.told:
+    error = errors[-1]
+    if (key := f"failure {error}") in scope.told:
         return None
-    for number, failed_command, time in _same_failures(scope, complaint):
-        if steps := _repair(scope, number, failed_command):
+    for number, failed_command, time in _same_failures(scope, error):
+        if steps := _repair_steps(scope, number, failed_command):
             conversation = by_number(scope.db, number >> CONVERSATION_SHIFT)
             place = cited(conversation, time, position_of(number))
             text = (
@@ -53,13 +53,13 @@ def repair_for(scope: Scope, command: str, output: str) -> Recalled | None:
     return None
 
 
-def _complaints(output: str) -> list[tuple[str, ...]]:
-    """The lines that say what is wrong, each as the runs of words that would be the same next time."""
-    if len(output) > 2 * _READ:
-        output = f"{output[:_READ]}\n{output[-_READ:]}"
+def _error_lines(output: str) -> list[tuple[str, ...]]:
+    """The error lines of the output, each as the runs of words that would be the same next time."""
+    if len(output) > 2 * _OUTPUT_END_LENGTH:
+        output = f"{output[:_OUTPUT_END_LENGTH]}\n{output[-_OUTPUT_END_LENGTH:]}"
     found = []
     for line in _COLOUR.sub("", storable(output)).lower().splitlines():
-        if _COMPLAINT.search(line := line.strip()[:400]) and not _BOILERPLATE.search(line):
+        if _ERROR_WORD.search(line := line.strip()[:400]) and not _BOILERPLATE.search(line):
             while _LABEL.match(line):
                 line = _LABEL.sub("", line)
             runs = tuple(filter(None, (" ".join(re.findall(r"[^\W_]+", run)) for run in _VARYING.split(line))))
@@ -68,8 +68,8 @@ def _complaints(output: str) -> list[tuple[str, ...]]:
     return found
 
 
-def _same_failures(scope: Scope, complaint: tuple[str, ...]) -> Iterator[tuple[int, str, float | None]]:
-    """This project's first, and the latest first."""
+def _same_failures(scope: Scope, error: tuple[str, ...]) -> Iterator[tuple[int, str, float | None]]:
+    """Earlier calls that failed with this error: this project's before others, and then newest first."""
     (others, other_values), (here, here_values) = scope.others(), scope.here()
     rows = scope.db.execute(
         f"""SELECT k.number, k.command, m.time, k.result, {here} FROM call_words AS w
@@ -77,36 +77,36 @@ def _same_failures(scope: Scope, complaint: tuple[str, ...]) -> Iterator[tuple[i
             CROSS JOIN conversations AS c ON c.number = k.number >> {CONVERSATION_SHIFT}
             CROSS JOIN messages AS m ON m.number = k.number >> {CALL_BITS} << {CALL_BITS}
             WHERE call_words MATCH ? AND k.failed AND k.command IS NOT NULL AND NOT m.copy AND {others}
-            ORDER BY w.rowid DESC LIMIT {_MOST_FAILURES}""",
-        [*here_values, " AND ".join(f'"{spelled(run)}"' for run in complaint[:6]), *other_values],
+            ORDER BY w.rowid DESC LIMIT {_MAX_FAILURES}""",
+        [*here_values, " AND ".join(f'"{spelled(run)}"' for run in error[:6]), *other_values],
     )
     for number, command, time, result, _ in sorted(rows, key=lambda row: (-row[4], -(row[2] or 0))):
-        if complaint in _complaints(result or ""):
+        if error in _error_lines(result or ""):
             yield number, command, time
 
 
-def _repair(scope: Scope, failure: int, command: str) -> list[str]:
-    """The last few things that were done before it worked. None if it never did, or did by itself."""
+def _repair_steps(scope: Scope, failure: int, command: str) -> list[str]:
+    """The last few steps before the command succeeded. Empty if it never did, or if a plain retry was enough."""
     later = scope.db.execute(
         f"""SELECT command, failed, (SELECT group_concat(name, ', ') FROM files WHERE call = number AND action = 'edit')
-            FROM calls WHERE number > ? AND number <= ? ORDER BY number LIMIT {_MOST_STEPS}""",
+            FROM calls WHERE number > ? AND number <= ? ORDER BY number LIMIT {_MAX_REPAIR_CALLS}""",
         [failure, span_of(failure >> CONVERSATION_SHIFT)[1]],
     )
     steps, wanted = [], command.split()
     for other, failed, edited in later:
         if failed:
             continue
-        if other and _repeats(other.split(), wanted):
+        if other and _is_rerun(other.split(), wanted):
             steps += [f"running it as `{one_line(other, 160)}`"] if other.split() != wanted else []
             return list(dict.fromkeys(steps))[-4:]
         if edited:
             steps.append(f"editing {one_line(edited, 80)}")
-        elif other and not _LOOKS.fullmatch(other.strip()):
+        elif other and not _READ_ONLY_COMMAND.fullmatch(other.strip()):
             steps.append(f"`{one_line(other, 100)}`")
     return []
 
 
-def _repeats(words: list[str], wanted: list[str]) -> bool:
+def _is_rerun(words: list[str], wanted: list[str]) -> bool:
     """Whether a command is the wanted one, perhaps with more options or after another."""
     rest = iter(words)
     if wanted[1:]:

@@ -1,4 +1,4 @@
-"""What recall knows of language: which words say little about a subject, and which stand for each other."""
+"""Recall's word lists: stop words, generic words and synonyms, and the phrases that show what a prompt wants."""
 
 import re
 from typing import NamedTuple
@@ -8,8 +8,8 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# Grammar, courtesy, and the words with which one refers to the past.
-EMPTY = _words("""
+# These never say what a prompt is about: grammar, courtesy, and ways of referring to the past.
+STOP_WORDS = _words("""
 a about actually after again against ago agree agreed all already also always am an and another any anybody anyone
 anything anyway approach are aren around as at be because been before being both but by can cannot cause caused causes
 causing choose chose convention could couldn d deal decide decided decision did didn do does doesn doing don done
@@ -27,8 +27,8 @@ weren what whatever when where whether which while who whom whose why will with 
 yes yet you your yours
 """)
 
-# They fit any subject, so they count for little whether they are found or missing.
-WEAK = _words("""
+# These fit any subject, so they count for little whether they are found or missing.
+_GENERIC_WORDS = _words("""
 able actual add affect ahead allow almost along appear apply arrive ask available avoid away back bad become begin
 behave behavior behaviour best better between big branch break bring broke broken build bump call case certain change
 check class clean clear code come commit compare component condition consider constantly continue correct couple
@@ -45,8 +45,8 @@ trouble turn two type understand unexpected update user usual value version wait
 work worth write wrong
 """)
 
-# General words of the trade, in the forms that English stemming does not join.
-_ALIKE = """
+# Each line is a group of programming words with one meaning that English stemming does not join.
+_SYNONYMS = """
 slow sluggish laggy latency delay
 fast quick speed
 stutter jank janky laggy choppy
@@ -95,7 +95,7 @@ spike jump surge
 _ENDING = re.compile(r"(?:ing|ed|es|ly|s|d)$")
 
 
-def forms_of(word: str) -> set[str]:
+def _base_forms(word: str) -> set[str]:
     """The word, and what it may be an inflection of."""
     base = _ENDING.sub("", word)
     if base == word or len(base) < 3:
@@ -103,20 +103,20 @@ def forms_of(word: str) -> set[str]:
     return {word, base, f"{base}e", base[:-1] if base[-1] == base[-2] else base}
 
 
-def alike(word: str) -> list[str]:
-    forms = forms_of(word)
-    return [other for group in _GROUPS if not forms.isdisjoint(group) for other in group if other not in forms]
+def synonyms(word: str) -> list[str]:
+    forms = _base_forms(word)
+    return [other for group in _SYNONYM_GROUPS if not forms.isdisjoint(group) for other in group if other not in forms]
 
 
-_GROUPS = [line.split() for line in _ALIKE.strip().split("\n")]
+_SYNONYM_GROUPS = [line.split() for line in _SYNONYMS.strip().split("\n")]
 
-# Chinese and Japanese have no spaces, so these only part the words that matter.
-EMPTY_UNSPACED = (
+# Chinese and Japanese have no spaces, so their stop words are cut out of the text by a pattern.
+CJK_STOP_WORDS = (
     "为什么|怎么样?|什么|哪里|如何|一下|一个|问题|修复|我们|帮我|上次|之前|[的了吗呢吧啊在是有和与我你它这那个请把给上]"
 )
 
-# What a prompt's form says of its chances, before any search. Trouble recurs, and reasons are asked for again; a wish
-# for something new, or for a plain fact, seldom has its answer in an old conversation.
+# A prompt's wording predicts whether history can answer it. Faults recur, and reasons are asked for again, while a
+# request for something new, or for a plain fact, seldom has its answer in an old conversation.
 _LOOKS_BACK = re.compile(
     r"\b(?:again|last time|before\?|earlier|previously|remind|remember|seen this|did(?:n't)? we|have we|decided?|agreed"
     r"|same (?:as|way)|like (?:we|the)|the way we|why (?:do we|don't|not|are we|is there|is \S+ (?:set|in))"
@@ -128,8 +128,8 @@ _TROUBLE = re.compile(
     r"|keeps?|stop|too (?:\w+)|still|\w+n't|cannot|not)\b|修复|问题|错误|失败"
 )
 _OPENING = re.compile(r"(?:(?:please|now|also|ok|can you|could you|let's|we need to|i want to)\W+)*(\w*)")
-# Orders to change something. Those to put something right are not among them.
-_ORDERS = _words("""
+# These verbs open a request for a change. Verbs of repair, such as "fix", are left out because faults recur.
+_CHANGE_VERBS = _words("""
 add allow break build bump change configure convert create delete deploy disable display document drop enable expire
 export extract generate give hide highlight implement include install introduce let list log make mask merge migrate
 move open plot print push put refactor remove rename replace restart return rewrite run save schedule send set show sign
@@ -140,11 +140,11 @@ _WANTS_FACT = re.compile(
 )
 
 
-def is_weak(word: str) -> bool:
-    return (word.isdigit() and len(word) < 3) or not WEAK.isdisjoint(forms_of(word))
+def is_generic(word: str) -> bool:
+    return (word.isdigit() and len(word) < 3) or not _GENERIC_WORDS.isdisjoint(_base_forms(word))
 
 
-class Form(NamedTuple):
+class Intent(NamedTuple):
     looks_back: bool
     by_analogy: bool
     trouble: bool
@@ -153,10 +153,10 @@ class Form(NamedTuple):
     wants_cause: bool = False
 
 
-def form_of(prompt: str) -> Form:
+def intent_of(prompt: str) -> Intent:
     prompt = prompt.lower().replace("\u2019", "'")
     by_analogy, trouble = bool(_BY_ANALOGY.search(prompt)), bool(_TROUBLE.search(prompt))
     if _LOOKS_BACK.search(prompt):
-        return Form(True, by_analogy, trouble)
+        return Intent(True, by_analogy, trouble)
     first = opening[1] if (opening := _OPENING.match(prompt)) else ""
-    return Form(False, by_analogy, trouble, first in _ORDERS, bool(_WANTS_FACT.match(prompt)), first == "why")
+    return Intent(False, by_analogy, trouble, first in _CHANGE_VERBS, bool(_WANTS_FACT.match(prompt)), first == "why")
