@@ -3,12 +3,42 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Any
 
 
 class Remedy(Enum):
     """A next step that takes a command or a flag. Each face words it in its own way: see `hansard.wording`."""
 
     VERIFY = auto()
+    MAKE_STORE = auto()
+    NAME_EMPTY_STORE = auto()
+    NAME_WRITABLE_STORE = auto()
+    NAME_OTHER_STORE = auto()
+    CHECK_DISK = auto()
+    REPAIR_FIRST = auto()
+    FORGET_AGAIN = auto()
+    FIND_ID_TO_FORGET = auto()
+    FIND_ITEM_TO_FORGET = auto()
+    FORGET_TOGETHER = auto()
+    FORGET_PARENT = auto()
+    FORGET_MORE_WIDELY = auto()
+    STAYS_FORGOTTEN = auto()
+    ADD_REMOTE = auto()
+    ADD_REMOTE_AGAIN = auto()
+    RENAME_REMOTE = auto()
+    DROP_PLAIN = auto()
+    DROP_PLAIN_OR_KEY = auto()
+    ADD_PLAIN = auto()
+    USE_EMPTY_REPOSITORY = auto()
+    INSTALL_PYRAGE = auto()
+    MAKE_KEY = auto()
+    GIVE_KEY_FILE = auto()
+    GIVE_REMOTE_KEY = auto()
+    REVIEW_PULL = auto()
+    REINSTALL_SCHEDULE = auto()
+    FIX_THEN_SCHEDULE = auto()
+    WATCH_OR_RENAME = auto()
+    WATCH_OR_START_SCHEDULER = auto()
 
 
 class HansardError(Exception):
@@ -17,7 +47,7 @@ class HansardError(Exception):
     exit_code = 1
 
     def __init__(
-        self, message: str, hint: str = "", choices: Iterable[str] = (), *, remedy: Remedy | None = None, **facts: str
+        self, message: str, hint: str = "", choices: Iterable[str] = (), *, remedy: Remedy | None = None, **facts: Any
     ) -> None:
         """`facts` fill the gaps in the wording of `remedy`, and `choices` are the things to choose from."""
         super().__init__(message)
@@ -40,8 +70,10 @@ class Problem:
     reason: str
 
 
-def message_of(error: HansardError | OSError) -> str:
+def message_of(error: Exception) -> str:
     """The whole of what happened, for where nothing else names the path."""
+    if not isinstance(error, HansardError | OSError):
+        return f"{type(error).__name__}: {error}"
     where = f"{error.filename}: " if isinstance(error, OSError) and error.filename else ""
     return where + reason_of(error)
 

@@ -1,4 +1,4 @@
-"""One unattended run: back up, tidy the store, index, push. A step that fails is logged, and the rest go on."""
+"""One unattended run: back up, repack the store, index, push. A step that fails is logged, and the rest go on."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from backup.capture import BackupOptions, back_up
 from backup.context import Context
-from backup.errors import HansardError, reason_of
+from backup.errors import HansardError, message_of
 from backup.schedule import alarm, environment, log
 from backup.schedule.log import LogEvent
 from backup.schedule.run_queue import queued_runs
@@ -57,7 +57,7 @@ def _perform(context: Context, name: str, step: Step) -> list[LogEvent]:
     try:
         events = list(step(context))
     except Exception as error:  # even a bug of ours, since nobody would see its traceback
-        events = [LogEvent(name, "failed", _described(error))]
+        events = [LogEvent(name, "failed", message_of(error))]
         if name == "backup":
             last_run.note_failure(context, events[0].text)
     if name in ("backup", "push"):
@@ -65,14 +65,6 @@ def _perform(context: Context, name: str, step: Step) -> list[LogEvent]:
         events += filter(None, [alarm.note_outcome(context, name, failure)])
     log.append(context, events)
     return events
-
-
-def _described(error: Exception) -> str:
-    if isinstance(error, HansardError):
-        return error.message
-    if isinstance(error, OSError):
-        return f"{error.filename}: {reason_of(error)}" if error.filename else reason_of(error)
-    return f"{type(error).__name__}: {error}"
 
 
 def _back_up(context: Context) -> Iterator[LogEvent]:
@@ -123,7 +115,7 @@ def _push(context: Context, *, retry: bool) -> Iterator[LogEvent]:
         results |= {result.remote: result for result in push_all(context, dropped)}
     for name, result in results.items():
         if result.error:
-            yield LogEvent("push", "failed", f"{name}: {result.error}")
+            yield LogEvent("push", "failed", f"{name}: {result.error.message}")
             continue
         for problem in result.problems[:_MAX_PROBLEMS]:
             yield LogEvent("push", "incomplete", f"{name}: {problem.path}: {problem.reason}")

@@ -22,7 +22,7 @@ from backup.capture.report import BackupReport
 from backup.cloud import MINIMAX_CODE_CLOUD
 from backup.cloud.minimax_code_client import Client, NotFetched, field, session_id
 from backup.context import Context
-from backup.errors import HansardError, Problem, UsageError
+from backup.errors import HansardError, Problem, Remedy, UsageError
 from backup.store import DamagedStore, Item, Kind, Store
 
 _SEPARATOR = b"\x1e"  # which no JSON text can hold
@@ -57,7 +57,8 @@ def import_sessions(context: Context, session_ids: Sequence[str]) -> CloudReport
             failures[id] = failure
     if not sessions:
         first = failures[ids[0]]
-        raise HansardError(f"could not import {ids[0]}: {first.message}", f"Nothing was stored. {first.hint}")
+        message, hint = f"could not import {ids[0]}: {first.message}", f"Nothing was stored. {first.hint}".strip()
+        raise HansardError(message, hint, first.choices, remedy=first.remedy, **first.facts)
     problems = (Problem(MINIMAX_CODE_CLOUD, id, failure.message) for id, failure in failures.items())
     return CloudReport(tuple(sessions), tuple(problems))
 
@@ -73,7 +74,7 @@ def _store(context: Context, origin: str, id: str, answers: list[bytes]) -> Clou
         closing(Draft(context, store, catalog, BackupReport(), dry_run=False)) as draft,
     ):
         if draft.forgotten.cover_conversation(item.source, id):
-            raise NotFetched("it was forgotten", "What `hansard forget` removed stays out of this store.")
+            raise NotFetched("it was forgotten", remedy=Remedy.STAYS_FORGOTTEN)
         entry = draft.entries[item.source].get((item.root, item.path, None, None))
         try:
             before = _content(store.read(old)) if (old := draft.stored(entry)) else {}

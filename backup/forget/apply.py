@@ -7,7 +7,7 @@ of `forget`, `push` and `pull` runs next finishes an interrupted one.
 from collections.abc import Callable
 
 from backup.context import Context
-from backup.errors import HansardError
+from backup.errors import HansardError, Remedy
 from backup.files import remove_tree
 from backup.forget.logs import Rules
 from backup.forget.plan import loss_of
@@ -34,8 +34,8 @@ def begin(context: Context, store: Store, forgotten: Tombstones, discard_copies:
     if damage := verify(store).damage:
         going = {item.label for item in loss_of(store, forgotten, Rules(context))[0].items}
         if staying := [finding for finding in damage if finding.where not in going]:
-            hint = "Nothing was changed. Mend it first, with `hansard verify --remote NAME --mend`."
-            raise HansardError(f"the store is damaged at {staying[0].where}: {staying[0].reason}", hint)
+            message = f"the store is damaged at {staying[0].where}: {staying[0].reason}"
+            raise HansardError(message, "Nothing was changed.", remedy=Remedy.REPAIR_FIRST)
     discard_copies()
     tombstones.begin(store, forgotten)
 
@@ -54,8 +54,9 @@ def finish(context: Context, store: Store) -> None:
     remove_tree(context.cache_dir)
     purge.purge(store)
     if left := purge.present(store, blobs) - purge.needed(store, blobs):
-        hint = "No snapshot refers to it. Close any program that has the store open, and run `hansard forget` again."
-        raise HansardError(f"git still holds {len(left):,} of the forgotten objects in {store.path}", hint)
+        hint = "No snapshot refers to it."
+        message = f"git still holds {len(left):,} of the forgotten objects in {store.path}"
+        raise HansardError(message, hint, remedy=Remedy.FORGET_AGAIN)
     tombstones.end(store)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import msgspec
 
 from backup.context import Context
-from backup.errors import HansardError
+from backup.errors import HansardError, Remedy
 from backup.forget.id_collisions import Key, way_to_forget
 from backup.forget.logs import Rules
 from backup.forget.targets import (
@@ -75,18 +75,17 @@ def plan(context: Context, store: Store, request: ForgetRequest, reading: IndexF
     for typed in request.conversations:
         forgotten_before = any(earlier.cover_conversation(source, typed.strip()) for source in all_sources(context))
         if not (forgotten_before or _is_among(typed, choice.conversations)):
-            hint = "Nothing was changed. `hansard conversations` lists them."
             error = HansardError if choice.conversations else NothingMatches
-            raise error(f"no conversation has an id that starts with `{typed}`", hint)
+            message = f"no conversation has an id that starts with `{typed}`"
+            raise error(message, "Nothing was changed.", remedy=Remedy.FIND_ID_TO_FORGET)
     loss, blobs = loss_of(store, earlier.joined(choice.tombstones), rules)
     if not loss:
         if choice.spared:
-            hint = f"Nothing was changed. To remove them all: {way_to_forget(min(choice.spared.values()))}"
-            raise NothingMatches("what matches shares its id with a conversation that does not", hint)
+            message, ids = "what matches shares its id with a conversation that does not", min(choice.spared.values())
+            raise NothingMatches(message, "Nothing was changed.", remedy=Remedy.FORGET_TOGETHER, conversations=ids)
         if request.before or not choice.tombstones <= earlier:
-            raise NothingMatches(
-                "nothing in the store matches", "Nothing was changed. `hansard ls` lists what it holds."
-            )
+            message = "nothing in the store matches"
+            raise NothingMatches(message, "Nothing was changed.", remedy=Remedy.FIND_ITEM_TO_FORGET)
         return NOTHING
     coverage = Coverage(choice.tombstones)
     staying = [stored for stored in items if not coverage.covers_stored(store, stored)]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from backup.errors import UsageError
+from backup.errors import Remedy, UsageError
 from backup.forget.id_collisions import IdCollisions, Key, way_to_forget
 from backup.forget.logs import Rules
 from backup.paths import is_absolute, is_within
@@ -165,8 +165,9 @@ def _named(typed: str, stored: set[Key], known: Sequence[ConversationFacts]) -> 
         raise UsageError(f"`{typed}` could be any of several conversations", hint, ids[:10])
     if found and not found & stored:
         parent = next((one.parent for one in known if (one.source, one.id) in found), None)
-        way = f"Forget that one: --conversation {parent}" if parent else "Use --project or --source."
-        raise UsageError(f"{ids[0]} is kept inside the files of another conversation", f"Nothing was changed. {way}")
+        remedy = Remedy.FORGET_PARENT if parent else Remedy.FORGET_MORE_WIDELY
+        message = f"{ids[0]} is kept inside the files of another conversation"
+        raise UsageError(message, "Nothing was changed.", remedy=remedy, parent=parent)
     return found
 
 

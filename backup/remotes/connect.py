@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from backup.errors import HansardError, reason_of
+from backup.errors import HansardError, Remedy, message_of
 from backup.remotes import layout
 from backup.remotes.carriers import carrier_for
 from backup.remotes.encrypted import EncryptedRemote
@@ -34,8 +34,7 @@ def worded(location: Location) -> Iterator[None]:
         message = f"could not use {location.shown}: {location.hide_in(error.message)}"
         raise HansardError(message, _ADVICE[location.kind]) from None
     except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        raise HansardError(f"could not use {location.shown}: {where}{reason_of(error)}", _ADVICE["folder"]) from None
+        raise HansardError(f"could not use {location.shown}: {message_of(error)}", _ADVICE["folder"]) from None
 
 
 @contextmanager
@@ -69,5 +68,5 @@ def nothing_there(location: Location, plain: bool | None) -> NothingThere:
     # Never made afresh here: an empty folder is what an unplugged disk looks like.
     if plain is None:
         return NothingThere(f"{location.shown} holds no Hansard store or remote", "Check the location.")
-    hint = "Is its disk connected? If it was emptied, `hansard remote remove` it and add it again."
-    return NothingThere(f"{location.shown} holds no {'plain' if plain else 'encrypted'} Hansard remote", hint)
+    message = f"{location.shown} holds no {'plain' if plain else 'encrypted'} Hansard remote"
+    return NothingThere(message, "Is its disk connected?", remedy=Remedy.ADD_REMOTE_AGAIN)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from backup.errors import HansardError, Problem
+from backup.errors import HansardError, Problem, Remedy
 from backup.files import from_json, remove_tree, to_json
 from backup.remotes import layout
 from backup.remotes.carriers import Carrier, carrier_for
@@ -47,14 +47,15 @@ class EncryptedRemote:
             message = f"{location.shown} has format {version}, which is newer than this Hansard reads ({layout.FORMAT})"
             raise HansardError(message, "Nothing was changed. Upgrade Hansard.")
         if not keys:
-            raise WrongKey(f"{location.shown} is encrypted, and there is no key for it", _KEY_HINT)
+            raise WrongKey(f"{location.shown} is encrypted, and there is no key for it", remedy=Remedy.GIVE_REMOTE_KEY)
         notes = map(_note_of, map(layout.current, self._epochs.values()))
         sealed = self._small_files([layout.README_FILE, layout.MARKER, *notes])
         self._readme = hashlib.sha256(sealed.pop(layout.README_FILE, b"")).hexdigest()
         # Any of them proves a key, so that one damaged file is not taken for a wrong key.
         seal = next((seal for seal in map(Cipher, keys) if seal.opens_any(list(sealed.values()))), None)
         if not (seal := seal or self._seal_of_parts(keys)):
-            raise WrongKey(f"the key does not open {location.shown}: it was encrypted with another", _KEY_HINT)
+            message = f"the key does not open {location.shown}: it was encrypted with another"
+            raise WrongKey(message, remedy=Remedy.GIVE_REMOTE_KEY)
         self.seal = seal
         self._notes = {name: note for name, data in sealed.items() if (note := _opened(seal, data))}
 
@@ -192,12 +193,6 @@ class EncryptedRemote:
 
     def drop_copies(self) -> None:
         pass  # a carrier's copy follows the remote
-
-
-_KEY_HINT = (
-    "`hansard remote add` and `hansard restore` take its recovery sheet with --key FILE. "
-    "On a machine that has the key, `hansard key export` makes one."
-)
 
 
 def write_top(carrier: Carrier, seal: Cipher, work: Path) -> None:

@@ -8,20 +8,19 @@ from pathlib import Path
 from types import ModuleType
 
 from backup.context import Context
-from backup.errors import HansardError, UsageError, reason_of
+from backup.errors import HansardError, Remedy, UsageError, reason_of
 from backup.files import load_state, replacing, save_state
 from backup.remotes.settings import list_remotes
 
 _MAX_FILE = 1 << 20
-_KEY_HINT = "Give the recovery sheet that `hansard key export` made, or any age identity file."
 
 
 def age() -> ModuleType:
     try:
         import pyrage
     except ImportError:
-        hint = "Nothing was sent. Install pyrage, or use a remote made with --plain."
-        raise HansardError("encryption needs the pyrage package, which is not installed", hint) from None
+        message = "encryption needs the pyrage package, which is not installed"
+        raise HansardError(message, "Nothing was sent.", remedy=Remedy.INSTALL_PYRAGE) from None
     return pyrage  # type: ignore[no-any-return]
 
 
@@ -43,11 +42,12 @@ def read_keys(path: Path) -> list[str]:
         hint = "Save it as UTF-8. If it has a passphrase, take that off first with `age -d`."
         raise HansardError(f"the key file {_named(path)} is not UTF-8 text", hint) from None
     except OSError as error:
-        raise HansardError(f"could not read the key file {_named(path)}: {reason_of(error)}", _KEY_HINT) from None
+        message = f"could not read the key file {_named(path)}: {reason_of(error)}"
+        raise HansardError(message, remedy=Remedy.GIVE_KEY_FILE) from None
     # Typed in from paper, a key may have any case, and spaces between groups of letters.
     lines = ("".join(line.partition("#")[0].split()).upper() for line in text.splitlines())
     if not (keys := [line for line in lines if line.startswith("AGE-SECRET-KEY-1")]):
-        raise HansardError(f"{path} holds no key: no line starts with AGE-SECRET-KEY-1", _KEY_HINT)
+        raise HansardError(f"{path} holds no key: no line starts with AGE-SECRET-KEY-1", remedy=Remedy.GIVE_KEY_FILE)
     return list(dict.fromkeys(keys))
 
 
@@ -80,7 +80,7 @@ def mark_exported(context: Context, keys: Iterable[str] | None = None) -> None:
 def recovery_sheet(context: Context) -> str:
     """An age identity file that also says how to use it."""
     if not (keys := own_keys(context)):
-        raise HansardError("there is no key yet", "`hansard remote add NAME LOCATION` makes one.")
+        raise HansardError("there is no key yet", remedy=Remedy.MAKE_KEY)
     notes = [
         "Hansard recovery sheet",
         "",

@@ -9,7 +9,7 @@ import msgspec
 
 from backup.config import editing_config
 from backup.context import Context
-from backup.errors import HansardError, UsageError
+from backup.errors import HansardError, Remedy, UsageError
 from backup.files import remove_tree
 from backup.paths import is_within
 from backup.remotes import keys, layout
@@ -89,13 +89,13 @@ def _check(context: Context, remote: Remote, key_file: Path | None) -> None:
     if not is_name(remote.name):
         raise UsageError(f"`{masked(remote.name)}` cannot name a remote", f"A name is {NAME_RULE}.")
     if remote.plain and key_file:
-        raise UsageError("a plain remote has no key", "Leave out --plain or --key.")
+        raise UsageError("a plain remote has no key", remedy=Remedy.DROP_PLAIN_OR_KEY)
     if remote.plain and remote.place.kind == "rclone":
-        raise UsageError("a plain remote is a git repository, which rclone cannot serve", "Leave out --plain.")
+        raise UsageError("a plain remote is a git repository, which rclone cannot serve", remedy=Remedy.DROP_PLAIN)
     for other in list_remotes(context):
         if other != remote and other.name.lower() == remote.name.lower():
-            hint = f"Choose another name, or run `hansard remote remove {other.name}` first."
-            raise UsageError(f"there is a remote named {other.name} already, at {other.shown}", hint)
+            message = f"there is a remote named {other.name} already, at {other.shown}"
+            raise UsageError(message, remedy=Remedy.RENAME_REMOTE, name=other.name)
         if other != remote and other.location == remote.location:
             raise UsageError(f"{remote.shown} is the remote {other.name} already", "Nothing was changed.")
     if remote.place.kind == "folder":
@@ -107,8 +107,8 @@ def _check(context: Context, remote: Remote, key_file: Path | None) -> None:
 def _holds_remote(place: Location, files: dict[str, int], plain: bool) -> bool:
     is_sealed, is_plain = bool(layout.newest_format(files)), place.kind != "rclone" and holds_store(files)
     if (is_sealed and plain) or (is_plain and not plain):
-        kind, way = ("an encrypted", "Leave out") if is_sealed else ("a plain", "Name an empty location, or add")
-        raise HansardError(f"{place.shown} is {kind} remote", f"Nothing was changed. {way} --plain.")
+        kind, remedy = ("an encrypted", Remedy.DROP_PLAIN) if is_sealed else ("a plain", Remedy.ADD_PLAIN)
+        raise HansardError(f"{place.shown} is {kind} remote", "Nothing was changed.", remedy=remedy)
     strangers = [name for name in files if not name.startswith(".") and name.lower() not in _CLUTTER]
     if strangers and not (is_sealed or is_plain):
         empty = "a new, empty repository" if place.kind == "git" else "an empty or new folder"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from backup.errors import HansardError, Problem
+from backup.errors import HansardError, Problem, Remedy
 from backup.files import remove_tree
 from backup.remotes.link import Fetched, Head, Meter
 from backup.remotes.locations import Location
@@ -24,8 +24,8 @@ class PlainRemote:
         self.sent = Meter()
         self._branches = self._server.branches(self._copy.path)
         if self._branches and not holds_store(self._branches):
-            hint = "Nothing was changed. A plain remote needs an empty repository, or one that Hansard made --plain."
-            raise HansardError(f"{location.shown} holds something other than a plain Hansard store", hint)
+            message = f"{location.shown} holds something other than a plain Hansard store"
+            raise HansardError(message, "Nothing was changed.", remedy=Remedy.USE_EMPTY_REPOSITORY)
 
     def heads(self) -> dict[str, Head]:
         names = [name for name in self._branches if name.startswith(_MACHINES)]

@@ -31,8 +31,7 @@ class Pushed(msgspec.Struct):
     remote: str
     snapshots: int = 0
     sent_bytes: int = 0
-    error: str | None = None
-    hint: str = ""
+    error: HansardError | None = None
     problems: tuple[Problem, ...] = ()  # another machine's snapshots that the remote has damaged
     unagreed: bool = False  # another machine has forgotten something that this store still holds
     new_id: str | None = None  # this machine's, if another had its old one
@@ -59,14 +58,15 @@ def _push(context: Context, store: Store, remote: Remote, dry_run: bool, progres
                 link.sent.progress = progress
                 _Push(context, store, link, notes, result, dry_run).run(work)
     except StoreBusy as error:  # the run that is in the way keeps its own record
-        result.error, result.hint = error.message, error.hint
+        result.error = error
         return result
     except HansardError as error:
-        result.error, result.hint = error.message, error.hint
+        result.error = error
     except OSError as error:
-        result.error = f"{error.filename or 'this machine'}: {reason_of(error)}"
+        result.error = HansardError(f"{error.filename or 'this machine'}: {reason_of(error)}")
     if not dry_run:
-        notes.last_attempt, notes.last_error = datetime.now(UTC).replace(microsecond=0), result.error
+        notes.last_attempt = datetime.now(UTC).replace(microsecond=0)
+        notes.last_error = result.error.message if result.error else None
         notes.last_push = notes.last_push if result.error else notes.last_attempt
         notes.failures = notes.failures + 1 if result.error else 0
         with suppress(OSError):  # a full disk may be the very failure, and must not hide its own message

@@ -9,7 +9,7 @@ import msgspec
 
 from backup import machine as this_machine
 from backup.context import Context
-from backup.errors import HansardError, Problem
+from backup.errors import HansardError, Problem, Remedy
 from backup.forget import apply
 from backup.forget.logs import Rules
 from backup.forget.plan import Loss, loss_of
@@ -43,8 +43,9 @@ class Adoption(msgspec.Struct, frozen=True):
 
 class NeedsAgreement(HansardError):
     def __init__(self, loss: Loss) -> None:
-        hint = "Nothing was taken into this store. `hansard pull` shows what would go, and asks."
-        super().__init__("another machine has forgotten things that this store still holds", hint)
+        hint = "Nothing was taken into this store."
+        message = "another machine has forgotten things that this store still holds"
+        super().__init__(message, hint, remedy=Remedy.REVIEW_PULL)
         self.loss = loss
 
 

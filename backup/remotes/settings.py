@@ -7,7 +7,7 @@ import msgspec
 
 from backup.config import Section, check_section, mistake
 from backup.context import Context
-from backup.errors import UsageError
+from backup.errors import Remedy, UsageError
 from backup.remotes.locations import Location, masked, parse
 
 NAME_RULE = "up to 40 letters, digits, `-` and `_`, starting with a letter or digit"
@@ -59,7 +59,7 @@ def named_remotes(context: Context, names: Sequence[str]) -> tuple[Remote, ...]:
     for name in names:
         if not (remote := find_remote(context, name)):
             known = ", ".join(remote.name for remote in list_remotes(context))
-            hint = f"The remotes are: {known}." if known else "Add one with `hansard remote add NAME LOCATION`."
-            raise UsageError(f"there is no remote named `{masked(name)}`", hint)
+            hint, remedy = (f"The remotes are: {known}.", None) if known else ("", Remedy.ADD_REMOTE)
+            raise UsageError(f"there is no remote named `{masked(name)}`", hint, remedy=remedy)
         chosen.append(remote)
     return tuple(dict.fromkeys(chosen)) or list_remotes(context)

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from backup.context import Context
-from backup.errors import HansardError, reason_of
+from backup.errors import HansardError, Remedy, reason_of
 from backup.files import from_json, load_state, save_state
 
 FORMAT = 1
@@ -68,13 +68,13 @@ def others(context: Context) -> list[ScheduledJob]:
 
 
 def read(record: Path) -> ScheduledJob:
-    hint = "Run `hansard schedule install` again."
     try:
         job = from_json(record.read_bytes(), ScheduledJob)
     except (OSError, ValueError) as error:
-        raise HansardError(f"could not read the job in {record}: {reason_of(error)}", hint) from None
+        message = f"could not read the job in {record}: {reason_of(error)}"
+        raise HansardError(message, remedy=Remedy.REINSTALL_SCHEDULE) from None
     if job.format > FORMAT:
-        raise HansardError(f"{record} was written by a newer Hansard", hint)
+        raise HansardError(f"{record} was written by a newer Hansard", remedy=Remedy.REINSTALL_SCHEDULE)
     return job
 
 

@@ -11,7 +11,7 @@ from typing import Protocol
 import msgspec
 
 from backup.context import Context
-from backup.errors import HansardError
+from backup.errors import HansardError, Remedy
 from backup.files import from_json, save_state
 from backup.schedule import cron, environment, launchd, systemd, task_scheduler
 from backup.schedule import job as jobs
@@ -71,8 +71,8 @@ def plan(context: Context, every: int) -> SchedulePlan:
     )
     for word in job.command(jobs.record_of(context)):
         if any(letter < " " or "\ud800" <= letter <= "\udfff" for letter in word):
-            hint = "Nothing was installed. Use `hansard watch`, or rename that folder."
-            raise HansardError(f"a scheduler cannot be given {word}: it holds a control character or is not text", hint)
+            message = f"a scheduler cannot be given {word}: it holds a control character or is not text"
+            raise HansardError(message, "Nothing was installed.", remedy=Remedy.WATCH_OR_RENAME)
     return SchedulePlan(job, scheduler.definition(context, job), scheduler.caveat())
 
 
@@ -99,8 +99,9 @@ def try_out(context: Context, job: ScheduledJob) -> tuple[LogEvent, ...]:
         lines = done.stderr.decode(errors="replace").strip().splitlines() or [f"it exited with {done.returncode}"]
         cause = next((line for line in lines if line.startswith("error: ")), lines[-1]).removeprefix("error: ")
     if cause:
-        hint = "The schedule was not changed. Put that right, then run `hansard schedule install`."
-        raise HansardError(f"a trial run in the scheduler's bare environment failed: {cause}", hint)
+        hint = "The schedule was not changed."
+        message = f"a trial run in the scheduler's bare environment failed: {cause}"
+        raise HansardError(message, hint, remedy=Remedy.FIX_THEN_SCHEDULE)
     return events
 
 
@@ -161,8 +162,8 @@ def _running_scheduler() -> Scheduler:
         if not (reason := scheduler.unavailable()):
             return scheduler
         reasons.append(f"{scheduler.NAME}: {reason}")
-    hint = "Nothing was installed. Start one and try again, or keep `hansard watch` running, which needs none."
-    raise NoScheduler(f"no scheduler is running ({'; '.join(reasons)})", hint)
+    message = f"no scheduler is running ({'; '.join(reasons)})"
+    raise NoScheduler(message, "Nothing was installed.", remedy=Remedy.WATCH_OR_START_SCHEDULER)
 
 
 def _named(name: str) -> Scheduler:

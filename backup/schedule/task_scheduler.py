@@ -6,7 +6,7 @@ import subprocess
 from xml.sax.saxutils import escape
 
 from backup.context import Context
-from backup.errors import HansardError
+from backup.errors import HansardError, Remedy
 from backup.files import replacing
 from backup.schedule.job import HOUR, MINUTE, TIME_LIMIT, ScheduledJob, folder, record_of
 from backup.schedule.programs import ask, demand
@@ -63,8 +63,8 @@ def definition(context: Context, job: ScheduledJob) -> dict[str, str]:
     for word in command:
         # There is no way to escape these. A `%` that names no variable stays as it is.
         if known.intersection(word.upper().split("%")[1:-1]) or re.search(r"\$\(Arg\d+\)", word):
-            hint = "Nothing was installed. Use `hansard watch`, or rename that folder."
-            raise HansardError(f"Task Scheduler would take part of {word} for a variable", hint)
+            message = f"Task Scheduler would take part of {word} for a variable"
+            raise HansardError(message, "Nothing was installed.", remedy=Remedy.WATCH_OR_RENAME)
     if os.path.exists(windowless := os.path.join(os.path.dirname(program), "pythonw.exe")):
         program = windowless
     text = _TASK.format(

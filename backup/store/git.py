@@ -9,7 +9,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from backup.errors import HansardError
+from backup.errors import HansardError, Remedy
 from backup.system import NO_WINDOW
 
 # Git knows this name on every system, while some of its Windows builds refuse `nul`.
@@ -42,8 +42,8 @@ class GitError(HansardError):
     def __init__(self, store: Path, output: bytes) -> None:
         lines = output.decode(errors="replace").strip().splitlines() or ["it was stopped"]
         cause = next((line for line in lines if line.startswith("fatal: ")), lines[0]).removeprefix("fatal: ")
-        hint = "Earlier snapshots are unchanged. Check the disk's free space and permissions, then `hansard verify`."
-        super().__init__(f"git failed in {store}: {cause}", hint)
+        message = f"git failed in {store}: {cause}"
+        super().__init__(message, "Earlier snapshots are unchanged.", remedy=Remedy.CHECK_DISK)
         self.cause = cause
 
 

@@ -11,7 +11,7 @@ from typing import Self
 
 import msgspec
 
-from backup.errors import HansardError, reason_of
+from backup.errors import HansardError, Remedy, reason_of
 from backup.files import from_json
 from backup.store import chunks, layout, rows, upkeep
 from backup.store.git import Git, GitError
@@ -45,8 +45,7 @@ class Store:
     @classmethod
     def open(cls, path: Path) -> Self:
         if not cls.exists(path):
-            hint = "Run `hansard backup` to make one, or name another with --store."
-            raise NoStore(f"there is no store at {path}", hint)
+            raise NoStore(f"there is no store at {path}", remedy=Remedy.MAKE_STORE)
         if not (path / "refs").is_dir():  # empty after a gc, and so dropped by some ways of copying
             (path / "refs").mkdir()
         store = cls(path)
@@ -64,15 +63,15 @@ class Store:
                 path.mkdir(parents=True, exist_ok=True, mode=0o700)
                 # Our lock file marks a store whose making was interrupted.
                 if (names := set(os.listdir(path)) - {"lost+found", ".DS_Store"}) and LOCK_FILE not in names:
-                    hint = "Nothing was changed. Name an empty or new folder with --store."
-                    raise HansardError(f"{path} is not a Hansard store, and is not empty", hint)
+                    message = f"{path} is not a Hansard store, and is not empty"
+                    raise HansardError(message, "Nothing was changed.", remedy=Remedy.NAME_EMPTY_STORE)
                 path.chmod(0o700)
                 with locked(path / LOCK_FILE, "backup", DEFAULT_WAIT):
                     if not cls.exists(path):
                         upkeep.initialise(path)
             except OSError as error:
-                hint = "Name a folder that you can write to with --store."
-                raise HansardError(f"could not make a store at {path}: {reason_of(error)}", hint) from None
+                message = f"could not make a store at {path}: {reason_of(error)}"
+                raise HansardError(message, remedy=Remedy.NAME_WRITABLE_STORE) from None
         return cls.open(path)
 
     @staticmethod
@@ -112,8 +111,8 @@ class Store:
         self.unreadable_refs = re.findall(r"ignoring broken ref (\S+)", errors.decode(errors="replace"))
         found = re.findall(rf"^(\w{{40}}) {layout.BRANCHES}([\w-]+)$", output.decode(errors="replace"), re.M | re.A)
         if output and not found and not self.unreadable_refs:
-            hint = "Nothing was changed. Name another folder with --store."
-            raise HansardError(f"{self.path} is a git repository, but not a Hansard store", hint)
+            message = f"{self.path} is a git repository, but not a Hansard store"
+            raise HansardError(message, "Nothing was changed.", remedy=Remedy.NAME_OTHER_STORE)
         return {machine: commit for commit, machine in found}
 
     def has(self, commit: str) -> bool:

@@ -4,19 +4,21 @@ from collections.abc import Sequence
 from typing import Annotated
 
 import typer
+from msgspec.structs import asdict
 
 from backup.context import Context
-from backup.errors import HansardError
+from backup.errors import HansardError, Remedy
 from backup.remotes.keys import key_needs_export
 from backup.remotes.push import Pushed, push_all
 from hansard.cli.common import DryRunOption, JsonOption, StoreOption, command_app, examples
 from hansard.cli.remote import EXPORT_ADVICE
 from hansard.terminal import PARTIAL, note, print_json, progress_bar, show_error, warn, warn_of
+from hansard.wording.remedies import hint_of
 from hansard.wording.text import counted, plain, size
 
 app = command_app()
 
-NO_REMOTE = HansardError("there is no remote", "Add one with `hansard remote add NAME LOCATION`.")
+NO_REMOTE = HansardError("there is no remote", remedy=Remedy.ADD_REMOTE)
 
 NamesArgument = Annotated[
     list[str] | None, typer.Argument(metavar="[NAME]...", help="By default, every remote.", show_default=False)
@@ -38,7 +40,7 @@ def push_command(
         raise NO_REMOTE
     if as_json:
         warn_of_pushes(results)
-        print_json({"remotes": results, "dry_run": dry_run})
+        print_json({"remotes": [push_json(result) for result in results], "dry_run": dry_run})
     else:
         show_pushes(results, dry_run=dry_run)
     if key_needs_export(context):
@@ -47,6 +49,11 @@ def push_command(
         raise SystemExit(1)
     if any(result.error or result.problems for result in results):
         raise SystemExit(PARTIAL)
+
+
+def push_json(result: Pushed) -> dict[str, object]:
+    error = result.error
+    return asdict(result) | {"error": error.message if error else None, "hint": hint_of(error) if error else ""}
 
 
 def show_pushes(results: Sequence[Pushed], *, dry_run: bool = False) -> None:
@@ -60,7 +67,7 @@ def show_pushes(results: Sequence[Pushed], *, dry_run: bool = False) -> None:
 def warn_of_pushes(results: Sequence[Pushed]) -> None:
     for result in results:
         if result.error:
-            show_error(f"{result.remote}: {result.error}", result.hint)
+            show_error(f"{result.remote}: {result.error.message}", hint_of(result.error))
         warn_of(result.problems, f"{result.remote}: another machine's snapshots are damaged at")
         if result.problems:
             note(

@@ -19,12 +19,14 @@ from hansard.wording.text import counted, plain, size, tilde
 app = command_app()
 
 
-@app.command(epilog=examples("hansard verify", "hansard verify --remote nas", "hansard verify --remote nas --mend"))
+@app.command(epilog=examples("hansard verify", "hansard verify --remote nas", "hansard verify --remote nas --repair"))
 def verify_command(
     remote: Annotated[
         str | None, typer.Option(metavar="NAME", help="Rebuild the store from this remote alone, and check that.")
     ] = None,
-    mend: Annotated[bool, typer.Option("--mend", help="With --remote: mend the local store from it.")] = False,
+    repair: Annotated[
+        bool, typer.Option("--repair", "--mend", help="With --remote: repair the local store from it.")
+    ] = False,
     as_json: JsonOption = False,
     store: StoreOption = None,
 ) -> None:
@@ -35,10 +37,10 @@ def verify_command(
     """
     context = Context.load(store)
     if remote is not None:
-        _verify_remote(context, remote, mend, as_json)
+        _verify_remote(context, remote, repair, as_json)
         return
-    if mend:
-        raise UsageError("--mend needs a remote to mend from", "Add --remote NAME.")
+    if repair:
+        raise UsageError("--repair needs a remote to repair from", "Add --remote NAME.")
     with Store.open(context.store_path) as opened, _progress() as advance:
         result = verify(opened, advance)
     if as_json:
@@ -48,17 +50,17 @@ def verify_command(
     if result.damage:
         hint = "Everything else can still be restored."
         if context.config.remotes:
-            hint += f" To mend it: hansard verify --remote {next(iter(context.config.remotes))} --mend"
+            hint += f" To repair it: hansard verify --remote {next(iter(context.config.remotes))} --repair"
         raise HansardError(f"{tilde(context.store_path)} is damaged in {counted(len(result.damage), 'place')}", hint)
 
 
-def _verify_remote(context: Context, name: str, mend: bool, as_json: bool) -> None:
+def _verify_remote(context: Context, name: str, repair: bool, as_json: bool) -> None:
     from backup.remotes.proof import prove
     from backup.remotes.settings import named_remotes
 
     (remote,) = named_remotes(context, [name])
     with _progress() as advance:
-        proof = prove(context, remote, advance, mending=mend)
+        proof = prove(context, remote, advance, mending=repair)
     if as_json:
         facts = {name: getattr(proof, name) for name in ("behind", "holds_forgotten", "lost", "mended", "unmended")}
         print_json(msgspec.structs.asdict(proof.remote) | {"remote": remote.name} | facts)
@@ -66,7 +68,7 @@ def _verify_remote(context: Context, name: str, mend: bool, as_json: bool) -> No
         show_verification(proof.remote)
         _show_findings("mended", proof.mended)
         _show_findings("still damaged here", proof.unmended)
-        if mend and not (proof.mended or proof.unmended or proof.lost):
+        if repair and not (proof.mended or proof.unmended or proof.lost):
             print("The local store needed no mending.")
         if not (proof.remote.damage or proof.behind):
             print(f"{remote.name} alone can rebuild the store.")
@@ -77,7 +79,7 @@ def _verify_remote(context: Context, name: str, mend: bool, as_json: bool) -> No
         raise HansardError(f"{remote.name} is damaged in {counted(len(proof.remote.damage), 'place')}", way)
     if proof.unmended:
         places = counted(len(proof.unmended), "place")
-        raise HansardError(f"{remote.name} does not have what would mend {places}", "The rest can still be restored.")
+        raise HansardError(f"{remote.name} does not have what would repair {places}", "The rest can still be restored.")
     if proof.behind:
         warn(f"{remote.name} lacks snapshots that the store has. Run `hansard push`")
     if proof.holds_forgotten:

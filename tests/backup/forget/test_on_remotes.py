@@ -138,7 +138,7 @@ def test_a_damaged_store_does_not_begin_what_it_could_not_finish(hansard, tmp_pa
     (other,) = (stored for stored in stored_items(hansard) if stored.item.source == "pi")
     damage(hansard, other.chunks[0].blob)
 
-    assert "--mend" in hansard("forget", "--conversation", "leaky-one", "--yes", expect=1).err
+    assert "--repair" in hansard("forget", "--conversation", "leaky-one", "--yes", expect=1).err
     assert save(hansard, "kept", "later words")["snapshots"] == 1
 
     hansard("forget", "--source", "pi", "--yes")  # the damage goes with it

@@ -123,8 +123,8 @@ def truncate(file):
 def test_a_damaged_store_is_mended_from_the_remote(hansard, remote, harm):
     before = tips(hansard)
     harm(hansard)
-    assert "--remote away --mend" in hansard("verify", expect=1).err
-    assert "mended:" in hansard("verify", "--remote", "away", "--mend").out
+    assert "--remote away --repair" in hansard("verify", expect=1).err
+    assert "mended:" in hansard("verify", "--remote", "away", "--repair").out
     hansard("verify")
     git(hansard, "fsck", "--strict")
     assert tips(hansard) == before
@@ -134,14 +134,14 @@ def test_mending_keeps_newer_snapshots_that_share_a_pack_with_the_damage(hansard
     save(hansard, "three", "never pushed", push=False)
     git(hansard, "repack", "-adq")
     damage(hansard, stored_item(hansard, transcript("two")).chunks[0].blob)
-    hansard("verify", "--remote", "away", "--mend", expect=3)
+    hansard("verify", "--remote", "away", "--repair", expect=3)
     assert hansard.json("verify")["snapshots"] == 4
 
 
 def test_damage_that_the_remote_cannot_mend_is_named(hansard, remote):
     save(hansard, "three", "never pushed", push=False)
     damage(hansard, stored_item(hansard, transcript("three")).chunks[0].blob)
-    assert "still damaged here" in hansard("verify", "--remote", "away", "--mend", expect=1).out
+    assert "still damaged here" in hansard("verify", "--remote", "away", "--repair", expect=1).out
     assert len(hansard.json("verify", expect=1)["damage"]) == 1
 
 
@@ -159,7 +159,7 @@ def test_what_has_vanished_here_is_not_called_sound_and_a_pull_fetches_it(hansar
     if lost == ".":
         assert "is missing" in hansard("status", "--check", expect=1).out
         assert [notice["command"] for notice in hansard.json("status")["notices"]][:1] == ["hansard pull"]
-    result = hansard("verify", "--remote", "away", "--mend", expect=3)
+    result = hansard("verify", "--remote", "away", "--repair", expect=3)
     assert "hansard pull away" in result.err and "no mending" not in result.out
     hansard("pull")
     assert tips(hansard) == before
