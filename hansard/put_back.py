@@ -6,10 +6,9 @@ from backup.agents.extractors import open_regular
 from backup.context import Context
 from backup.store import Store
 from memory.versions import StoredMemory, Version, diff
-from restore.plan import RestorePlan
+from restore.plan.planner import RestorePlan, plan_version
+from restore.plan.report import report_of
 from restore.records import RestoreReport
-from restore.report import report_of
-from restore.single import plan_version
 
 
 class PutBack(NamedTuple):

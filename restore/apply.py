@@ -12,16 +12,16 @@ from pathlib import Path
 from backup.errors import HansardError, reason_of
 from backup.files import sync_folder
 from backup.system import sync_file
-from restore import database, databases
-from restore.databases import FAULTS, DatabaseTask, why
-from restore.destinations import check_no_link
-from restore.files import FileTask, signature
+from restore.files.decide import FileTask, signature
 from restore.fixes import matches
-from restore.journal import Journal, is_unfinished, journals, sole_restore
-from restore.plan import RestorePlan
-from restore.projects import load_placements, save_placements
+from restore.paths.destinations import check_no_link
+from restore.paths.projects import load_placements, save_placements
+from restore.plan.planner import RestorePlan
+from restore.plan.report import report_of
 from restore.records import Action, Refused, RestoreReport
-from restore.report import report_of
+from restore.rows import databases, sql
+from restore.rows.databases import FAULTS, DatabaseTask, why
+from restore.undo.journal import Journal, is_unfinished, journals, sole_restore
 
 Progress = Callable[[int, int], None]
 
@@ -30,7 +30,7 @@ _CHANGED = "it changed while the restore ran; run the command again"
 
 
 def apply_restore(plan: RestorePlan, progress: Progress = lambda done, total: None) -> RestoreReport:
-    """Raises `restore.database.Busy`, with nothing changed, if an agent holds a database."""
+    """Raises `restore.rows.sql.Busy`, with nothing changed, if an agent holds a database."""
     context = plan.context
     files = [task for task in plan.files if task.action.changes]
     tables = [task for task in plan.databases if task.changing]
@@ -150,7 +150,7 @@ class _Run:
 
 def _lock(task: DatabaseTask) -> sqlite3.Connection | None:
     try:
-        return None if task.is_new else database.open_to_write(task.entry.location, task.entry.source.name)
+        return None if task.is_new else sql.open_to_write(task.entry.location, task.entry.source.name)
     except sqlite3.Error as error:
         databases.fail(task.changing, error)
         return None

@@ -11,8 +11,8 @@ from backup.context import Context
 from backup.paths import is_within
 from backup.store import Header, Item, Kind, Snapshot, Store, StoredItem
 from backup.system import real_path
-from restore.content import Content, of_file
-from restore.mapping import PathMap, is_plain
+from restore.files.content import Content, of_file
+from restore.paths.mapping import PathMap, is_plain
 
 if TYPE_CHECKING:
     from restore.fixes import Fixes

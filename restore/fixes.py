@@ -17,9 +17,9 @@ from backup.agents.allowlist import Patterns
 from backup.agents.declaration import Source
 from backup.context import Context
 from backup.store import Value
-from restore.content import Content, edit_lines
 from restore.entry import Entry, PlanContext
-from restore.json_fields import Changes, change_fields, change_fields_in_text
+from restore.files.content import Content, edit_lines
+from restore.files.json_fields import Changes, change_fields, change_fields_in_text
 from restore.records import Advice, Refused
 
 Values = dict[str, Value]

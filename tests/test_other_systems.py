@@ -193,7 +193,7 @@ def test_a_project_renamed_only_in_letter_case_keeps_its_conversations(home, han
     before = home.files(home.relative(folder)).keys()
     # On macOS both names are the same folder, and neither is a link.
     folder.with_name(folder.name.removesuffix(old.name) + new.name).symlink_to(folder)
-    monkeypatch.setattr("restore.destinations.is_of_link", lambda status: False)
+    monkeypatch.setattr("restore.paths.destinations.is_of_link", lambda status: False)
 
     hansard("restore", "--map", f"{old}={new}")
     assert before and home.files(home.relative(folder)).keys() == before

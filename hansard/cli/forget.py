@@ -177,7 +177,7 @@ def _ask() -> bool:
 
 
 def discard_undo_copies(context: Context) -> None:
-    from restore.undo import discard_all
+    from restore.undo.run import discard_all
 
     discard_all(context)
 

@@ -29,10 +29,10 @@ from hansard.terminal import PARTIAL, note, progress_bar, warn
 from hansard.wording.remedies import hint_of
 from hansard.wording.text import quoted
 from restore.apply import apply_restore
-from restore.mapping import here, parse_pair
-from restore.plan import plan_restore
+from restore.paths.mapping import here, parse_pair
+from restore.plan.planner import plan_restore
+from restore.plan.report import report_of
 from restore.records import Advice, RestoreReport, RestoreRequest
-from restore.report import report_of
 
 if TYPE_CHECKING:
     from backup.remotes.reading import Found
@@ -184,7 +184,7 @@ def _adopt(context: Context, store: Store) -> None:
 
 
 def _undo(context: Context, *, dry_run: bool, asks: bool, as_json: bool) -> bool:
-    from restore.undo import undo_restore
+    from restore.undo.run import undo_restore
 
     if asks:
         restore_report.show_undo_plan(undo_restore(context, dry_run=True), to_stderr=as_json)

@@ -22,9 +22,9 @@ from hansard.wording.text import plain, quoted, tilde
 from memory.index.conversations import parent_of
 from memory.index.records import IndexedConversation
 from restore.apply import apply_restore
+from restore.plan.planner import has_scratch_project, plan_conversation, root_variable, was_rewound
+from restore.plan.report import report_of
 from restore.records import Action, RestoreReport
-from restore.report import report_of
-from restore.single import has_scratch_project, plan_conversation, root_variable, was_rewound
 
 app = command_app()
 _MOST_ANCESTORS = 20

@@ -1,9 +1,19 @@
 """Cline opens a session through the absolute path in its row or manifest, and shows an empty one if that is stale."""
 
-from restore.agents._cline_family import TASK_FIELDS, TaskFixes
-from restore.content import Content
+from restore.agents._json_files import merged_list
 from restore.entry import Entry
-from restore.fixes import Fields
+from restore.files.content import Content
+from restore.fixes import Fields, Fixes
+
+TASK_FIELDS = (
+    Fields("{state/taskHistory,tasks/*/history_item}.json", ("workspace", "cwdOnTaskInitialization"), document=True),
+)
+
+
+class TaskFixes(Fixes):
+    def merged(self, entry: Entry, stored: Content, present: Content) -> Content | None:
+        return merged_list(stored, present, "id") if entry.item.path == "state/taskHistory.json" else None
+
 
 _PATHS = ("cwd", "workspace_root", "messages_path")
 

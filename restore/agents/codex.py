@@ -15,12 +15,12 @@ from backup.agents.databases import quoted
 from backup.agents.roots import candidate_roots
 from backup.context import Context
 from backup.sources.codex import SOURCE
-from restore.content import BLOCK, Comparison, Content, compare, edit_lines, first_line, line_heads
-from restore.database import Busy, open_to_write
 from restore.entry import Entry
+from restore.files.content import BLOCK, Comparison, Content, compare, edit_lines, first_line, line_heads
+from restore.files.json_fields import change_fields, read_field
 from restore.fixes import Fixes, path_change
-from restore.json_fields import change_fields, read_field
 from restore.records import Refused
+from restore.rows.sql import Busy, open_to_write
 
 _PATHS = tuple(
     f"payload.{holder}{name}" for holder in ("", "thread_settings.") for name in ("cwd", "runtime_workspace_roots")

@@ -1,8 +1,8 @@
 """Continue resumes a session wherever it is started. Its editor extensions show those in `sessions.json`."""
 
-from restore.agents._lists import merged_list
-from restore.content import Content
+from restore.agents._json_files import merged_list
 from restore.entry import Entry
+from restore.files.content import Content
 from restore.fixes import Fields, Fixes
 
 

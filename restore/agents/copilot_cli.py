@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from backup.sources.copilot_cli import yaml_text
-from restore.content import Content
 from restore.entry import Entry
+from restore.files.content import Content
 from restore.fixes import Fixes, whole
 
 _FOLDER_LINE = re.compile(r"^(\ufeff?(?:cwd|git_root): )([^\r\n]+)", re.MULTILINE)

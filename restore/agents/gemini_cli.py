@@ -12,11 +12,11 @@ from pathlib import Path
 from backup.agents.declaration import Source
 from backup.paths import comparable
 from backup.projects import folder_name
-from restore.agents._settings import setting
-from restore.content import Content, of_bytes
+from restore.agents._json_files import setting
 from restore.entry import Entry
+from restore.files.content import Content, of_bytes
+from restore.files.json_fields import change_fields
 from restore.fixes import Fixes, ProjectFolder, matches, whole
-from restore.json_fields import change_fields
 from restore.records import Advice
 
 _MARKER = ".project_root"

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from backup.sources.kilo import memory_folder
 from restore.agents import opencode
-from restore.agents._cline_family import TASK_FIELDS, TaskFixes
+from restore.agents.cline import TASK_FIELDS, TaskFixes
 from restore.fixes import ProjectFolder
 
 

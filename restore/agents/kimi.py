@@ -1,10 +1,10 @@
 """Kimi Code names a folder after each project, and resumes a session only if its state and its log agree with that."""
 
 from backup.sources.kimi import BINDING_LINES, hashed, workspace_id
-from restore.content import Content, edit_lines
 from restore.entry import Entry
+from restore.files.content import Content, edit_lines
+from restore.files.json_fields import Changes, change_fields, read_field
 from restore.fixes import Fields, Fixes, ProjectFolder, path_change
-from restore.json_fields import Changes, change_fields, read_field
 
 _WORKSPACE = ProjectFolder(r"^sessions/(wd_[^/]+)/", workspace_id)
 _HASHED = ProjectFolder(r"^(?:sessions|user-history)/([0-9a-f]{32})\b", hashed)

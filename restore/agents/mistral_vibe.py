@@ -16,10 +16,10 @@ from dataclasses import replace
 import msgspec
 
 from backup.store import StoredItem
-from restore.content import Content
 from restore.entry import Entry, Origin
+from restore.files.content import Content
+from restore.files.json_fields import change_fields, read_field
 from restore.fixes import Fields, Fixes, whole
-from restore.json_fields import change_fields, read_field
 
 # The documents are canonical JSON: sorted keys, and no spaces.
 _PIN = re.compile(rb'"plugin_lock":\{"lock_version":1,"plugins":\[[^][]*\],"snapshot_digest":"([0-9a-f]{64})"\}')

@@ -11,8 +11,8 @@ from backup.repositories import Repository
 from backup.store import Project
 from restore.entry import Entry
 from restore.fixes import Fields, Fixes, Values
-from restore.mapping import is_folder
-from restore.repositories import host_and_path
+from restore.paths.clones import host_and_path
+from restore.paths.mapping import is_folder
 
 _GLOBAL = "global"
 

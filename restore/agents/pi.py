@@ -4,8 +4,8 @@ import re
 
 from backup.sources.pi import folder_name
 from restore.entry import Entry
+from restore.files.json_fields import Changes
 from restore.fixes import Fields, Fixes, ProjectFolder
-from restore.json_fields import Changes
 
 
 class Pi(Fixes):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from backup.agents.declaration import Source
 from backup.sources.qwen_code import folder_name
-from restore.agents._settings import setting
+from restore.agents._json_files import setting
 from restore.fixes import Fields, Fixes, ProjectFolder
 from restore.records import Advice
 

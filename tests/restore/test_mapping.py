@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from restore import content
-from restore.content import Comparison, compare, edit_lines, line_heads, union
-from restore.json_fields import change_fields
-from restore.mapping import PathMap
+from restore.files import content
+from restore.files.content import Comparison, compare, edit_lines, line_heads, union
+from restore.files.json_fields import change_fields
+from restore.paths.mapping import PathMap
 
 quick = settings(max_examples=100, derandomize=True, deadline=None, database=None)
 names = st.text("ab-. é数📦\"'", min_size=1, max_size=3).filter(lambda name: name not in (".", ".."))

@@ -4,7 +4,7 @@ from backup.snapshots import one_machine
 from fixtures import agents
 from fixtures.agents import claude_code, codex, minimax_code, pi
 from restore.apply import apply_restore
-from restore.single import plan_version
+from restore.plan.planner import plan_version
 from tests.restore.helpers import actions, agents_files, turns
 
 

@@ -1,36 +1,37 @@
-"""Planning a restore. Nothing is written here, and `apply` carries out exactly what is planned."""
+"""Planning a restore: of everything, of one conversation or of one version. Nothing is written here."""
 
 import dataclasses
+import os
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from backup.agents.roots import find_roots
+from backup.agents.custom import SLOT as CUSTOM_SLOT
+from backup.agents.roots import candidate_roots, find_roots
 from backup.context import Context
-from backup.errors import Problem
+from backup.errors import HansardError, Problem
+from backup.snapshots import Machine
 from backup.sources import all_sources, source_ids
-from backup.store import Store
-from restore.arrange import arrange
-from restore.databases import DatabaseTask
+from backup.store import Store, StoredItem
 from restore.entry import Entry, Origin, PlanContext, grouped
-from restore.files import FileTask
+from restore.files.decide import FileTask
 from restore.fixes import NO_FIXES, fixes_for
-from restore.mapping import is_folder
-from restore.namesakes import with_own_ids
-from restore.origins import choose_origins, described, holding_more
-from restore.present import Present
-from restore.projects import Placements, ProjectLocator, load_placements, projects_of
-from restore.records import RestoreReport, RestoreRequest
-from restore.selection import Selection, without_the_superseded
-from restore.stored import StoredEntries
-from restore.tasks import Tasks
+from restore.paths.mapping import is_folder
+from restore.paths.projects import Placements, ProjectLocator, load_placements, projects_of
+from restore.plan.entries import Present, StoredEntries, arrange
+from restore.plan.selection import Selection, choose_origins, described, holding_more, without_the_superseded
+from restore.plan.tasks import Tasks
+from restore.records import Action, RestoreReport, RestoreRequest
+from restore.rows.databases import DatabaseTask
+from restore.rows.id_collisions import with_own_ids
 
 
 @dataclass(frozen=True, slots=True)
 class RestorePlan:
-    """Valid while its store is open. `restore.report.report_of` says what it holds."""
+    """Valid while its store is open. `restore.plan.report.report_of` says what it holds."""
 
     context: Context
     request: RestoreRequest
@@ -106,3 +107,56 @@ def _present(
             present = Present(scene, source, placing, by_source.get(name, ()), everything)
             found += (entry for root in roots for entry in present.entries(root.root, root.path))
     return found
+
+
+_MAIN_SLOT = "data"
+
+
+def plan_conversation(context: Context, store: Store, source: str, conversation: str) -> RestorePlan:
+    """A conversation from whichever machines have it, with its subagents and what it was forked from."""
+    plan = plan_restore(
+        context, store, RestoreRequest(sources=(source,), conversations=(conversation,), all_machines=True)
+    )
+    if not plan.files and not plan.databases:
+        raise _nothing(plan, f"conversation {conversation} of {source}")
+    return plan
+
+
+def has_scratch_project(plan: RestorePlan, conversation: str) -> bool:
+    return any(entry.has_scratch_project for entry in _entries(plan, conversation))
+
+
+def root_variable(plan: RestorePlan, conversation: str) -> dict[str, str]:
+    """What leads the agent to a conversation in a root that it would not read, such as a profile. Usually nothing."""
+    entries = [entry for entry in _entries(plan, conversation) if entry.item.slot in (_MAIN_SLOT, CUSTOM_SLOT)]
+    if not entries or not (root := entries[0].source.root(_MAIN_SLOT)):
+        return {}
+    candidates = (found.path for found in candidate_roots(plan.context, entries[0].source) if found.root is root)
+    usual = os.path.realpath(entries[0].fixes.root(next(candidates, "")))
+    names = [place[1:] for place in (*root.moved_by, *root.added_by) if re.fullmatch(r"\$\w+", place)]
+    return {names[0]: entries[0].root} if names and all(os.path.realpath(one.root) != usual for one in entries) else {}
+
+
+def was_rewound(plan: RestorePlan) -> bool:
+    """Whether the agent has shortened a transcript since this machine stored it."""
+    origins = (task.entry.origin for task in plan.files if task.action == Action.EXTEND)
+    return any(origin and not origin.foreign for origin in origins)
+
+
+def plan_version(context: Context, store: Store, machine: Machine, version: StoredItem) -> RestorePlan:
+    """One version of a memory or of instructions, in place of whatever is there. `machine` is the one that had it."""
+    origin = Origin(store, machine.id, machine.tip, machine.header, not machine.is_this, [version])
+    plan = plan_origins(context, [origin], RestoreRequest(overwrite=True, deleted=True), [], alone=True)
+    if not plan.files:
+        raise _nothing(plan, version.item.label)
+    return plan
+
+
+def _entries(plan: RestorePlan, conversation: str) -> list[Entry]:
+    entries = [task.entry for task in plan.files] + [part.entry for task in plan.databases for part in task.parts]
+    return [entry for entry in entries if entry.item.conversation == conversation]
+
+
+def _nothing(plan: RestorePlan, what: str) -> HansardError:
+    cause = next((problem.reason for problem in plan.findings.problems), "the store does not have it")
+    return HansardError(f"could not restore {what}: {cause}", "Nothing was changed.")

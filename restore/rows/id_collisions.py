@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from backup.agents.declaration import Database, Table
 from backup.id_collisions import stem_of, suffix_of
 from backup.store import ROWS, DamagedStore
-from restore import database
 from restore.entry import Entry, grouped
+from restore.rows import sql
 
 
 class _Copy(NamedTuple):
@@ -52,10 +52,10 @@ def _ids_here(entry: Entry) -> defaultdict[str, dict[str, str]]:
     """By stem and suffix."""
     found: defaultdict[str, dict[str, str]] = defaultdict(dict)
     table = _main_table(entry)
-    if database.exists(entry.location):
+    if sql.exists(entry.location):
         # One that cannot be read is named when its rows are planned.
-        with suppress(OSError, sqlite3.Error), closing(database.open_to_read(entry.location)) as db:
-            shape = database.Shape(db, table)
+        with suppress(OSError, sqlite3.Error), closing(sql.open_to_read(entry.location)) as db:
+            shape = sql.Shape(db, table)
             for values in shape.find({}) if shape.owner else ():
                 id = str(values[shape.owner or ""])
                 found[stem_of(id)][_suffix(entry, table, values)] = id
@@ -78,5 +78,5 @@ def _main_table(entry: Entry) -> Table:
     return next(table for table in entry.rule.tables if table.main)
 
 
-def _suffix(entry: Entry, table: Table, values: database.Values) -> str:
+def _suffix(entry: Entry, table: Table, values: sql.Values) -> str:
     return suffix_of([values.get(column) for column in entry.fixes.born[table.name]])

@@ -1,10 +1,22 @@
-"""A JSON list of all conversations, which the agent writes anew each time."""
+"""Agents' JSON files: one value of their settings, and the lists of conversations that they write anew each time."""
 
 import json
+from pathlib import Path
 from typing import Any
 
-from restore.content import Content, of_bytes
+from restore.files.content import Content, of_bytes
 from restore.fixes import whole
+
+
+def setting(file: str | Path, *keys: str) -> object:
+    """None where it is not set, or the file cannot be read."""
+    try:
+        value = json.loads(Path(file).read_text(encoding="utf-8-sig"))
+        for key in keys:
+            value = value[key]
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        return None
+    return value
 
 
 def merged_list(stored: Content, present: Content, key: str) -> Content | None:

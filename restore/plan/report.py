@@ -8,14 +8,14 @@ from msgspec.structs import replace
 
 from backup.errors import Problem
 from backup.sources import PROJECT
-from restore.databases import NO_DATABASE
 from restore.entry import Entry
-from restore.files import DIFFERS
+from restore.files.decide import DIFFERS
 from restore.fixes import NO_FIXES
-from restore.mapping import is_folder
-from restore.plan import RestorePlan
-from restore.projects import waiting_for
+from restore.paths.mapping import is_folder
+from restore.paths.projects import waiting_for
+from restore.plan.planner import RestorePlan
 from restore.records import Action, Advice, RestoreReport, Step, Waiting
+from restore.rows.databases import NO_DATABASE
 
 _Outcome = tuple[Entry, Action, str]
 

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from backup.agents.declaration import Database
 from backup.store import Value
-from restore.database import Shape, Shapes, Values
-from restore.journal import RowsRecord
-from restore.row_writer import Written
+from restore.rows.sql import Shape, Shapes, Values
+from restore.rows.writer import Written
+from restore.undo.journal import RowsRecord
 
 
 def rows_changed(

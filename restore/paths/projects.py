@@ -12,9 +12,9 @@ from backup.restored import PLACEMENTS_FILE
 from backup.store import SCHEMA, SHARED, Item, Project
 from backup.system import real_path
 from restore.entry import Entry, Origin
-from restore.mapping import Pair, PathMap, is_folder, is_plain
+from restore.paths.clones import Finder
+from restore.paths.mapping import Pair, PathMap, is_folder, is_plain
 from restore.records import Advice, RestoreRequest, Waiting
-from restore.repositories import Finder
 
 
 class Move(msgspec.Struct, frozen=True):

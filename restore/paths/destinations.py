@@ -14,7 +14,7 @@ from backup.paths import comparable, is_within
 from backup.store import Item, Kind
 from backup.system import is_of_link
 from restore.entry import Origin
-from restore.mapping import Pair, PathMap, is_plain
+from restore.paths.mapping import Pair, PathMap, is_plain
 from restore.records import Refused
 
 OUTSIDE_HOME = "outside-home"

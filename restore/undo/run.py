@@ -13,12 +13,15 @@ from backup.errors import HansardError, reason_of
 from backup.files import remove_tree, replacing
 from backup.sources import all_sources
 from backup.system import remove_file
-from restore import database, row_records
-from restore.content import of_file
-from restore.destinations import check_no_link
-from restore.files import Signature, signature
+from restore.files.content import of_file
+from restore.files.decide import Signature, signature
 from restore.fixes import fixes_for, matches
-from restore.journal import (
+from restore.paths.destinations import check_no_link
+from restore.paths.projects import save_placements
+from restore.records import Refused, Undone
+from restore.rows import sql
+from restore.undo import row_changes
+from restore.undo.journal import (
     FileRecord,
     RowsRecord,
     Started,
@@ -28,8 +31,6 @@ from restore.journal import (
     sole_restore,
     undo_folder,
 )
-from restore.projects import save_placements
-from restore.records import Refused, Undone
 
 _Change = FileRecord | RowsRecord
 
@@ -74,7 +75,7 @@ class _Undo:
     def __init__(self, context: Context, folder: Path, changes: Sequence[_Change], stack: ExitStack) -> None:
         self._context, self._folder, self._stack = context, folder, stack
         self._changes = list(reversed(changes))
-        self._databases: dict[str, database.Shapes] = {}
+        self._databases: dict[str, sql.Shapes] = {}
         self._pending: list[_Change] = []  # those that really were made
         self.reasons: dict[int, str] = {}  # why some of them stay, by `id`
         self.failed = False
@@ -153,13 +154,13 @@ class _Undo:
 
     def _decide_rows(self, change: RowsRecord) -> None:
         try:
-            if not database.exists(change.path) or row_records.is_untouched(shapes := self._open(change), change):
+            if not sql.exists(change.path) or row_changes.is_untouched(shapes := self._open(change), change):
                 return
             self._pending.append(change)
-            if row_records.fingerprint(shapes, change) != change.after:
+            if row_changes.fingerprint(shapes, change) != change.after:
                 self.reasons[id(change)] = CHANGED if change.conversation else _NEEDED
             elif change.conversation:
-                row_records.take_back(shapes, change)
+                row_changes.take_back(shapes, change)
         except (sqlite3.Error, ValueError) as error:
             self._pending += [] if self._pending[-1:] == [change] else [change]
             self._fail(change, error)
@@ -169,10 +170,10 @@ class _Undo:
         db = shapes.db
         db.execute("SAVEPOINT conversation")
         try:
-            if row_records.is_needed(shapes, change):
+            if row_changes.is_needed(shapes, change):
                 self.reasons[id(change)] = _NEEDED
                 return
-            row_records.take_back(shapes, change)
+            row_changes.take_back(shapes, change)
             if change.conversation:
                 fixes_for(change.source).reindex(db, change.conversation)
         except sqlite3.Error as error:
@@ -220,11 +221,11 @@ class _Undo:
                 shutil.copyfileobj(copy, draft)
             os.utime(change.path, ns=(status.st_atime_ns, status.st_mtime_ns))
 
-    def _open(self, change: RowsRecord) -> database.Shapes:
+    def _open(self, change: RowsRecord) -> sql.Shapes:
         if change.path not in self._databases:
             source = all_sources(self._context).get(change.source)
-            db = database.open_to_write(change.path, source.name if source else change.source)
-            self._databases[change.path] = database.Shapes(self._stack.enter_context(closing(db)))
+            db = sql.open_to_write(change.path, source.name if source else change.source)
+            self._databases[change.path] = sql.Shapes(self._stack.enter_context(closing(db)))
             db.execute("SAVEPOINT trial")
         return self._databases[change.path]
 

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from backup.agents.declaration import Database, Table
 from backup.store import Row
 from backup.store.rows import DEFINITIONS, PRAGMAS
-from restore.database import FOR_BULK, Shape
 from restore.records import Refused
+from restore.rows.sql import FOR_BULK, Shape
 
 _STATEMENT = re.compile(r"\s*CREATE\s+(?:UNIQUE\s+|(VIRTUAL)\s+)?(TABLE|INDEX|TRIGGER|VIEW)\s", re.IGNORECASE)
 _MODULES = ("fts3", "fts4", "fts5", "rtree")

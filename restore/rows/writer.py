@@ -5,8 +5,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from backup.store import Value
-from restore.database import Reference, Shape, Values
 from restore.entry import Entry
+from restore.rows.sql import Reference, Shape, Values
 
 
 class RowChange(NamedTuple):

@@ -13,13 +13,13 @@ from backup.errors import reason_of
 from backup.files import sync_folder
 from backup.store import SHARED, DamagedStore, Row
 from backup.system import sync_file
-from restore import database, schema
-from restore.destinations import check_no_link, check_path
 from restore.entry import Entry
-from restore.journal import Journal, RowsRecord
+from restore.paths.destinations import check_no_link, check_path
 from restore.records import Action, Refused, RestoreRequest
-from restore.row_records import rows_changed
-from restore.rows import ROWS_DIFFER, Merger, RowsTask
+from restore.rows import schema, sql
+from restore.rows.merge import ROWS_DIFFER, Merger, RowsTask
+from restore.undo.journal import Journal, RowsRecord
+from restore.undo.row_changes import rows_changed
 
 FAULTS = (Refused, DamagedStore, OSError, sqlite3.Error, OverflowError, UnicodeError)
 NO_DATABASE = "the agent has not made its database yet"
@@ -71,8 +71,8 @@ def plan_database(task: DatabaseTask, request: RestoreRequest) -> None:
         return
     try:
         check_path(entry.path)
-        if database.exists(entry.location):
-            with closing(database.open_to_read(entry.location)) as db:
+        if sql.exists(entry.location):
+            with closing(sql.open_to_read(entry.location)) as db:
                 _compare(task.merger(db, request), parts)
         elif task.schemas and (task.declared.creatable or request.target):
             task.is_new = True
@@ -83,8 +83,8 @@ def plan_database(task: DatabaseTask, request: RestoreRequest) -> None:
         if task.changing:
             check_no_link(entry.root, entry.path)
     except FAULTS as error:
-        if database.is_busy(error):
-            raise database.Busy(entry.source.name, entry.location) from None
+        if sql.is_busy(error):
+            raise sql.Busy(entry.source.name, entry.location) from None
         fail(task.changing, error)
 
 
@@ -109,7 +109,7 @@ def create(task: DatabaseTask, request: RestoreRequest, journal: Journal, tick: 
             # Unlike a transcript's, a database's loss in a power cut would stop its agent from starting.
             with open(draft, "r+b") as file:
                 sync_file(file.fileno())
-            if database.exists(entry.location):
+            if sql.exists(entry.location):
                 raise Refused("the agent made it meanwhile; run the command again")
             for ending in ("-wal", "-shm", "-journal"):  # of a deleted database, and they would corrupt this one
                 if os.path.lexists(entry.location + ending):
@@ -134,7 +134,7 @@ def _merge(
     db: sqlite3.Connection, task: DatabaseTask, request: RestoreRequest, tick: Callable[[int], None]
 ) -> Iterator[RowsRecord]:
     merger, parts = task.merger(db, request), task.changing
-    shapes = database.Shapes(db)
+    shapes = sql.Shapes(db)
     while parts:
         # A conversation's rows may refer to another's, so those that a constraint stopped get another turn.
         stopped: dict[RowsTask, Exception] = {}
@@ -153,7 +153,7 @@ def _merge(
             fail([part], stopped[part])
 
 
-def _merge_part(shapes: database.Shapes, merger: Merger, task: DatabaseTask, part: RowsTask) -> list[RowsRecord]:
+def _merge_part(shapes: sql.Shapes, merger: Merger, task: DatabaseTask, part: RowsTask) -> list[RowsRecord]:
     entry, difference = part.entry, merger.difference(part)
     part.action = difference.action
     part.reason = ROWS_DIFFER if part.action == Action.KEEP else ""

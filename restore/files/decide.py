@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from backup.agents.declaration import Files
-from restore.content import Comparison, Content, compare, has_lines_of, of_file, sliced, union, whole_size
-from restore.destinations import check_no_link, check_path
 from restore.entry import Entry
+from restore.files.content import Comparison, Content, compare, has_lines_of, of_file, sliced, union, whole_size
 from restore.fixes import matches
+from restore.paths.destinations import check_no_link, check_path
 from restore.records import Action, Refused
 
 Signature = tuple[int, int]  # a file's size and mtime

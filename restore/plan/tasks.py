@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterator, Sequence
 
 from backup.store import SCHEMA, Kind
-from restore.content import Content, of_bytes
-from restore.databases import FAULTS, DatabaseTask, plan_database, why
 from restore.entry import Entry, grouped
-from restore.files import CONVERSATION_DIFFERS, FileTask, decide_together, is_disputed, plan_file
+from restore.files.content import Content, of_bytes
+from restore.files.decide import CONVERSATION_DIFFERS, FileTask, decide_together, is_disputed, plan_file
 from restore.fixes import matches
-from restore.mapping import is_folder
+from restore.paths.mapping import is_folder
 from restore.records import Action, RestoreRequest
-from restore.rows import RowsTask
+from restore.rows.databases import FAULTS, DatabaseTask, plan_database, why
+from restore.rows.merge import RowsTask
 
 NO_PROJECT = "its project's folder is not here"
 

@@ -23,7 +23,7 @@ from backup.files import from_json, remove_tree, sync_folder
 from backup.store.lock import locked
 from backup.system import remove_file, replace_file, sync_file
 from restore.entry import Entry
-from restore.projects import Placements
+from restore.paths.projects import Placements
 
 VERSION = 1
 KEPT_DAYS = 30  # the last one is kept however old

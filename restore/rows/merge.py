@@ -8,10 +8,10 @@ from functools import cache
 
 from backup.agents.declaration import Database, Table
 from backup.store import Row, Value
-from restore.database import Shape, Values
 from restore.entry import Entry
 from restore.records import Action, Refused, RestoreRequest
-from restore.row_writer import Batch, RowChange, RowWriter
+from restore.rows.sql import Shape, Values
+from restore.rows.writer import Batch, RowChange, RowWriter
 
 ROWS_DIFFER = "its rows differ from the stored ones"
 
