@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from hansard import python_options
+
 
 def start_routine(store: Path | None = None) -> None:
     """Back up and index in the background, and return at once."""
@@ -13,7 +15,7 @@ def start_routine(store: Path | None = None) -> None:
 
 def spawn_routine(store: Path | None, *, push: bool, output: int | None = None) -> "subprocess.Popen[bytes]":
     """In a session of its own it has no terminal on which to ask, and outlives whoever started it."""
-    command = [sys.executable, "-P", "-m", "hansard", "schedule", "run"]
+    command = [sys.executable, *python_options(), "-m", "hansard", "schedule", "run"]
     command += [] if push else ["--no-push"]
     command += [f"--store={os.path.abspath(store)}"] if store else []
     flags = 0

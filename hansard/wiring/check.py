@@ -53,7 +53,7 @@ def _checked(receipt: Receipt) -> Wired:
 
 
 def _faults(receipt: Receipt) -> Iterator[str]:
-    if not _has_hansard(receipt.launch.python):
+    if not _has_hansard(receipt.launch.python, receipt.launch.options):
         yield f"{receipt.launch.python} no longer runs Hansard"
     for change in plan_for(receipt).changes:
         state = "is missing" if change.before is None else f"lacks the current {' and '.join(change.what)}"
@@ -72,12 +72,12 @@ def _is_switched_off(part: McpServer | Hooks) -> bool:
 
 
 @cache
-def _has_hansard(python: str) -> bool:
+def _has_hansard(python: str, options: tuple[str, ...]) -> bool:
     if python == sys.executable:
         return True
     try:
         return not subprocess.run(
-            [python, "-P", "-c", "import hansard.hooks"], capture_output=True, timeout=10
+            [python, *options, "-c", "import hansard.hooks"], capture_output=True, timeout=10
         ).returncode
     except (OSError, subprocess.TimeoutExpired):
         return False

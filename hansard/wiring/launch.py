@@ -12,6 +12,7 @@ import msgspec
 from backup.agents.roots import root_variables
 from backup.context import Context
 from backup.sources import built_in_sources
+from hansard import python_options
 from hansard.resuming import powershell_word
 
 Shell = Literal["sh", "powershell", "cmd"]
@@ -27,6 +28,7 @@ class Launch(msgspec.Struct, frozen=True):
     store: str
     cache: str
     variables: dict[str, str]  # those that said where things are, at installation
+    options: tuple[str, ...] = ("-P",)  # for Python; the default is what a receipt without them was installed with
 
     @classmethod
     def here(cls, context: Context, source: str) -> "Launch":
@@ -35,10 +37,11 @@ class Launch(msgspec.Struct, frozen=True):
         if "HANSARD_CONFIG" in variables:
             variables["HANSARD_CONFIG"] = os.path.abspath(context.config_file)
         # Not resolved: out of its virtual environment, this Python has no Hansard.
-        return cls(source, sys.executable, str(context.store_path), str(context.cache_dir), variables)
+        store, cache = str(context.store_path), str(context.cache_dir)
+        return cls(source, sys.executable, store, cache, variables, tuple(python_options()))
 
     def command(self, name: str, *arguments: str) -> list[str]:
-        return [self.python, "-P", "-m", "hansard", name, *arguments, f"--store={self.store}"]
+        return [self.python, *self.options, "-m", "hansard", name, *arguments, f"--store={self.store}"]
 
     def hook(self) -> list[str]:
         """The actions follow. Agents keep this line through upgrades, so it must always work."""

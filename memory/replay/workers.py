@@ -6,6 +6,7 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -65,16 +66,16 @@ def _in_parallel(store: Store, job: ReplayBatch, work: Iterable[list[Unit]]) -> 
     from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
     from multiprocessing import get_context
 
-    # A new interpreter would otherwise import from the current folder, which is someone's project.
-    os.environ["PYTHONSAFEPATH"] = "1"
-    pool = ProcessPoolExecutor(WORKERS, get_context("spawn"), _begin)
+    with _projects_hidden():
+        pool = ProcessPoolExecutor(WORKERS, get_context("spawn"), _begin)
     pending: deque[Future[list[UnitRows]]] = deque()
     try:
         for batch in work:
             if sum(unit.size for unit in batch) > _LARGEST_SENT:
                 yield _prepare(store, job, batch)
                 continue
-            pending.append(pool.submit(_prepare_apart, job, batch))
+            with _projects_hidden():  # the pool starts its processes on demand
+                pending.append(pool.submit(_prepare_apart, job, batch))
             if len(pending) > 2 * WORKERS:
                 yield pending.popleft().result()
         while pending:
@@ -84,6 +85,23 @@ def _in_parallel(store: Store, job: ReplayBatch, work: Iterable[list[Unit]]) -> 
         raise HansardError("a process that was reading the store was killed", hint) from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _projects_hidden() -> Iterator[None]:
+    """A new worker imports `signal` and more before it takes over our search path, and must not find a project's.
+
+    The variables are put back for the programs that we start on the user's behalf.
+    """
+    hiding = {"PYTHONSAFEPATH": "1", "PYTHONPATH": ""}
+    before = {name: os.environ[name] for name in hiding if name in os.environ}
+    os.environ.update(hiding)
+    try:
+        yield
+    finally:
+        for name in hiding:
+            os.environ.pop(name, None)
+        os.environ.update(before)
 
 
 def _begin() -> None:
