@@ -1,11 +1,9 @@
 """How far Hansard goes with each agent. Every one is backed up; the rest follows from which modules it has."""
 
-import pkgutil
-from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 from backup.agents.declaration import Source
+from hansard.wiring.targets import wirable
 from memory.readers import reader_for
 from restore.fixes import NO_FIXES, fixes_for
 
@@ -19,13 +17,8 @@ class Levels(NamedTuple):
 
 def levels_of(source: Source) -> Levels:
     return Levels(
-        search=reader_for(source.reader or source.id) is not None,
+        search=reader_for(source.reads_like or source.id) is not None,
         path_mapping=fixes_for(source.id) is not NO_FIXES,
-        recall=source.id.replace("-", "_") in _recall_targets(),
+        recall=source.id in wirable(),
         tried=source.tried,
     )
-
-
-@cache
-def _recall_targets() -> set[str]:
-    return {module.name for module in pkgutil.iter_modules([str(Path(__file__).parent / "wiring" / "agents")])}

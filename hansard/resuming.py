@@ -6,27 +6,21 @@ import subprocess
 from collections.abc import Mapping
 
 from backup.paths import is_windows
+from backup.sources import built_in_source
 
-_COMMANDS = {
-    "minimax-code": ("mcode", "--session"),
-    "claude-code": ("claude", "--resume"),
-    "codex": ("codex", "resume"),
-    "gemini-cli": ("gemini", "--resume"),
-    "qwen-code": ("qwen", "--resume"),
-    "opencode": ("opencode", "--session"),
-    "pi": ("pi", "--session"),
-}
 # A store may come from anywhere. An agent would take any other id for an option or a path, and so would cmd.exe.
 _ID = re.compile(r"\w[\w.:-]{0,200}", re.ASCII)
 
 
 def can_resume(source: str) -> bool:
-    return source in _COMMANDS
+    declared = built_in_source(source)
+    return bool(declared and declared.resume)
 
 
 def resume_arguments(source: str, id: str) -> list[str] | None:
     """The program and its arguments, or None where no command is known."""
-    return [*_COMMANDS[source], id] if can_resume(source) and _ID.fullmatch(id) else None
+    declared = built_in_source(source)
+    return [*declared.resume, id] if declared and declared.resume and _ID.fullmatch(id) else None
 
 
 def resume_command(source: str, id: str, project: str | None, variables: Mapping[str, str] = {}) -> str | None:

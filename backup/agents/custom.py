@@ -35,9 +35,8 @@ class _Declaration(Section, frozen=True):
     memories: _Texts = ()
     instructions: _Texts = ()
     never: _Texts = ()
-    tables: dict[str, Any] = field(
-        default_factory=dict
-    )  # by database and table, the column that names a row's conversation
+    # By database and table, the column that names a row's conversation.
+    tables: dict[str, Any] = field(default_factory=dict)
     reader: str | None = None
 
 
@@ -50,7 +49,9 @@ def with_custom(context: Context, built_in: Mapping[str, Source]) -> dict[str, S
         if known := sources.get(source.id):
             if known.root(SLOT):
                 raise section.wrong("declares a source that is declared already")
-            source = replace(known, roots=(*known.roots, *source.roots), reader=source.reader)
+            source = replace(
+                known, roots=(*known.roots, *source.roots), reads_like=source.reads_like or known.reads_like
+            )
         sources[source.id] = source
     return sources
 
@@ -80,8 +81,9 @@ class _CustomSection:
         reader = _as_id(declared.reader or "") or None
         if reader and reader not in built_in:
             raise self.wrong("must be the id of a built-in source, such as claude-code, pi or opencode", "reader")
-        kin = [Allowlist(root) for root in built_in[family].roots] if (family := reader or id) in built_in else []
-        conversation, project = _borrowed(kin, "conversation"), _borrowed(kin, "project")
+        original = built_in.get(reader or id)
+        allowlists = [Allowlist(root) for root in original.roots] if original else []
+        conversation, project = _borrowed(allowlists, "conversation"), _borrowed(allowlists, "project")
         rules = (
             memories(*self._patterns("memories")),
             instructions(*self._patterns("instructions")),
@@ -95,7 +97,7 @@ class _CustomSection:
         # These hold every table, so a wide pattern must not take them as files.
         journals = (f"{pattern}-{{wal,shm,journal}}" for database in databases for pattern in database.patterns)
         root = Root(SLOT, places, files, databases, never=(*self._patterns("never"), *journals))
-        return Source(id, declared.name or self._keys[1], (root,), reader=reader)
+        return Source(id, declared.name or self._keys[1], (root,), reads_like=reader)
 
     def _place(self, text: str) -> str:
         text = re.sub(r"^%(\w+)%", r"$\1", self._checked(text, "roots"))
@@ -144,12 +146,12 @@ class _CustomSection:
             yield Database((self._pattern(path, "tables", path),), declared)
 
 
-def _borrowed(kin: list[Allowlist], clue: str) -> Extractor:
+def _borrowed(allowlists: list[Allowlist], extractor: str) -> Extractor:
     """What the built-in source of the same format would say about a file at that path."""
 
     def ask(file: FileProbe) -> str | None:
-        rules = (allowlist.rule_for(file.path) for allowlist in kin)
-        return next((file.ask(getattr(rule, clue)) for rule in rules if isinstance(rule, Files)), None)
+        rules = (allowlist.rule_for(file.path) for allowlist in allowlists)
+        return next((file.ask(getattr(rule, extractor)) for rule in rules if isinstance(rule, Files)), None)
 
     return ask
 

@@ -87,6 +87,7 @@ class Root(Declared, frozen=True):
     databases: tuple[Database, ...] = ()
     moved_by: tuple[str, ...] = ()  # the first whose variable is set replaces the places
     added_by: tuple[str, ...] = ()  # each whose variable is set is a root as well
+    former_place: str = ""  # one of the places, which the agent goes on using while the first does not exist
     markers: tuple[str, ...] = ()  # a place found through `*` must hold one of these
     names_file: bool = False  # the variables name one file, which counts as the first pattern here
     relative_to: str = ""  # the place at which such a file's path starts, if it is relative
@@ -103,7 +104,10 @@ class Source(Declared, frozen=True):
     projects: Callable[[str], list[str]] | None = None  # further projects, given the path of one of its roots
     tried: str | None = None  # the version of the real agent that this was tried on
     note: str = ""  # what a user should know, such as why it cannot be searched
-    reader: str | None = None  # the family of reader, for a source that the user declares
+    resume: tuple[str, ...] = ()  # the command that reopens a conversation, up to the conversation's id
+    # A fork names another source instead of having a module of its own in `memory.readers` or `restore.agents`.
+    reads_like: str | None = None
+    restored_like: str | None = None
 
     @property
     def variable(self) -> str:
@@ -142,7 +146,7 @@ def history(
 
 
 def memories(*patterns: str, project: Extractor | None = None) -> Files:
-    """Global memories or, given a clue, a project's."""
+    """Global memories or, given an extractor, a project's."""
     return Files(Kind.MEMORY, patterns, project=project)
 
 

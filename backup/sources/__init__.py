@@ -1,11 +1,14 @@
-"""The agents that Hansard knows: each module here declares one, as SOURCE."""
+"""The agents that Hansard knows: each module here declares one, as SOURCE, in the terms of `backup.agents.declaration`.
 
-import os
+Backup and restore take from it the folders to look in, and the files and tables that are allowed there. The other
+packages look up its resume command, the folder of its settings, and the agent whose formats it shares.
+"""
+
 from collections.abc import Iterable
 from functools import cache
-from importlib import import_module
 
 from backup.agents.declaration import Root, Source, instructions
+from backup.agents.loader import load, load_all
 from backup.context import Context
 from backup.errors import UsageError
 
@@ -16,11 +19,15 @@ _SKILLS = ("**/.*/skills/**", "**/skills/**")
 
 
 @cache
+def built_in_source(id: str) -> Source | None:
+    """One declaration, without the cost of importing the others."""
+    source: Source | None = load(__name__, id, "SOURCE")
+    return source
+
+
+@cache
 def built_in_sources() -> dict[str, Source]:
-    # Modules that start with `_` hold what a family of agents shares.
-    names = [name[:-3] for name in os.listdir(__path__[0]) if name.endswith(".py") and not name.startswith("_")]
-    sources: list[Source] = [import_module(f"{__name__}.{name}").SOURCE for name in names]
-    return {source.id: source for source in sorted(sources, key=lambda source: (source.id != _FIRST, source.id))}
+    return dict(sorted(load_all(__name__, "SOURCE").items(), key=lambda item: (item[0] != _FIRST, item[0])))
 
 
 def agent_sources(context: Context) -> dict[str, Source]:

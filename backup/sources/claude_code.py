@@ -47,6 +47,7 @@ def _started_in(file: FileProbe) -> str | None:
 SOURCE = Source(
     id="claude-code",
     name="Claude Code",
+    resume=("claude", "--resume"),
     tried="2.1.358",
     roots=(
         Root(

@@ -8,6 +8,7 @@ _FOLDER = "Claude/local-agent-mode-sessions"
 SOURCE = Source(
     id="claude-cowork",
     name="Claude Cowork",
+    reads_like="claude-code",
     roots=(
         Root(
             "data",

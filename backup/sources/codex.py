@@ -9,6 +9,7 @@ _MIGRATIONS = ("_sqlx_migrations",)
 SOURCE = Source(
     id="codex",
     name="Codex",
+    resume=("codex", "resume"),
     tried="0.177.3",
     roots=(
         Root(

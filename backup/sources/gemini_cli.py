@@ -10,6 +10,7 @@ _session = first_of(in_path(r"/chats/([^/]+)/"), in_lines("sessionId"), in_file(
 SOURCE = Source(
     id="gemini-cli",
     name="Gemini CLI",
+    resume=("gemini", "--resume"),
     tried="0.72.0",
     roots=(
         Root(

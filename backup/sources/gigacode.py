@@ -6,6 +6,7 @@ from backup.sources.qwen_code import PROJECT_FILES
 SOURCE = Source(
     id="gigacode",
     name="GigaCode CLI",
+    reads_like="qwen-code",
     roots=(
         Root(
             "data",

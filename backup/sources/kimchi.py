@@ -6,6 +6,7 @@ from backup.sources._layouts import PI_FILES
 SOURCE = Source(
     id="kimchi",
     name="Kimchi",
+    reads_like="omp",
     roots=(Root("data", places=("CONF/kimchi/harness",), moved_by=("$KIMCHI_CODING_AGENT_DIR",), files=PI_FILES),),
     instructions=("**/AGENTS.md",),
 )

@@ -86,10 +86,12 @@ _OLDEST = (
 SOURCE = Source(
     id="minimax-code",
     name="MiniMax Code",
+    resume=("mcode", "--session"),
     roots=(
         Root(
             "data",
             places=("~/.minimax", "~/.mavis", "~/.minimax-*", "~/.mavis-*", "~/.mavis.backup-*"),
+            former_place="~/.mavis",
             added_by=("$MINIMAX_DATA_DIR", "$MAVIS_DATA_DIR"),
             # `~/.minimax-code` is usually the installer's folder, not a profile.
             markers=("v2/sessions", "v2/sqlite", "memory", "agents"),

@@ -6,6 +6,7 @@ from backup.sources._layouts import CLAUDE_PROJECTS
 SOURCE = Source(
     id="openclaude",
     name="OpenClaude",
+    reads_like="claude-code",
     roots=(
         Root(
             "data",

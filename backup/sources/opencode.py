@@ -35,6 +35,7 @@ STORAGE = (
 SOURCE = Source(
     id="opencode",
     name="opencode",
+    resume=("opencode", "--session"),
     tried="1.19.5",
     roots=(
         Root("data", places=("DATA/opencode",), files=(history("tool-output/tool_*"), *STORAGE), databases=(DATABASE,)),

@@ -23,6 +23,7 @@ def sessions(*patterns: str) -> Files:
 SOURCE = Source(
     id="pi",
     name="pi",
+    resume=("pi", "--session"),
     tried="0.73.1",
     roots=(
         Root(

@@ -6,6 +6,7 @@ from backup.sources._layouts import CLAUDE_PROJECTS, editor_keys
 SOURCE = Source(
     id="qoder",
     name="Qoder",
+    reads_like="claude-code",
     roots=(
         Root(
             "data",

@@ -27,6 +27,7 @@ PROJECT_FILES = (
 SOURCE = Source(
     id="qwen-code",
     name="Qwen Code",
+    resume=("qwen", "--resume"),
     tried="0.24.4",
     roots=(
         Root(

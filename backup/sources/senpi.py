@@ -6,6 +6,7 @@ from backup.sources._layouts import PI_FILES
 SOURCE = Source(
     id="senpi",
     name="Senpi",
+    reads_like="omp",
     roots=(Root("data", places=("~/.senpi/agent",), moved_by=("$SENPI_CODING_AGENT_DIR",), files=PI_FILES),),
     instructions=("**/AGENTS.md",),
     note="Its first run moves pi's folder into its own, so pi's history then shows as gone.",

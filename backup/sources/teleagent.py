@@ -6,6 +6,7 @@ from backup.sources._layouts import opencode_database
 SOURCE = Source(
     id="teleagent",
     name="TeleAgent",
+    reads_like="opencode",
     roots=(
         Root(
             "data",

@@ -6,5 +6,6 @@ from backup.sources.codebuddy import FILES
 SOURCE = Source(
     id="workbuddy",
     name="WorkBuddy",
+    reads_like="codebuddy",
     roots=(Root("data", places=("~/.workbuddy", "~/.workbuddy-ai"), moved_by=("$WORKBUDDY_CONFIG_DIR",), files=FILES),),
 )

@@ -22,7 +22,7 @@ def install(
     plan = plan_install(context, target)
     if not dry_run:
         apply_plan(context, plan)
-    advice = [target.agent.advice] if plan.receipt.automatic and target.agent.advice else []
+    advice = [target.wiring.advice] if plan.receipt.automatic and target.wiring.advice else []
     if not current_file(context.cache_dir / "index"):
         advice.append("There is nothing to recall yet. `hansard import` backs up and indexes what the agents have.")
     if not plan.changes:

@@ -19,7 +19,7 @@ def uninstall(name: TargetArgument, dry_run: DryRunOption = False, as_json: Json
     plan = plan_uninstall(context, target)
     if not dry_run:
         apply_plan(context, plan)
-    advice = [f"{target.agent.target} stays, as it was installed by itself."] if plan.receipt.basic else []
+    advice = [f"{target.wiring.target} stays, as it was installed by itself."] if plan.receipt.basic else []
     verb = "Would uninstall" if dry_run else "Uninstalled"
     summary = f"{verb} {target.name}." if plan.changes else f"{target.name} is not installed."
     report(target, plan, summary, advice, dry_run=dry_run, as_json=as_json)

@@ -12,7 +12,7 @@ from hansard.wiring.plan import WiringPlan
 from hansard.wiring.targets import AUTO, Target, wirable
 from hansard.wording.text import ago, plain, quoted, tilde
 
-_TARGETS = ", ".join(agent.target for agent in wirable().values())
+_TARGETS = ", ".join(wiring.target for wiring in wirable().values())
 TargetArgument = Annotated[
     str, typer.Argument(metavar="TARGET", help=f"One of {_TARGETS}; or that name with {AUTO}, for the hooks too.")
 ]

@@ -1,12 +1,10 @@
-"""What can be put into an agent: the words in which each module of `agents` is written."""
+"""What can be put into an agent: the types that each module of `agents` describes its wiring with."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from backup.agents.roots import expand
-from backup.context import Context
 from hansard.wiring.launch import Launch, Shell, shell_line
 
 NAME = "hansard"
@@ -37,7 +35,7 @@ class OwnFile(NamedTuple):
     path: Path
     content: bytes
     what: str
-    mark: bytes = b"`hansard install`"  # what every release's form of it holds
+    mark: bytes = b"`hansard install`"  # tells our file from the user's where the receipt is lost
 
 
 Part = McpServer | Hooks | OwnFile
@@ -49,20 +47,13 @@ class Hook(NamedTuple):
     matcher: str | None = None
 
 
-class Agent(NamedTuple):
+class Wiring(NamedTuple):
     target: str
-    places: tuple[str, ...]  # of its settings, as sources spell them: the first that applies
     basic: Callable[[Path, Launch], Iterable[Part]]
     automatic: Callable[[Path, Launch], Iterable[Part]]  # what TARGET-auto adds
     advice: str = ""  # a step that is left to the user, after TARGET-auto
-    former_place: str | None = None  # used until the agent has moved it
-
-    def folder(self, context: Context) -> Path:
-        folder = Path(next(filter(None, (expand(context, place) for place in self.places))))
-        if self.former_place and str(folder) == expand(context, self.places[-1]) and not folder.exists():
-            former = Path(expand(context, self.former_place) or folder)
-            return former if former.is_dir() else folder
-        return folder
+    slot: str = "data"  # the root of the agent's declaration that holds its settings
+    follows_variables: bool = True  # False if it reads the root's usual place whatever its variables say
 
 
 def stdio_entry(launch: Launch) -> dict[str, Any]:

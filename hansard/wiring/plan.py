@@ -40,7 +40,7 @@ class WiringPlan(NamedTuple):
 
 
 def plan_install(context: Context, target: Target) -> WiringPlan:
-    folder, launch = str(target.agent.folder(context)), Launch.here(context, target.source)
+    folder, launch = str(target.folder(context)), Launch.here(context, target.source)
     for text in (folder, launch.python, launch.store, launch.cache, *launch.variables.values()):
         if not text.isprintable() and text.encode(errors="replace").decode() != text:
             raise HansardError(f"{text} is not UTF-8, so settings cannot name it", f"{UNCHANGED} Rename it first.")
@@ -51,7 +51,7 @@ def plan_install(context: Context, target: Target) -> WiringPlan:
 
 def plan_uninstall(context: Context, target: Target) -> WiringPlan:
     """TARGET takes the hooks out too, as they build on it. Entries are recognised even where the receipt is lost."""
-    folder, receipts = str(target.agent.folder(context)), _receipts_of(context, target)
+    folder, receipts = str(target.folder(context)), _receipts_of(context, target)
     here = [receipt for receipt in receipts if receipt.folder == folder]
     # A sole installation is meant, even if this shell lacks the variable that led to it.
     old = (here or (receipts if len(receipts) == 1 else [Receipt(folder, Launch.here(context, target.source))]))[0]
@@ -60,9 +60,9 @@ def plan_uninstall(context: Context, target: Target) -> WiringPlan:
 
 def parts_of(receipt: Receipt) -> Iterator[tuple[Part, bool]]:
     """Every part that the agent can have, and whether it should."""
-    agent, folder = wirable()[receipt.launch.source], Path(receipt.folder)
-    yield from ((part, receipt.basic or receipt.automatic) for part in agent.basic(folder, receipt.launch))
-    yield from ((part, receipt.automatic) for part in agent.automatic(folder, receipt.launch))
+    wiring, folder = wirable()[receipt.launch.source], Path(receipt.folder)
+    yield from ((part, receipt.basic or receipt.automatic) for part in wiring.basic(folder, receipt.launch))
+    yield from ((part, receipt.automatic) for part in wiring.automatic(folder, receipt.launch))
 
 
 def plan_for(receipt: Receipt, *, removing: bool = False) -> WiringPlan:

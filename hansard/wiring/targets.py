@@ -1,13 +1,15 @@
 """The agents that can be wired, by the names that users type."""
 
-import os
 from functools import cache
-from importlib import import_module
+from pathlib import Path
 from typing import NamedTuple
 
+from backup.agents.loader import load_all
+from backup.agents.roots import expand
+from backup.context import Context
 from backup.errors import UsageError
-from hansard.wiring import agents
-from hansard.wiring.parts import Agent
+from backup.sources import built_in_source
+from hansard.wiring.parts import Wiring
 
 AUTO = "-auto"
 
@@ -17,25 +19,36 @@ class Target(NamedTuple):
     automatic: bool
 
     @property
-    def agent(self) -> Agent:
+    def wiring(self) -> Wiring:
         return wirable()[self.source]
 
     @property
     def name(self) -> str:
-        return self.agent.target + AUTO * self.automatic
+        return self.wiring.target + AUTO * self.automatic
+
+    def folder(self, context: Context) -> Path:
+        """Where the agent reads its settings."""
+        declared = built_in_source(self.source)
+        root = declared.root(self.wiring.slot) if declared else None
+        assert root is not None
+        for place in (*root.moved_by, *root.added_by) if self.wiring.follows_variables else ():
+            if moved := expand(context, place):
+                return Path(moved)
+        usual, former = expand(context, root.places[0]), expand(context, root.former_place)
+        assert usual is not None
+        return Path(former if former and Path(former).is_dir() and not Path(usual).exists() else usual)
 
 
 @cache
-def wirable() -> dict[str, Agent]:
+def wirable() -> dict[str, Wiring]:
     """By source id."""
-    names = sorted(name[:-3] for name in os.listdir(agents.__path__[0]) if name.endswith(".py") and name[0] != "_")
-    return {name.replace("_", "-"): import_module(f"{agents.__name__}.{name}").AGENT for name in names}
+    return load_all("hansard.wiring.agents", "WIRING")
 
 
 def target_named(typed: str) -> Target:
     name = typed.strip().lower().replace("_", "-").replace(" ", "-")
-    for source, agent in wirable().items():
-        if name.removesuffix(AUTO) in (source, agent.target):
+    for source, wiring in wirable().items():
+        if name.removesuffix(AUTO) in (source, wiring.target):
             return Target(source, name.endswith(AUTO))
-    known = ", ".join(agent.target for agent in wirable().values())
+    known = ", ".join(wiring.target for wiring in wirable().values())
     raise UsageError(f"unknown target `{typed}`", f"The targets are {known}, and each of those with {AUTO}.")

@@ -1,30 +1,28 @@
-"""One module for each source, named after it, whose `READER` turns stored files and rows into conversations.
+"""Turns each agent's stored files and rows into the conversations of `memory.model`.
 
-A source that writes another's format takes that reader: `from memory.readers.pi import READER as READER`.
+Replay gathers what one machine stored under one conversation id into a `base.Bundle`, and hands it to the `READER`
+of the module that is named after the source. That feeds the records to a `base.Transcript`, which assembles the
+messages. An agent that writes another's format has no module here: its declaration says `reads_like`.
 """
 
 from __future__ import annotations
 
-import importlib
-import importlib.util
-import pkgutil
 from functools import cache
 from typing import TYPE_CHECKING
+
+from backup.agents.loader import load
 
 if TYPE_CHECKING:
     from memory.readers.base import Reader
 
 
 @cache
-def reader_for(name: str) -> Reader | None:
-    """The reader of a source or family, such as `claude-code`. None means that its history is only stored raw."""
-    module = name.replace("-", "_")
-    if not module.isidentifier() or importlib.util.find_spec(f"{__name__}.{module}") is None:
-        return None
-    return getattr(importlib.import_module(f"{__name__}.{module}"), "READER", None)
+def reader_for(source: str) -> Reader | None:
+    """None means that the source's history is only stored raw."""
+    own: Reader | None = load(__name__, source, "READER")
+    if own:
+        return own
+    from backup.sources import built_in_source
 
-
-def reader_names() -> list[str]:
-    """Every name that `reader_for` knows. This imports them all."""
-    names = (module.name.replace("_", "-") for module in pkgutil.iter_modules(__path__))
-    return sorted(name for name in names if reader_for(name))
+    declared = built_in_source(source)
+    return reader_for(declared.reads_like) if declared and declared.reads_like else None

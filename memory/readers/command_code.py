@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from memory.model import Conversation, ToolCall
+from memory.readers import omp
 from memory.readers._chats import beside, feed_document, tokens
-from memory.readers._pi_forks import PI_FORK, Session, replayed
 from memory.readers.base import Bundle, Reader, Record, text_of
+from memory.readers.omp import Session, replayed
 
 _COUNTERS = "inputTokens outputTokens cacheReadTokens cacheWriteTokens"
 
@@ -38,4 +39,4 @@ class _Session(Session):
         return super().result(call_id, content, failed=failed or text_of(content).startswith("Exit code: "))
 
 
-READER = Reader(read, builds_on=PI_FORK)
+READER = Reader(read, builds_on=omp.READER)

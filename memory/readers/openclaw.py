@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from memory.model import Conversation
+from memory.readers import omp
 from memory.readers._chats import blob_file
-from memory.readers._pi_forks import PI_FORK, Session, replayed
 from memory.readers.base import Bundle, File, Reader, Record, loads, picked, text_of
+from memory.readers.omp import Session, replayed
 
 _EVENTS = "transcript_events"
 _COLD = ("session_transcript_cold_archives", "session_transcript_cold_archive_chunks")
@@ -52,4 +53,4 @@ def _cold_archives(bundle: Bundle) -> Iterator[File]:
                 yield blob_file(table, row["archive_blob"], compressed=True)
 
 
-READER = Reader(read, builds_on=PI_FORK)
+READER = Reader(read, builds_on=omp.READER)

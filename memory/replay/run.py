@@ -77,9 +77,10 @@ def is_damage(error: sqlite3.DatabaseError) -> bool:
 def _families(context: Context) -> dict[str, str]:
     if not context.config.custom:
         return {}
+    from backup.agents.custom import SLOT
     from backup.sources import agent_sources
 
-    families = {source.id: source.reader for source in agent_sources(context).values() if source.reader}
+    families = {one.id: one.reads_like for one in agent_sources(context).values() if one.reads_like and one.root(SLOT)}
     for source, family in families.items():
         if reader_for(family) is None:
             raise mistake(context.config_file, ("custom", source, "reader"), "is not the id of a searchable source")

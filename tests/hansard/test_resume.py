@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from backup.sources import built_in_sources
 from fixtures.agents import CORE, builder, minimax_code
 from fixtures.home import Home
 from fixtures.script import Delegate, Turn
@@ -24,14 +25,26 @@ def claude(home, monkeypatch):
     monkeypatch.setenv("PATH", f"{program.parent}{os.pathsep}{os.environ['PATH']}")
 
 
+# Written out here, so that a wrong command in a declaration fails the test.
+COMMANDS = {
+    "claude-code": "claude --resume",
+    "codex": "codex resume",
+    "gemini-cli": "gemini --resume",
+    "minimax-code": "mcode --session",
+    "opencode": "opencode --session",
+    "pi": "pi --session",
+    "qwen-code": "qwen --resume",
+}
+
+
 def test_each_agent_has_its_command(home, hansard):
-    ids = {source: talk(home, "hello", source=source, project=PROJECT).id for source in CORE}
+    assert set(COMMANDS) == {id for id, source in built_in_sources().items() if source.resume}
+    ids = {source: talk(home, "hello", source=source, project=PROJECT).id for source in COMMANDS}
     hansard("backup")
     for source, id in ids.items():
         result = hansard("resume", id, "--print")
-        words = shlex.split(result.out)
-        assert (words[:3], words[-1], result.err) == (["cd", str(home.path / PROJECT), "&&"], id, ""), source
-        assert source != "minimax-code" or words[3:5] == ["mcode", "--session"]
+        expected = ["cd", str(home.path / PROJECT), "&&", *COMMANDS[source].split(), id]
+        assert (shlex.split(result.out), result.err) == (expected, "")
 
 
 def test_a_deleted_conversation_is_restored_and_reopened_in_its_folder(home, hansard, claude):

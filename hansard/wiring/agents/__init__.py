@@ -1,1 +1,1 @@
-"""Each module is named for a source, and has its `AGENT`."""
+"""Each module is named for a source, and gives its `WIRING`."""

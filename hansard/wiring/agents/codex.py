@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hansard.wiring.launch import Launch
-from hansard.wiring.parts import Agent, Hook, Hooks, McpServer, Part, hook_groups, skill, stdio_entry
+from hansard.wiring.parts import Hook, Hooks, McpServer, Part, Wiring, hook_groups, skill, stdio_entry
 
 HOOKS = (
     Hook("SessionStart", "digest"),
@@ -25,9 +25,8 @@ def automatic(folder: Path, launch: Launch) -> Iterator[Part]:
     yield Hooks(folder / "hooks.json", hook_groups(launch, HOOKS, "cmd"))
 
 
-AGENT = Agent(
+WIRING = Wiring(
     "codex",
-    ("$CODEX_HOME", "~/.codex"),
     basic,
     automatic,
     advice="Codex runs a new or changed hook only once you trust it: start codex, and type /hooks.",

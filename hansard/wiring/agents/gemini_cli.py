@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hansard.wiring.launch import Launch
-from hansard.wiring.parts import TIMEOUT, Agent, Hook, Hooks, McpServer, Part, hook_groups, skill, stdio_entry
+from hansard.wiring.parts import TIMEOUT, Hook, Hooks, McpServer, Part, Wiring, hook_groups, skill, stdio_entry
 
 HOOKS = (
     Hook("SessionStart", "digest"),
@@ -26,4 +26,4 @@ def automatic(folder: Path, launch: Launch) -> Iterator[Part]:
     yield Hooks(folder / "settings.json", hook_groups(launch, HOOKS, "powershell", timeout=TIMEOUT * 1000))
 
 
-AGENT = Agent("gemini-cli", ("$GEMINI_CLI_HOME/.gemini", "~/.gemini"), basic, automatic)
+WIRING = Wiring("gemini-cli", basic, automatic)

@@ -8,11 +8,11 @@ from hansard.wiring.launch import Launch
 from hansard.wiring.parts import (
     NAME,
     SKILL,
-    Agent,
     Hook,
     McpServer,
     OwnFile,
     Part,
+    Wiring,
     hook_groups,
     skill,
     stdio_entry,
@@ -62,7 +62,4 @@ def _document(value: object) -> bytes:
     return json.dumps(value, indent=2).encode() + b"\n"
 
 
-# It moves ~/.mavis only while ~/.minimax does not exist.
-AGENT = Agent(
-    "mcode", ("$MINIMAX_DATA_DIR", "$MAVIS_DATA_DIR", "~/.minimax"), basic, automatic, former_place="~/.mavis"
-)
+WIRING = Wiring("mcode", basic, automatic)

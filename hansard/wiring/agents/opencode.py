@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hansard.wiring.launch import Launch
-from hansard.wiring.parts import Agent, McpServer, Part, script, skill
+from hansard.wiring.parts import McpServer, Part, Wiring, script, skill
 
 
 def basic(folder: Path, launch: Launch) -> Iterator[Part]:
@@ -21,4 +21,4 @@ def automatic(folder: Path, launch: Launch) -> Iterator[Part]:
     yield script(folder / "plugins/hansard.js", "opencode.js", launch, "hooks")
 
 
-AGENT = Agent("opencode", ("CONF/opencode",), basic, automatic)
+WIRING = Wiring("opencode", basic, automatic, slot="config", follows_variables=False)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hansard.wiring.launch import Launch
-from hansard.wiring.parts import Agent, Part, script, skill
+from hansard.wiring.parts import Part, Wiring, script, skill
 
 
 def basic(folder: Path, launch: Launch) -> Iterator[Part]:
@@ -15,4 +15,4 @@ def automatic(folder: Path, launch: Launch) -> Iterator[Part]:
     yield script(folder / "extensions/hansard.ts", "pi.js", launch, "hooks")
 
 
-AGENT = Agent("pi", ("$PI_CODING_AGENT_DIR", "~/.pi/agent"), basic, automatic)
+WIRING = Wiring("pi", basic, automatic)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hansard.wiring.agents.gemini_cli import basic
 from hansard.wiring.launch import Launch
-from hansard.wiring.parts import Agent, Hook, Hooks, Part, hook_groups, skill
+from hansard.wiring.parts import Hook, Hooks, Part, Wiring, hook_groups, skill
 
 HOOKS = (
     Hook("SessionStart", "digest"),
@@ -26,4 +26,4 @@ def automatic(folder: Path, launch: Launch) -> Iterator[Part]:
     yield Hooks(folder / "settings.json", hook_groups(launch, HOOKS, "powershell", **shell))
 
 
-AGENT = Agent("qwen-code", ("$QWEN_HOME", "~/.qwen"), basic, automatic)
+WIRING = Wiring("qwen-code", basic, automatic)

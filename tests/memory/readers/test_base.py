@@ -3,7 +3,7 @@
 import pytest
 import zstandard
 
-from memory.readers import reader_for, reader_names
+from memory.readers import reader_for
 from memory.readers.base import bundle as bundle_module
 from memory.readers.base import count, moment, without
 from tests.memory.bundles import bundle
@@ -87,7 +87,8 @@ def test_only_closed_elements_are_taken_out():
 
 
 def test_readers_are_found_by_their_source():
-    assert {"claude-code", "codex", "gemini-cli", "minimax-code", "opencode", "pi", "qwen-code"} <= set(reader_names())
+    assert all(map(reader_for, ("claude-code", "codex", "gemini-cli", "minimax-code", "opencode", "pi", "qwen-code")))
+    assert reader_for("qoder") is reader_for("claude-code")
     assert [reader_for(name) for name in ("base", "nobody", "../pi", "")] == [None] * 4
 
 

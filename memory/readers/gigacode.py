@@ -1,3 +1,0 @@
-"""GigaCode CLI writes Qwen Code's records."""
-
-from memory.readers.qwen_code import READER as READER

@@ -1,3 +1,0 @@
-"""OpenClaude writes Claude Code's records."""
-
-from memory.readers.claude_code import READER as READER

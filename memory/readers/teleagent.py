@@ -1,3 +1,0 @@
-"""TeleAgent has opencode's tables."""
-
-from memory.readers.opencode import READER as READER

@@ -1,3 +1,0 @@
-"""WorkBuddy runs CodeBuddy Code, and keeps its records."""
-
-from memory.readers.codebuddy import READER as READER
