@@ -33,10 +33,11 @@ class Score(NamedTuple):
     noisy: tuple[Prompt, ...]
 
 
-def write_history(home: Home) -> None:
+def write_history(home: Home, name: str = "history") -> None:
+    """The name "held-out" writes the further projects that the held-out prompts ask about."""
     agents = cycle(import_module(f"fixtures.agents.{name.replace('-', '_')}") for name in CORE)
-    for name, exchanges in _history().items():
-        project = home.project(f"work/{name}")
+    for folder, exchanges in _history(name).items():
+        project = home.project(f"work/{folder}")
         conversations: list[list[Turn]] = []
         for one in exchanges:
             calls = [*map(Shell, one.get("runs", ())), *(Edit(path, "old", "new") for path in one.get("edits", ()))]
@@ -54,11 +55,14 @@ def index_of(home: Home) -> Connection:
 
 
 def prompts(part: str) -> Iterator[Prompt]:
-    answers = {one.get("settles"): one["answer"][:40] for exchanges in _history().values() for one in exchanges}
+    """A part is "tuning" or "held-out". With "-elsewhere", it is the prompts that are asked from another project."""
+    history = _history("history") | _history("held-out")
+    answers = {(name, one.get("settles")): one["answer"][:40] for name in history for one in history[name]}
     labelled = (_HERE / f"{part}.txt").read_text(encoding="utf-8")
     for project, exchange, lines in re.findall(r"(?m)^\[(\S+) (\S+)\]\n((?:[+-].*\n)+)", labelled):
         for sign, elsewhere, text in re.findall(r"(?m)^([+-]) (?:@(\S+) )?(.*)", lines):
-            yield Prompt(text.replace("\\n", "\n"), elsewhere or project, answers[exchange] if sign == "+" else None)
+            answer = answers[project, exchange] if sign == "+" else None
+            yield Prompt(text.replace("\\n", "\n"), elsewhere or project, answer)
 
 
 def score(db: Connection, home: Home, part: str) -> Score:
@@ -75,5 +79,5 @@ def score(db: Connection, home: Home, part: str) -> Score:
     return Score(answerable, len(asked) - answerable, tuple(missed), tuple(noisy))
 
 
-def _history() -> dict[str, list[dict]]:
-    return tomllib.loads((_HERE / "history.toml").read_text(encoding="utf-8"))
+def _history(name: str) -> dict[str, list[dict]]:
+    return tomllib.loads((_HERE / f"{name}.toml").read_text(encoding="utf-8"))

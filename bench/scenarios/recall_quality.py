@@ -10,10 +10,10 @@ from bench.results import Result, Target
 
 def run(bench: Bench) -> Iterator[Result]:
     bench.clear()
-    recall.write_history(bench.home)
-    tools.Hansard(bench).run("import")
-    with closing(recall.index_of(bench.home)) as db:
-        for part in ("tuning", "held-out"):
+    for history, part in (("history", "tuning"), ("held-out", "held-out")):
+        recall.write_history(bench.home, history)
+        tools.Hansard(bench).run("import")
+        with closing(recall.index_of(bench.home)) as db:
             answerable, unanswerable, missed, noisy = recall.score(db, bench.home, part)
             yield Target(f"{part}: answers missed, of {answerable}", 100 * len(missed) / answerable, 15, "%")
             yield Target(

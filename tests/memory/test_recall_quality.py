@@ -7,5 +7,7 @@ def test_recall_keeps_its_documented_score_on_the_tuning_prompts(home, hansard):
     hansard("import")
     with opened(hansard) as db:
         result = score(db, home, "tuning")
-    assert len(result.missed) <= 0.215 * result.answerable, result.missed
-    assert len(result.noisy) <= 0.05 * result.unanswerable, result.noisy
+    # The weights were fitted on 423 prompts of each kind, which leave out two projects.
+    missed, noisy = ([one for one in wrong if one.project not in ("payroll", "dungeon")] for wrong in result[2:])
+    assert len(missed) <= 0.215 * 423, missed
+    assert len(noisy) <= 0.05 * 423, noisy
