@@ -14,6 +14,7 @@ from backup.schedule.run_queue import queued_runs
 from backup.status import last_run
 from backup.store import Store
 from backup.store.lock import StoreBusy
+from hansard.wording.backup import backup_problems
 from hansard.wording.text import counted, size, tilde
 
 PATIENCE = 600.0  # seconds, for another writer to finish
@@ -62,7 +63,7 @@ def _perform(context: Context, name: str, step: Step) -> list[LogEvent]:
             last_run.note_failure(context, events[0].text)
     if name in ("backup", "push"):
         failure = next((event.text for event in events if event.outcome != "done"), None)
-        events += filter(None, [alarm.note_outcome(context, name, failure)])
+        events += filter(None, [alarm.note_outcome(context, name, failure, "Run `hansard status`.")])
     log.append(context, events)
     return events
 
@@ -72,7 +73,7 @@ def _back_up(context: Context) -> Iterator[LogEvent]:
     if last_run.load(context).finished and not Store.exists(context.store_path):
         raise HansardError(f"the store {context.store_path} is missing; `hansard backup` would start a new one")
     report = back_up(context, BackupOptions(wait=PATIENCE))
-    for problem in report.problems[:_MAX_PROBLEMS]:
+    for problem in backup_problems(report)[:_MAX_PROBLEMS]:
         yield LogEvent("backup", "incomplete", f"could not read {tilde(problem.path)}: {problem.reason}")
     if (more := len(report.problems) - _MAX_PROBLEMS) > 0:
         yield LogEvent("backup", "incomplete", f"could not read {more:,} more")

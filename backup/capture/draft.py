@@ -177,5 +177,4 @@ class Draft:
         self.report.count(item.source, what, item.label)
 
     def _damaged(self, error: DamagedStore) -> None:
-        reason = f"damaged in the store ({error.damage.reason}); run `hansard verify`"
-        self.report.problems.append(Problem("store", error.damage.where, reason))
+        self.report.damaged(Problem("store", error.damage.where, f"damaged in the store ({error.damage.reason})"))

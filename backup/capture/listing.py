@@ -9,12 +9,11 @@ from typing import NamedTuple
 from backup.agents.allowlist import Allowlist, Trail, could_end, descend, is_credential, is_fixed
 from backup.agents.declaration import Database, Files
 from backup.agents.roots import FoundRoot
-from backup.capture.report import BackupReport, SkippedPath
+from backup.capture.report import BackupReport, SkippedPath, SkipReason
 from backup.errors import Problem, reason_of
 from backup.system import is_link, is_out_of_reach
 
 MAX_DEPTH = 64
-NOT_ALLOWED = "is not on the allowlist"
 _MARKDOWN = (".md", ".markdown", ".mdc")
 
 
@@ -24,7 +23,7 @@ class Listed(NamedTuple):
     size: int
     mtime_ns: int
     linked: bool  # reached through a link, which must be vetted
-    fault: str | None = None  # why it cannot be stored, whatever its name
+    fault: SkippedPath | None = None  # why it cannot be stored, whatever its name
 
 
 class _Folder(NamedTuple):
@@ -73,16 +72,16 @@ class Lister:
     def real_path(self, path: str) -> str:
         return os.path.realpath(self._root + path)
 
-    def link_fault(self, path: str, rule: Files | Database) -> str | None:
+    def link_fault(self, path: str, rule: Files | Database) -> SkippedPath | None:
         """Why a link must not be followed: a cloned repository can ship `AGENTS.md -> .env`."""
         target, root = self.real_path(path), os.path.join(self.real_path(""), "")
         if is_credential(os.path.basename(target)):
-            return "is a link to a credential"
+            return self._refusal(path, SkipReason.LINK_TO_CREDENTIAL)
         if isinstance(rule, Files) and rule.kind.is_text and target.lower().endswith(_MARKDOWN):
             return None
         if target.startswith(root) and self._allowlist.rule_for(target[len(root) :].replace(os.sep, "/")):
             return None
-        return f"is a link to {target}, which is not allowlisted"
+        return self._refusal(path, SkipReason.LINK_NOT_ALLOWED, target)
 
     def _scan(self, path: str) -> list[os.DirEntry[str]]:
         try:
@@ -94,9 +93,9 @@ class Lister:
         except OSError as error:
             # Deep in a project, such a folder is a database's or a container's, and nothing of ours is missed.
             if path and self._found.root.in_projects:
-                self._report.skip(self._source, self._root + path, reason_of(error))
+                self._report.skip(self._source, self._root + path, SkipReason.UNREADABLE, reason_of(error))
             else:
-                self._report.problems.append(Problem(self._source, self._root + path, reason_of(error)))
+                self._report.unreadable(self._source, self._root + path, error)
             return []
 
     def _look(self, path: str, *, linked: bool) -> Iterator[Listed]:
@@ -104,13 +103,13 @@ class Lister:
             status = os.stat(self._root + path)
         except OSError as error:
             if os.path.islink(self._root + path):
-                yield Listed(path, "", 0, 0, linked, f"is a link that leads nowhere ({reason_of(error)})")
+                yield Listed(path, "", 0, 0, linked, self._refusal(path, SkipReason.LINK_BROKEN, reason_of(error)))
             elif isinstance(error, FileNotFoundError | NotADirectoryError):
                 self._not_found(path)
             else:
-                self._report.problems.append(Problem(self._source, self._root + path, reason_of(error)))
+                self._report.unreadable(self._source, self._root + path, error)
             return
-        fault = None if stat.S_ISREG(status.st_mode) else "is not a regular file"
+        fault = None if stat.S_ISREG(status.st_mode) else self._refusal(path, SkipReason.NOT_REGULAR)
         yield Listed(path, signature_of(status), status.st_size, status.st_mtime_ns, linked, fault)
 
     def _not_found(self, path: str) -> None:
@@ -122,7 +121,7 @@ class Lister:
         target = os.path.join(self.real_path(folder.path), "")
         holder = os.path.join(self.real_path(os.path.dirname(folder.path[:-1])), "")
         if holder.startswith(target) or target in folder.links:
-            return self._refuse(folder.path, "is a link that loops")
+            return self._refuse(folder.path, SkipReason.LINK_LOOPS)
         # A fixed folder such as `sessions` may have been moved to another disk, as a root itself may.
         if folder.fixed:
             return [folder]
@@ -130,7 +129,7 @@ class Lister:
             return self._within_depth(folder._replace(links=(*folder.links, target)))
         if target.startswith(os.path.join(self.real_path(""), "")):
             return []  # listed under its real name, if that is allowed
-        return self._refuse(folder.path, f"is a link to {target}, which is not allowlisted")
+        return self._refuse(folder.path, SkipReason.LINK_NOT_ALLOWED, target)
 
     def _within_depth(self, folder: _Folder) -> list[_Folder]:
         if folder.path.count("/") <= MAX_DEPTH:
@@ -139,8 +138,11 @@ class Lister:
         self._report.problems.append(Problem(self._source, self._root + folder.path, reason))
         return []
 
-    def _refuse(self, path: str, reason: str) -> list[_Folder]:
-        self._report.refused.append(SkippedPath(self._source, self._root + path, reason))
+    def _refusal(self, path: str, reason: SkipReason, detail: str = "") -> SkippedPath:
+        return SkippedPath(self._source, self._root + os.path.normpath(path), reason, detail)
+
+    def _refuse(self, path: str, reason: SkipReason, detail: str = "") -> list[_Folder]:
+        self._report.refused.append(SkippedPath(self._source, self._root + path, reason, detail))
         return []
 
     def _not_allowed(self, path: str) -> None:
@@ -150,10 +152,10 @@ class Lister:
             self._report.skip(self._source, self._root + path, why_not_allowed(self._allowlist, path))
 
 
-def why_not_allowed(allowlist: Allowlist, path: str) -> str:
+def why_not_allowed(allowlist: Allowlist, path: str) -> SkipReason:
     if is_credential(path):
-        return "may hold a credential"
-    return "is never stored" if allowlist.forbids(path) else NOT_ALLOWED
+        return SkipReason.CREDENTIAL
+    return SkipReason.FORBIDDEN if allowlist.forbids(path) else SkipReason.NOT_ALLOWED
 
 
 def signature_of(status: os.stat_result) -> str:

@@ -11,10 +11,9 @@ from backup.agents.roots import FoundRoot, is_present
 from backup.capture.catalog import SEARCHED
 from backup.capture.draft import Draft
 from backup.capture.listing import Listed, Lister
-from backup.capture.report import BackupOptions, BackupReport, SkippedPath
+from backup.capture.report import BackupOptions, BackupReport, SkippedPath, SkipReason
 from backup.capture.survey import Survey
 from backup.context import Context
-from backup.errors import Problem, reason_of
 from backup.paths import is_within
 from backup.projects import repository_top
 from backup.sources import PROJECT
@@ -34,7 +33,7 @@ def project_folders(context: Context, report: BackupReport, recorded: set[str], 
     named = {context.configured_path(path) for path in context.config.projects}
     for path in sorted(named):
         if not is_present(path):
-            report.refused.append(SkippedPath(PROJECT, path, "is a project in the configuration, but does not exist"))
+            report.refused.append(SkippedPath(PROJECT, path, SkipReason.PROJECT_MISSING))
     for found in roots:
         with suppress(OSError, ValueError, RecursionError):
             named.update(found.source.projects(found.path) if found.source.projects else ())
@@ -89,7 +88,7 @@ class ProjectSearch:
             try:
                 names[folder] = os.listdir(folder)
             except OSError as error:  # named once, not for each agent that might keep something there
-                self._draft.report.problems.append(Problem(PROJECT, os.path.join(folder, ""), reason_of(error)))
+                self._draft.report.unreadable(PROJECT, os.path.join(folder, ""), error)
         return names
 
     def _files(self, folder: str, lister: Lister, allowlist: Allowlist, known: Collection[str]) -> Iterator[Listed]:

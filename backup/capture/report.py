@@ -2,16 +2,39 @@
 
 from collections import defaultdict
 from datetime import datetime
+from enum import Enum, auto
 from typing import Literal
 
 import msgspec
 
-from backup.errors import Problem
+from backup.errors import Problem, reason_of
 from backup.store import Kind, Snapshot
 from backup.store.store import DEFAULT_WAIT
 
 What = Literal["new", "changed", "gone"]
-INACTIVE = "was not active since --since"
+
+
+class SkipReason(Enum):
+    NOT_INSTALLED = auto()
+    NOT_ALLOWED = auto()
+    FORBIDDEN = auto()
+    CREDENTIAL = auto()
+    OTHER_KIND = auto()
+    NOT_INCLUDED = auto()
+    INACTIVE = auto()
+    EXCLUDED_PATTERN = auto()
+    EXCLUDED_PROJECT = auto()
+    EXCLUDED_CONVERSATION = auto()
+    PROJECT_UNKNOWN = auto()
+    PROJECT_MISSING = auto()
+    FORGOTTEN = auto()
+    FORGOTTEN_CONTENT = auto()
+    UNREADABLE = auto()
+    NOT_REGULAR = auto()
+    LINK_TO_CREDENTIAL = auto()
+    LINK_NOT_ALLOWED = auto()
+    LINK_BROKEN = auto()
+    LINK_LOOPS = auto()
 
 
 class BackupOptions(msgspec.Struct, frozen=True):
@@ -40,7 +63,8 @@ class ItemChange(msgspec.Struct, frozen=True):
 class SkippedPath(msgspec.Struct, frozen=True):
     source: str
     path: str
-    reason: str
+    reason: SkipReason
+    detail: str = ""  # a link's target, the system's error, or what the configuration would have to include
 
 
 class BackupReport(msgspec.Struct):
@@ -53,6 +77,8 @@ class BackupReport(msgspec.Struct):
     sources: defaultdict[str, Counts] = msgspec.field(default_factory=lambda: defaultdict(Counts))
     changes: list[ItemChange] = []
     problems: list[Problem] = []  # should have been stored, and was not
+    damage: set[Problem] = set()  # those of the problems that lie in the store
+    denied: set[Problem] = set()  # those for which a permission is missing
     refused: list[SkippedPath] = []  # has an allowed name, but is no file that we may read
     skipped: list[SkippedPath] = []  # left out on purpose
     wiped: set[str] = set()
@@ -65,6 +91,15 @@ class BackupReport(msgspec.Struct):
         setattr(counts, what, getattr(counts, what) + 1)
         self.changes.append(ItemChange(source, what, path))
 
-    def skip(self, source: str, path: str, reason: str) -> None:
+    def skip(self, source: str, path: str, reason: SkipReason, detail: str = "") -> None:
         if self.explain:
-            self.skipped.append(SkippedPath(source, path, reason))
+            self.skipped.append(SkippedPath(source, path, reason, detail))
+
+    def unreadable(self, source: str, path: str, error: OSError) -> None:
+        self.problems.append(problem := Problem(source, path, reason_of(error)))
+        if isinstance(error, PermissionError):
+            self.denied.add(problem)
+
+    def damaged(self, problem: Problem) -> None:
+        self.problems.append(problem)
+        self.damage.add(problem)

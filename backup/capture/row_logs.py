@@ -65,6 +65,6 @@ class RowLogs:
             try:
                 return LogUpdate(self._draft.store.stream(stored)), stored
             except (DamagedStore, ValueError):
-                reason = "was damaged in the store, and is stored afresh; run `hansard verify`"
-                self._draft.report.problems.append(Problem(stored.item.source, stored.item.label, reason))
+                reason = "was damaged in the store, and is stored afresh"
+                self._draft.report.damaged(Problem(stored.item.source, stored.item.label, reason))
         return LogUpdate(()), None

@@ -10,12 +10,11 @@ from msgspec.structs import replace
 
 from backup.capture.catalog import CatalogEntry
 from backup.capture.draft import Draft
+from backup.capture.report import SkipReason
 from backup.capture.selection import Exclusions
 from backup.errors import Problem
 from backup.paths import is_absolute
 from backup.store import Item, Project
-
-_WAITING = "may belong to an excluded project, which only an unreadable database could tell"
 
 
 def scoped(item: Item, project: str | None) -> Item:
@@ -52,7 +51,7 @@ class Scopes:
             self._by_source[source] = {e.conversation: e.project for e in alive if e.conversation and e.project}
         return self._by_source[source]
 
-    def settle(self, item: Item, entry: CatalogEntry | None) -> tuple[Item, str | None]:
+    def settle(self, item: Item, entry: CatalogEntry | None) -> tuple[Item, SkipReason | None]:
         """The item with its project, and the reason, if any, why it must stay out."""
         if item.project:
             return item, self._selection.refuses(item)
@@ -61,10 +60,13 @@ class Scopes:
         if (reason := self._selection.refuses(item)) or not conversation:
             return item, reason
         if self._selection.refused_conversation(source, conversation):
-            return item, "belongs to a conversation that is left out"
+            return item, SkipReason.EXCLUDED_CONVERSATION
         if not item.project and self._selection.limits_projects and source in self.in_doubt:
-            self._draft.report.problems.append(Problem(source, item.root, f"what is new there {_WAITING}"))
-            return item, _WAITING
+            problem = (
+                "what is new there may belong to an excluded project, which only an unreadable database could tell"
+            )
+            self._draft.report.problems.append(Problem(source, item.root, problem))
+            return item, SkipReason.PROJECT_UNKNOWN
         return item, None
 
     def hand_down(self, inherits: Callable[[CatalogEntry], bool]) -> None:

@@ -8,7 +8,7 @@ from backup.agents.allowlist import Patterns
 from backup.agents.declaration import Database, Files
 from backup.agents.extractors import open_regular
 from backup.capture.catalog import Catalog
-from backup.capture.report import BackupOptions
+from backup.capture.report import BackupOptions, SkipReason
 from backup.config import mistake
 from backup.context import Context
 from backup.paths import is_within
@@ -18,10 +18,6 @@ from backup.store.coverage import Coverage, content_of_file, content_of_rows
 from backup.store.rows import LiveRow, LogUpdate
 from backup.store.tombstones import FILE_STATE
 from backup.system import real_path
-
-FORGOTTEN = "was forgotten"
-UNCHANGED = "was forgotten, and has not changed since"
-EXCLUDED = "belongs to an excluded project"
 
 
 class Exclusions:
@@ -43,28 +39,28 @@ class Exclusions:
     def wants(self, kind: str) -> bool:
         return not self._only or kind in self._only
 
-    def refuses_project(self, project: str | None) -> str | None:
+    def refuses_project(self, project: str | None) -> SkipReason | None:
         if not (project and self.limits_projects):
             return None
-        return EXCLUDED if any(is_within(project, excluded) for excluded in self.excluded) else None
+        return SkipReason.EXCLUDED_PROJECT if any(is_within(project, excluded) for excluded in self.excluded) else None
 
-    def refuses_file(self, root: str, path: str, rule: Files | Database) -> str | None:
+    def refuses_file(self, root: str, path: str, rule: Files | Database) -> SkipReason | None:
         """The reason, if any, that needs no look inside the file."""
         if not self.wants(rule.kind if isinstance(rule, Files) else Kind.TABLE):
-            return "is of another kind than --only names"
+            return SkipReason.OTHER_KIND
         if isinstance(rule, Files) and rule.extra and rule.extra not in self._context.config.include:
-            return f'is stored only with `include = ["{rule.extra}"]` in the configuration'
+            return SkipReason.NOT_INCLUDED
         if self._patterns.match(path) or self._patterns.match(self._from_home(os.path.join(root, path)).lstrip("/")):
-            return "matches an excluded pattern"
+            return SkipReason.EXCLUDED_PATTERN
         return None
 
-    def refuses(self, item: Item) -> str | None:
+    def refuses(self, item: Item) -> SkipReason | None:
         if self._forgotten.cover_conversation(item.source, item.conversation):
-            return FORGOTTEN
+            return SkipReason.FORGOTTEN
         # A project's own file may lie in an excluded folder of it.
         return self.refuses_project(item.location if item.root == item.project else item.project)
 
-    def refuses_content(self, item: Item, path: str, signature: str) -> str | None:
+    def refuses_content(self, item: Item, path: str, signature: str) -> SkipReason | None:
         """Whether a file is still as it was when it was forgotten. Raises OSError."""
 
         def content() -> str:
@@ -74,11 +70,11 @@ class Exclusions:
         kind = self._coverage.covering_kind(item, content)
         if kind == FILE_STATE:  # a companion may be needed by the next run
             self._catalog.set_note(_note(item.root, item.path), signature)
-        return UNCHANGED if kind else None
+        return SkipReason.FORGOTTEN_CONTENT if kind else None
 
-    def refuses_rows(self, item: Item, rows: Callable[[], Iterable[LiveRow]]) -> str | None:
+    def refuses_rows(self, item: Item, rows: Callable[[], Iterable[LiveRow]]) -> SkipReason | None:
         kind = self._coverage.covering_kind(item, lambda: content_of_rows(item, lambda: LogUpdate(()).changes(rows())))
-        return UNCHANGED if kind else None
+        return SkipReason.FORGOTTEN_CONTENT if kind else None
 
     def readable_part(self, path: str, source: str, rule: Files) -> AbstractContextManager[str]:
         """The file to read: for a log that all conversations share, a copy without its forgotten lines."""

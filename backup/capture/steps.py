@@ -9,15 +9,14 @@ from backup.capture.catalog import CatalogEntry
 from backup.capture.draft import Draft
 from backup.capture.file_items import FileJob, save_file
 from backup.capture.gone import mark_gone
-from backup.capture.listing import NOT_ALLOWED
 from backup.capture.projects import ProjectSearch, project_folders
-from backup.capture.report import BackupOptions
+from backup.capture.report import BackupOptions, SkipReason
 from backup.capture.scopes import Scopes
-from backup.capture.selection import FORGOTTEN, Exclusions
+from backup.capture.selection import Exclusions
 from backup.capture.survey import Survey
 from backup.capture.table_items import DatabaseCapture
 from backup.context import Context
-from backup.errors import Problem, reason_of
+from backup.errors import Problem
 from backup.restored import restored_projects
 from backup.sources import PROJECT
 
@@ -62,7 +61,7 @@ class Capture:
                 self._report.problems.append(Problem(source.id, path, reason))
         roots = find_roots(self._context, source)
         if not roots and source.id in self._options.sources:
-            self._report.skip(source.id, source.name, "is not installed")
+            self._report.skip(source.id, source.name, SkipReason.NOT_INSTALLED)
         return roots
 
     def _projects(self, roots: list[FoundRoot]) -> list[str]:
@@ -104,15 +103,15 @@ class Capture:
                 if isinstance(error, FileNotFoundError):  # deleted since it was listed
                     self._survey.seen[item.source].discard((item.root, item.path))
                 else:
-                    self._report.problems.append(Problem(item.source, item.location, reason_of(error)))
+                    self._report.unreadable(item.source, item.location, error)
 
-    def _save(self, job: FileJob) -> str | None:
+    def _save(self, job: FileJob) -> SkipReason | None:
         """Store a file, or say why it stays out."""
         if reason := self._selection.refuses_content(job.item, job.path, job.signature):
             return reason
         with self._selection.readable_part(job.path, job.item.source, job.rule) as path:
             if path != job.path and not job.entry and not os.path.getsize(path):  # no line of it is left
-                return FORGOTTEN
+                return SkipReason.FORGOTTEN
             save_file(self._draft, job._replace(path=path, reached=self._show_progress))
         return None
 
@@ -149,12 +148,15 @@ class Capture:
         report.problems = [
             problem
             for problem in dict.fromkeys(report.problems)
-            if problem.reason != "permission denied"
+            if problem not in report.denied
             or (problem.source, os.path.dirname(os.path.normpath(problem.path))) not in named
         ]
         report.refused = list(dict.fromkeys(report.refused))
         if report.explain:
             taken = {os.path.join(root, path) for seen in self._survey.seen.values() for root, path in seen}
             taken |= {path[: end + 1] for path in taken for end, letter in enumerate(path) if letter == "/"}
-            skips = dict.fromkeys(report.skipped)
-            report.skipped = [skip for skip in skips if not (skip.reason == NOT_ALLOWED and skip.path in taken)]
+            report.skipped = [
+                skip
+                for skip in dict.fromkeys(report.skipped)
+                if not (skip.reason is SkipReason.NOT_ALLOWED and skip.path in taken)
+            ]

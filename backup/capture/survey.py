@@ -15,7 +15,7 @@ from backup.capture.catalog import CatalogEntry
 from backup.capture.draft import Draft
 from backup.capture.file_items import FileJob
 from backup.capture.listing import Listed, Lister, why_not_allowed
-from backup.capture.report import INACTIVE, BackupOptions, SkippedPath
+from backup.capture.report import BackupOptions, SkipReason
 from backup.capture.scopes import Scopes
 from backup.capture.selection import Exclusions
 from backup.capture.table_items import DatabaseJob
@@ -27,7 +27,7 @@ class Survey:
         self._draft, self._selection, self._scopes, self._options = draft, selection, scopes, options
         self._files: list[FileJob] = []
         self._databases: list[DatabaseJob] = []
-        # By source: the roots listed, each file found as its root and path, and conversations active since --since.
+        # By source: the roots listed, each file found as its root and path, and the recently active conversations.
         self.listed: defaultdict[str, set[str]] = defaultdict(set)
         self.seen: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
         self.active: defaultdict[str, set[str]] = defaultdict(set)
@@ -64,7 +64,7 @@ class Survey:
         jobs, self._databases, self._files = (self._databases, self._files), [], []
         return jobs
 
-    def settled(self, job: FileJob) -> tuple[FileJob, str | None]:
+    def settled(self, job: FileJob) -> tuple[FileJob, SkipReason | None]:
         """The job with what the rest of the run has revealed, and the reason, if any, to leave it undone."""
         item, clue = job.item, job.rule.project
         if clue and not item.project:
@@ -72,7 +72,7 @@ class Survey:
             item = replace(item, scope="project", project=project)
         item, reason = self._scopes.settle(item, job.entry)
         if self._options.since and item.conversation and item.conversation not in self.active[item.source]:
-            reason = reason or INACTIVE
+            reason = reason or SkipReason.INACTIVE
         # Until a memory's project is known, every run asks again.
         unsettled = clue and not item.project and item.kind.is_text
         return job._replace(item=item, signature="" if unsettled else job.signature), reason
@@ -86,12 +86,13 @@ class Survey:
             return
         self.seen[source].add((found.path, listed.path))
         if reason := self._selection.refuses_file(found.path, listed.path, rule):
-            report.skip(source, path, reason)
+            extra = rule.extra if isinstance(rule, Files) else None
+            report.skip(source, path, reason, extra or "")
             # Stored or not, a database may be all that knows which files belong to an excluded project.
             if not (isinstance(rule, Database) and rule.names_projects and self._selection.limits_projects):
                 return
         if fault := listed.fault or (listed.linked and not found.only_file and lister.link_fault(listed.path, rule)):
-            report.refused.append(SkippedPath(source, path, fault))
+            report.refused.append(fault)
         else:
             item = self._label(found, rule, listed, entry)
             path = lister.real_path(listed.path) if listed.linked else path

@@ -14,10 +14,9 @@ from backup.capture.content import FileChanged
 from backup.capture.draft import Draft
 from backup.capture.fingerprints import Fingerprint, ScanDepth, fingerprints_of
 from backup.capture.gone import is_most
-from backup.capture.listing import NOT_ALLOWED
 from backup.capture.live_database import LiveDatabase, why_unreadable
 from backup.capture.live_table import UnknownSchema
-from backup.capture.report import INACTIVE, BackupOptions
+from backup.capture.report import BackupOptions, SkipReason
 from backup.capture.row_logs import RowLogs
 from backup.capture.scopes import Scopes, scoped
 from backup.capture.selection import Exclusions
@@ -49,7 +48,7 @@ class DatabaseCapture:
         self._complete = options.since is None
 
     def run(self, active: set[str], advance: Callable[[float], None]) -> None:
-        """`active` has the conversations known to be active since `--since`, and gains this database's."""
+        """`active` has the conversations known to be active since `options.since`, and gains this database's."""
         job, options = self._job, self._options
         choices = digest_of(ascii((self._selection.signature, job.declared.tables, job.declared.bookkeeping)).encode())
         try:
@@ -119,7 +118,7 @@ class DatabaseCapture:
         try:
             item, reason = self._scopes.settle(self._described(database, label), entry)
             if self._options.since and label is not None and label not in active:
-                reason = reason or INACTIVE
+                reason = reason or SkipReason.INACTIVE
             if reason:
                 self._draft.report.skip(item.source, item.label, reason)
                 self._complete &= item.source not in self._scopes.in_doubt
@@ -156,7 +155,7 @@ class DatabaseCapture:
         item, declared = self._job.item, self._job.declared
         allowed = {*(table.name for table in declared.tables), *declared.bookkeeping}
         for name in sorted(database.names - allowed):
-            self._draft.report.skip(item.source, f"{item.location} (table {name})", NOT_ALLOWED)
+            self._draft.report.skip(item.source, f"{item.location} (table {name})", SkipReason.NOT_ALLOWED)
 
     def _label(self, entry: CatalogEntry) -> str | None:
         """How the database itself names an entry's rows."""

@@ -20,9 +20,9 @@ from backup.capture.draft import Draft
 from backup.capture.file_items import FileJob, save_file
 from backup.capture.report import BackupReport
 from backup.cloud import MINIMAX_CODE_CLOUD
-from backup.cloud.minimax_code_client import Client, NotFetched, field, session_id
+from backup.cloud.minimax_code_client import Client, NotFetched, field
 from backup.context import Context
-from backup.errors import HansardError, Problem, Remedy, UsageError
+from backup.errors import HansardError, Problem, Remedy
 from backup.store import DamagedStore, Item, Kind, Store
 
 _SEPARATOR = b"\x1e"  # which no JSON text can hold
@@ -44,9 +44,7 @@ class CloudReport(msgspec.Struct, frozen=True):
 
 def import_sessions(context: Context, session_ids: Sequence[str]) -> CloudReport:
     """Store each session that can be fetched whole. Raises if that is none of them."""
-    ids = list(dict.fromkeys(map(session_id, session_ids)))
-    if not ids:
-        raise UsageError(f"{MINIMAX_CODE_CLOUD} needs --session ID", "Hansard does not list an account's sessions.")
+    ids = list(dict.fromkeys(session_ids))
     client = Client(context.environ)
     sessions, failures = [], {}
     for id in ids:

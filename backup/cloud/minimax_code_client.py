@@ -42,11 +42,8 @@ def field(record: Json, name: str) -> Any:
     return record.get(re.sub("_(.)", lambda letter: letter[1].upper(), name)) if value is None else value
 
 
-def session_id(typed: str) -> str:
-    id = typed.strip()
-    if id in ("", ".", "..") or len(id) > _MAX_ID or not id.isprintable():
-        raise UsageError("--session needs the id of a cloud session", "Copy it from the session in MiniMax Code.")
-    return id
+def is_session_id(id: str) -> bool:
+    return id not in ("", ".", "..") and len(id) <= _MAX_ID and id.isprintable()
 
 
 class Client:

@@ -4,17 +4,18 @@ import itertools
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from enum import Enum, auto
 
 import msgspec
 
 from backup.context import Context
 from backup.errors import HansardError, Remedy
-from backup.forget.id_collisions import Key, way_to_forget
 from backup.forget.logs import Rules
 from backup.forget.targets import (
     ConversationFacts,
     ForgetRequest,
     IndexFacts,
+    Key,
     Targets,
     choose,
     ids_in,
@@ -49,13 +50,29 @@ class Loss(msgspec.Struct, frozen=True):
         return bool(self.items or self.lines)
 
 
+class RemnantReason(Enum):
+    SHARES_ID = auto()
+    OTHER_FOLDER = auto()
+    NAMES_PROJECT = auto()
+    NAMES_CONVERSATION = auto()
+    HOLDS_TEXT = auto()
+    SHARED_LOG = auto()
+    SAME_BYTES = auto()
+    FORK = auto()
+    FORK_ORIGIN = auto()
+
+
+_Probes = dict[bytes, RemnantReason]  # bytes to look for in what stays, each with what finding them means
+
+
 class Remnant(msgspec.Struct, frozen=True):
     """Something that stays, though it may hold what was meant to go."""
 
     source: str
     conversation: str | None
     path: str
-    reason: str
+    reason: RemnantReason
+    same_id: tuple[str, ...] = ()  # the conversations with which it can go
 
 
 class ForgetPlan(msgspec.Struct, frozen=True):
@@ -92,15 +109,15 @@ def plan(context: Context, store: Store, request: ForgetRequest, reading: IndexF
     memories = (store.read(s) for s in items if is_own_file(s.item) and s.item.location in request.memories)
     probes = _probes(request, choice, reading.prompts) | _probes_in(memories)
     remnants = _remnants(store, staying, reading.known, choice, blobs, probes, loss, rules)
-    twins = _other_folders(request.project, loss, staying) if request.project else ()
-    return ForgetPlan(choice.tombstones, loss, (*_spared(choice, staying), *twins, *remnants))
+    folders = _other_folders(request.project, loss, staying) if request.project else ()
+    return ForgetPlan(choice.tombstones, loss, (*_spared(choice, staying), *folders, *remnants))
 
 
 def _spared(choice: Targets, staying: Sequence[StoredItem]) -> Iterator[Remnant]:
     paths = {(stored.item.source, stored.item.conversation): stored.item.label for stored in staying}
     for (source, id), ids in choice.spared.items():
         path = paths.get((source, stem_of(id)), "")
-        yield Remnant(source, id, path, f"goes only with its namesakes: {way_to_forget(ids)}")
+        yield Remnant(source, id, path, RemnantReason.SHARES_ID, tuple(ids))
 
 
 def _other_folders(project: str, loss: Loss, staying: Sequence[StoredItem]) -> Iterator[Remnant]:
@@ -109,7 +126,7 @@ def _other_folders(project: str, loss: Loss, staying: Sequence[StoredItem]) -> I
     used = {stored.item.project for stored in staying if stored.item.project}
     for folder in sorted(folders):
         if not is_within(folder, project) and any(is_within(one, folder) for one in used):
-            yield Remnant(PROJECT, None, folder, "held these conversations too, and needs a --project of its own")
+            yield Remnant(PROJECT, None, folder, RemnantReason.OTHER_FOLDER)
 
 
 def _is_among(typed: str, keys: Iterable[Key]) -> bool:
@@ -124,19 +141,20 @@ def loss_of(store: Store, forgotten: Tombstones, rules: Rules) -> tuple[Loss, se
     return Loss(tuple(items.values()), lines), {blob for rewrite in rewrites for blob in rewrite.blobs}
 
 
-def _probes(request: ForgetRequest, choice: Targets, prompts: Callable[[Key], Iterable[str]]) -> dict[bytes, str]:
-    """Bytes to look for in what stays, each with what finding it means."""
+def _probes(request: ForgetRequest, choice: Targets, prompts: Callable[[Key], Iterable[str]]) -> _Probes:
     if request.project:
-        return {json.dumps(request.project, ensure_ascii=False)[1:-1].encode(errors="replace"): "names the project"}
+        as_in_json = json.dumps(request.project, ensure_ascii=False)[1:-1].encode(errors="replace")
+        return {as_in_json: RemnantReason.NAMES_PROJECT}
     keys = sorted(choice.conversations) if request.conversations else []
     texts = (max(_PROBE.findall(prompt), key=len, default="") for key in keys for prompt in prompts(key))
-    probes = {text.encode(): "holds some of its text" for text in itertools.islice(filter(None, texts), _MAX_PROBES)}
-    return probes | {id.encode(errors="replace"): "names it" for _, id in keys[:_MAX_PROBES] if len(id) >= _SHORTEST_ID}
+    quoted = [text.encode() for text in itertools.islice(filter(None, texts), _MAX_PROBES)]
+    ids = [id.encode(errors="replace") for _, id in keys[:_MAX_PROBES] if len(id) >= _SHORTEST_ID]
+    return dict.fromkeys(quoted, RemnantReason.HOLDS_TEXT) | dict.fromkeys(ids, RemnantReason.NAMES_CONVERSATION)
 
 
-def _probes_in(memories: Iterable[bytes]) -> dict[bytes, str]:
+def _probes_in(memories: Iterable[bytes]) -> _Probes:
     texts = (text for memory in memories for text in _PROBE.findall(memory.decode(errors="replace")))
-    return {text.encode(): "holds some of its text" for text in itertools.islice(texts, _MAX_PROBES)}
+    return {text.encode(): RemnantReason.HOLDS_TEXT for text in itertools.islice(texts, _MAX_PROBES)}
 
 
 def _remnants(
@@ -145,41 +163,41 @@ def _remnants(
     known: Sequence[ConversationFacts],
     choice: Targets,
     blobs: set[str],
-    probes: dict[bytes, str],
+    probes: _Probes,
     loss: Loss,
     rules: Rules,
 ) -> Iterable[Remnant]:
     sources = {item.source for item in loss.items}
-    talkers = {source for source, _ in choice.conversations}
-    kin, ids = _kin(known, choice.conversations), ids_in(staying, known)
+    with_conversations = {source for source, _ in choice.conversations}
+    related, ids = _forks_and_origins(known, choice.conversations), ids_in(staying, known)
     found: dict[tuple[str, str], Remnant] = {}
     for stored in sorted(staying, key=lambda stored: (stored.item.kind != Kind.HISTORY, -stored.item.size)):
         item = stored.item
         if (key := (item.source, item.conversation or item.label)) in found:
             continue
         is_log = item.conversation is None and rules.is_log(item)
-        reason = kin.get(key)
+        reason = related.get(key)
         if not reason and probes and (item.source in sources or item.kind.is_text):
             reason = _first_found(_text_of(store, stored, choice.tombstones if is_log else None), probes)
-        is_untouched = is_log and item.source in talkers and item.location not in loss.lines
+        is_untouched = is_log and item.source in with_conversations and item.location not in loss.lines
         if not reason and is_untouched and any(unowned_lines(store, stored, ids)):
-            reason = "is a shared log, with lines that name no conversation"
+            reason = RemnantReason.SHARED_LOG
         # Agents write many an identical small file, such as an empty list.
         if not reason and not is_log and item.size > 200 and not blobs.isdisjoint(blobs_of(stored)):
-            reason = "has some of the same bytes"
+            reason = RemnantReason.SAME_BYTES
         if reason:
             found[key] = Remnant(item.source, item.conversation, item.label, reason)
     return found.values()
 
 
-def _kin(known: Sequence[ConversationFacts], keys: frozenset[Key]) -> dict[Key, str]:
-    kin: dict[Key, str] = {}
+def _forks_and_origins(known: Sequence[ConversationFacts], keys: frozenset[Key]) -> dict[Key, RemnantReason]:
+    related: dict[Key, RemnantReason] = {}
     forks = [(one.source, one.id, one.parent) for one in known if one.relation == "fork" and one.parent]
     while more := [
-        (s, id) for s, id, parent in forks if (s, id) not in kin and ((s, parent) in keys or (s, parent) in kin)
+        (s, id) for s, id, parent in forks if (s, id) not in related and ((s, parent) in keys or (s, parent) in related)
     ]:
-        kin |= dict.fromkeys(more, "is a fork, with a copy of the messages before it")
-    return kin | {(s, parent): "is what it was forked from" for s, id, parent in forks if (s, id) in keys}
+        related |= dict.fromkeys(more, RemnantReason.FORK)
+    return related | {(s, parent): RemnantReason.FORK_ORIGIN for s, id, parent in forks if (s, id) in keys}
 
 
 def _text_of(store: Store, stored: StoredItem, without: Tombstones | None) -> Iterator[bytes]:
@@ -191,7 +209,7 @@ def _text_of(store: Store, stored: StoredItem, without: Tombstones | None) -> It
             yield b"".join(line for line in lines if not without.cover_line(stored.item.source, line))
 
 
-def _first_found(blocks: Iterable[bytes], probes: dict[bytes, str]) -> str | None:
+def _first_found(blocks: Iterable[bytes], probes: _Probes) -> RemnantReason | None:
     found: set[bytes] = set()
     for block in blocks:
         found.update(probe for probe in probes if probe in block)

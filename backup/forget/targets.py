@@ -11,12 +11,13 @@ from typing import NamedTuple
 import msgspec
 
 from backup.errors import Remedy, UsageError
-from backup.forget.id_collisions import IdCollisions, Key, way_to_forget
 from backup.forget.logs import Rules
 from backup.paths import is_absolute, is_within
 from backup.store import Item, Kind, Store, StoredItem, tombstones
 from backup.store.coverage import content_of
 from backup.store.tombstones import COMPANION, FILE_STATE, Tombstones
+
+Key = tuple[str, str]  # a conversation's source and id
 
 _SHORTEST_NAME, _SHORTEST_TEXT, _LONGEST_TEXT = 16, 32, 1 << 20
 _FEW = 50
@@ -57,6 +58,33 @@ class Targets(NamedTuple):
     spared: dict[Key, list[str]]  # asked for, but not all of these ids were
 
 
+class IdCollisions:
+    """Conversations that share a counted id. One tombstone covers them all, so they go together or not at all."""
+
+    def __init__(self, own_ids: Mapping[Key, str], stored: Iterable[Key]) -> None:
+        groups: defaultdict[Key, set[Key]] = defaultdict(set)
+        for (source, id), own_id in own_ids.items():
+            groups[source, own_id].add((source, id))
+        # The rest are kept inside their parents' files, and go with those.
+        self.groups = {shared: groups[shared] for shared in stored if shared in groups}
+
+    def told_apart(self, keys: set[Key]) -> set[Key]:
+        """With each shared id replaced by the ids that the user is shown."""
+        return {one for key in keys for one in self.groups.get(key, [key])}
+
+    def whole(self, keys: set[Key]) -> tuple[set[Key], dict[Key, list[str]]]:
+        """Those that can go, and those that must stay, each with all the ids of its group."""
+        going = set(keys)
+        spared: dict[Key, list[str]] = {}
+        for shared, group in self.groups.items():
+            if group <= keys:
+                going.add(shared)
+            elif asked := group & keys or (group if shared in keys else set()):
+                going -= {shared, *group}
+                spared |= dict.fromkeys(sorted(asked), sorted(id for _, id in group))
+        return going, spared
+
+
 def choose(
     store: Store, items: Sequence[StoredItem], reading: IndexFacts, request: ForgetRequest, rules: Rules
 ) -> Targets:
@@ -85,8 +113,9 @@ def choose(
     named = {key for typed in request.conversations for key in _named(typed, shown, known)}
     keys, spared = namesakes.whole(_with_subagents(keys | named, known))
     if refused := sorted(named.intersection(spared)):
-        hint = f"Nothing was changed. To remove them all: {way_to_forget(spared[refused[0]])}"
-        raise UsageError(f"{refused[0][1]} cannot go alone, since its agent gave another the same id", hint)
+        message = f"{refused[0][1]} cannot go alone, since its agent gave another the same id"
+        group = spared[refused[0]]
+        raise UsageError(message, "Nothing was changed.", remedy=Remedy.FORGET_TOGETHER, conversations=group)
     if request.conversations or project:
         going += _side_files(store, items, keys, rules, by_text=bool(request.conversations))
     marks |= {(tombstones.of_copy if source else tombstones.of_conversation)(*key) for key in keys}

@@ -40,8 +40,11 @@ def last_command(context: Context) -> str | None:
     return _load(context, "backup").command
 
 
-def note_outcome(context: Context, step: str, failure: str | None) -> LogEvent | None:
-    """Count a step's failures in a row. Returns what came of the alarm, if it was time for one."""
+def note_outcome(context: Context, step: str, failure: str | None, advice: str = "") -> LogEvent | None:
+    """Count a step's failures in a row. Returns what came of the alarm, if it was time for one.
+
+    `advice` is the last line of a desktop notification.
+    """
     was, now, command = _load(context, step), datetime.now(UTC), context.config.on_failure
     if failure is None:
         _save(context, step, _Streak(command=command))
@@ -53,7 +56,7 @@ def note_outcome(context: Context, step: str, failure: str | None) -> LogEvent |
     message = f"The {step} keeps failing: {failure}".replace("\0", "")[:1000]
     fault = _run_command(command, message, context) if command else None
     if not command or fault:
-        desktop_fault = _notify_desktop(f"{message[:200]}\nRun `hansard status`.")
+        desktop_fault = _notify_desktop(f"{message[:200]}\n{advice}")
         fault = fault or desktop_fault
     if fault:  # so the next failure tries again
         return LogEvent("alarm", "failed", fault)

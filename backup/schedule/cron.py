@@ -10,7 +10,7 @@ from pathlib import Path
 
 from backup.context import Context
 from backup.errors import HansardError
-from backup.schedule.job import MINUTE, ScheduledJob, record_of
+from backup.schedule.job import MINUTE, Caveat, ScheduledJob, record_of
 from backup.schedule.programs import ask, demand
 
 NAME = "cron"
@@ -60,7 +60,7 @@ def fault(context: Context, name: str) -> str | None:
     return None
 
 
-def caveat() -> str | None:
+def caveat() -> Caveat | None:
     return None
 
 

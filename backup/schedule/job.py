@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import UTC, datetime
+from enum import Enum, auto
 from pathlib import Path
 
 import msgspec
@@ -15,6 +16,13 @@ MINUTE, HOUR, DAY = 60, 3600, 86400
 # No scheduler starts a job again while it runs, so one that hangs must be stopped. Backup and push both resume.
 TIME_LIMIT = 6 * HOUR
 WATCH_EVERY = HOUR  # `watch` runs this often even if it sees no change
+
+
+class Caveat(Enum):
+    """What the user should know after installing a job."""
+
+    NEEDS_LOGIN = auto()
+    PROTECTED_FOLDERS = auto()
 
 
 class ScheduledJob(msgspec.Struct, frozen=True):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from backup.context import Context
 from backup.files import replacing
-from backup.schedule.job import HOUR, ScheduledJob, record_of
+from backup.schedule.job import HOUR, Caveat, ScheduledJob, record_of
 from backup.schedule.programs import ask, demand, user_id
 
 NAME = "launchd"
@@ -61,11 +61,8 @@ def fault(context: Context, name: str) -> str | None:
     return None
 
 
-def caveat() -> str | None:
-    return (
-        "A job does not share the terminal's access to Documents, Desktop and Downloads."
-        " If it is refused a project there, `hansard status` says so."
-    )
+def caveat() -> Caveat | None:
+    return Caveat.PROTECTED_FOLDERS
 
 
 def _unload(name: str) -> None:

@@ -15,7 +15,7 @@ from backup.errors import HansardError, Remedy
 from backup.files import from_json, save_state
 from backup.schedule import cron, environment, launchd, systemd, task_scheduler
 from backup.schedule import job as jobs
-from backup.schedule.job import ScheduledJob
+from backup.schedule.job import Caveat, ScheduledJob
 from backup.schedule.log import LogEvent
 from backup.system import NO_WINDOW
 
@@ -40,8 +40,7 @@ class Scheduler(Protocol):
     def fault(self, context: Context, name: str) -> str | None:
         """Why it will not start an installed job."""
 
-    def caveat(self) -> str | None:
-        """What the user should know after installing."""
+    def caveat(self) -> Caveat | None: ...
 
 
 _BY_SYSTEM: dict[str, tuple[Scheduler, ...]] = {"darwin": (launchd, cron), "win32": (task_scheduler,)}
@@ -55,7 +54,7 @@ class NoScheduler(HansardError):
 class SchedulePlan(msgspec.Struct, frozen=True):
     job: ScheduledJob
     definition: dict[str, str]
-    caveat: str | None
+    caveat: Caveat | None
 
 
 def plan(context: Context, every: int) -> SchedulePlan:

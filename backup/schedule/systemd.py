@@ -6,7 +6,7 @@ from pathlib import Path
 
 from backup.context import Context
 from backup.files import replacing
-from backup.schedule.job import TIME_LIMIT, ScheduledJob, record_of
+from backup.schedule.job import TIME_LIMIT, Caveat, ScheduledJob, record_of
 from backup.schedule.programs import ask, demand, user_id
 
 NAME = "systemd"
@@ -90,10 +90,10 @@ def fault(context: Context, name: str) -> str | None:
     return None
 
 
-def caveat() -> str | None:
+def caveat() -> Caveat | None:
     if ask("loginctl", "show-user", str(user_id()), "--property=Linger").output.strip() == "Linger=yes":
         return None
-    return "It runs only while you are logged in. On a server, also run: loginctl enable-linger"
+    return Caveat.NEEDS_LOGIN
 
 
 def _folders(context: Context) -> tuple[Path, Path]:

@@ -8,7 +8,7 @@ from xml.sax.saxutils import escape
 from backup.context import Context
 from backup.errors import HansardError, Remedy
 from backup.files import replacing
-from backup.schedule.job import HOUR, MINUTE, TIME_LIMIT, ScheduledJob, folder, record_of
+from backup.schedule.job import HOUR, MINUTE, TIME_LIMIT, Caveat, ScheduledJob, folder, record_of
 from backup.schedule.programs import ask, demand
 
 NAME = "Task Scheduler"
@@ -102,5 +102,5 @@ def fault(context: Context, name: str) -> str | None:
     return f"the task {name} is disabled" if "<Enabled>false</Enabled>" in answer.output else None
 
 
-def caveat() -> str | None:
+def caveat() -> Caveat | None:
     return None

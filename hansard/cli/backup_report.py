@@ -7,6 +7,7 @@ from backup.capture import BackupOptions, BackupReport, back_up
 from backup.context import Context
 from backup.sources import PROJECT
 from hansard.terminal import PARTIAL, Styled, note, print_json, print_table, progress_bar, warn, warn_of
+from hansard.wording.backup import backup_problems, why_skipped
 from hansard.wording.text import plain, size, tilde
 
 _EVERYTHING = BackupOptions()
@@ -29,9 +30,9 @@ def back_up_and_report(
 
 
 def warn_of_backup(report: BackupReport) -> None:
-    warn_of(report.problems)
+    warn_of(backup_problems(report))
     for refused in report.refused:
-        warn(f"skipped {tilde(refused.path)}, which {refused.reason}")
+        warn(f"skipped {tilde(refused.path)}, which {why_skipped(refused)}")
     warn_of(report.unwritten, "could not write to")
     if report.starts_again:
         warn("this machine's earlier snapshots are no longer in the store. Was it deleted, or is its disk unplugged?")
@@ -40,7 +41,7 @@ def warn_of_backup(report: BackupReport) -> None:
 
 
 def backup_json(context: Context, options: BackupOptions, report: BackupReport) -> dict[str, object]:
-    snapshot = report.snapshot
+    snapshot, skipped = report.snapshot, [*report.refused, *report.skipped]
     return {
         "store": context.store_path,
         "dry_run": options.dry_run,
@@ -48,14 +49,14 @@ def backup_json(context: Context, options: BackupOptions, report: BackupReport) 
         "added_bytes": report.added_bytes,
         "stored_bytes": report.stored_bytes,
         "sources": dict(report.sources),
-        "problems": report.problems,
-        "skipped": [*report.refused, *report.skipped],
+        "problems": backup_problems(report),
+        "skipped": [{"source": one.source, "path": one.path, "reason": why_skipped(one)} for one in skipped],
         **({"changes": report.changes} if options.dry_run else {}),
     }
 
 
 def show_backup(context: Context, options: BackupOptions, report: BackupReport) -> None:
-    print_table((skip.source, f"{tilde(skip.path)} {skip.reason}") for skip in report.skipped)
+    print_table((skip.source, f"{tilde(skip.path)} {why_skipped(skip)}") for skip in report.skipped)
     if options.dry_run:
         print_table((change.what, tilde(change.path)) for change in report.changes[:_MAX_LISTED])
         if len(report.changes) > _MAX_LISTED:

@@ -15,9 +15,8 @@ from backup.cloud import CLOUD_SOURCES
 from backup.context import Context
 from backup.errors import HansardError, UsageError
 from backup.forget.apply import finish_if_begun, forget
-from backup.forget.id_collisions import Key
-from backup.forget.plan import NOTHING, ForgetPlan, Loss, NothingMatches, plan
-from backup.forget.targets import ConversationFacts, ForgetRequest, IndexFacts, is_own_file
+from backup.forget.plan import NOTHING, ForgetPlan, Loss, NothingMatches, Remnant, RemnantReason, plan
+from backup.forget.targets import ConversationFacts, ForgetRequest, IndexFacts, Key, is_own_file
 from backup.paths import comparable
 from backup.projects import project_path
 from backup.remotes.settings import list_remotes
@@ -39,7 +38,7 @@ from hansard.cli.common import (
 )
 from hansard.cli.reading import answered, fitted
 from hansard.terminal import note, print_json, print_table
-from hansard.wording.remedies import hint_of
+from hansard.wording.remedies import conversation_flags, hint_of
 from hansard.wording.text import counted, plain, size, tilde
 from memory.index.conversations import find_conversations, list_conversations, messages_of, own_ids
 from memory.index.filters import Filter
@@ -47,6 +46,18 @@ from memory.redaction import redact
 from memory.versions import NoSuchMemory, find_memory, list_memories
 
 app = command_app()
+
+REMNANT_REASONS = {
+    RemnantReason.SHARES_ID: "goes only with its namesakes: {}",
+    RemnantReason.OTHER_FOLDER: "held these conversations too, and needs a --project of its own",
+    RemnantReason.NAMES_PROJECT: "names the project",
+    RemnantReason.NAMES_CONVERSATION: "names it",
+    RemnantReason.HOLDS_TEXT: "holds some of its text",
+    RemnantReason.SHARED_LOG: "is a shared log, with lines that name no conversation",
+    RemnantReason.SAME_BYTES: "has some of the same bytes",
+    RemnantReason.FORK: "is a fork, with a copy of the messages before it",
+    RemnantReason.FORK_ORIGIN: "is what it was forked from",
+}
 
 
 @app.command(
@@ -106,7 +117,11 @@ def forget_command(
             forget(context, opened, planned.tombstones, lambda: discard_undo_copies(context))
     remotes = [remote.name for remote in list_remotes(context)]
     if as_json:
-        print_json(loss_json(planned.loss) | {"not_removed": planned.remnants, "remotes": remotes, "dry_run": dry_run})
+        remnants = [
+            {"source": one.source, "conversation": one.conversation, "path": one.path, "reason": _why_it_stays(one)}
+            for one in planned.remnants
+        ]
+        print_json(loss_json(planned.loss) | {"not_removed": remnants, "remotes": remotes, "dry_run": dry_run})
     elif dry_run:
         print("Nothing was changed.")
     elif agreed:
@@ -194,7 +209,7 @@ def _show_plan(
         print("Not removed:")
         for remnant in limited(planned.remnants, limit):
             name = f"conversation {remnant.conversation}" if remnant.conversation else tilde(remnant.path)
-            print(plain(f"  {remnant.source}: {name} {remnant.reason}"))
+            print(plain(f"  {remnant.source}: {name} {_why_it_stays(remnant)}"))
         print("To remove those too, forget a conversation with --conversation ID, and a file with --memory PATH.")
     if any(item.conversation for item in planned.loss.items):
         print("A forgotten conversation is never backed up again, even if you continue it.")
@@ -207,6 +222,10 @@ def _show_plan(
         print(f"New conversations of {request.source} are backed up as usual.")
         print(f"To keep them out, run `hansard config sources disable {request.source}`.")
     print("Earlier restores can no longer be undone, since their undo copies go too.")
+
+
+def _why_it_stays(remnant: Remnant) -> str:
+    return REMNANT_REASONS[remnant.reason].format(conversation_flags(remnant.same_id))
 
 
 def show_loss(loss: Loss, limit: int, titles: Mapping[Key, str] = {}) -> None:

@@ -74,7 +74,11 @@ def _import_local(context: Context, options: BackupOptions, as_json: bool) -> No
 
 def _import_cloud(context: Context, sessions: list[str], *, explain: bool, as_json: bool) -> None:
     from backup.cloud.minimax_code import import_sessions
+    from backup.cloud.minimax_code_client import is_session_id
 
+    sessions = [typed.strip() for typed in sessions]
+    if not all(map(is_session_id, sessions)):
+        raise UsageError("--session needs the id of a cloud session", "Copy it from the session in MiniMax Code.")
     report = import_sessions(context, sessions)
     warn_of(report.problems, "could not import")
     outcome = replayed(context, sources=(CLOUD,))

@@ -12,7 +12,7 @@ from backup.errors import HansardError
 from backup.schedule import alarm, environment, log, manage
 from backup.schedule import job as jobs
 from backup.schedule.interval import parse_interval
-from backup.schedule.job import ScheduledJob
+from backup.schedule.job import Caveat, ScheduledJob
 from backup.schedule.log import LogEvent
 from backup.status import health
 from hansard.cli.common import DryRunOption, JsonOption, LimitOption, StoreOption, command_app, examples
@@ -21,6 +21,12 @@ from hansard.terminal import PARTIAL, Styled, note, print_json, print_table, war
 from hansard.wording.text import ago, plain, quoted, tilde, when
 
 app = command_app("Run backups from the system's scheduler: systemd, launchd, Task Scheduler, else cron.")
+
+CAVEATS = {
+    Caveat.NEEDS_LOGIN: "It runs only while you are logged in. On a server, also run: loginctl enable-linger",
+    Caveat.PROTECTED_FOLDERS: "A job does not share the terminal's access to Documents, Desktop and Downloads."
+    " If it is refused a project there, `hansard status` says so.",
+}
 
 EveryOption = Annotated[
     str | None,
@@ -78,7 +84,7 @@ def try_job(context: Context, job: ScheduledJob) -> list[str]:
 def show_installed(context: Context, plan: manage.SchedulePlan) -> None:
     print(f"Hansard now backs up {described(plan.job)}.")
     if plan.caveat:
-        print(plan.caveat)
+        print(CAVEATS[plan.caveat])
     _mention_others(context)
 
 

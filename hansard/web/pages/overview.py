@@ -29,6 +29,7 @@ from hansard.web.pages.memories import group_of
 from hansard.web.rendering import capital, compact, told
 from hansard.web.visit import Visit, colours_of, names_of
 from hansard.web.work import BackgroundJob
+from hansard.wording.backup import why_skipped
 from hansard.wording.text import counted, size, tilde
 from memory.index.conversations import facet
 from memory.index.filters import Filter
@@ -199,5 +200,5 @@ def _outcome(backup: BackgroundJob[BackupReport]) -> Flash:
         text = f"Saved snapshot {report.snapshot.number}: {size(report.stored_bytes)} stored."
     if report.problems:
         text += f" {counted(len(report.problems), 'file')} could not be read."
-    refused = tuple(f"Skipped {tilde(one.path)}, which {one.reason}." for one in report.refused)
+    refused = tuple(f"Skipped {tilde(one.path)}, which {why_skipped(one)}." for one in report.refused)
     return Flash("warn" if report.problems or refused else "good", text, refused)
