@@ -1,4 +1,4 @@
-"""Times as people type them."""
+"""Reads the times that agents write and that people type. One that names no zone is in this machine's."""
 
 import re
 from datetime import UTC, date, datetime, time, timedelta
@@ -11,8 +11,16 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _HINT = "Give a date such as 2026-12-01 or '2026-12-01 14:30', or an age such as 12h, 30d or 2w."
 
 
+def read_time(text: str, *, utc: bool = False) -> datetime:
+    """ISO 8601 text. `utc` is for a writer that is known to mean UTC, as SQLite's CURRENT_TIMESTAMP does."""
+    moment = datetime.fromisoformat(text)
+    if moment.tzinfo:
+        return moment
+    return moment.replace(tzinfo=UTC) if utc else moment.astimezone()
+
+
 def parse_time(text: str, *, end: bool = False) -> datetime:
-    """A moment, local unless it names a zone. With `end`, the last of the day or minute that was given."""
+    """A date, a time or an age, as people type them. With `end`, the last of the day or minute that was given."""
     typed = " ".join(text.lower().split())
     try:
         if typed == "now":
@@ -24,10 +32,9 @@ def parse_time(text: str, *, end: bool = False) -> datetime:
         day, clock = _day_of(typed)
         if not clock:
             return datetime.combine(day, time.max if end else time.min).astimezone()
-        moment = datetime.combine(day, time.fromisoformat(re.sub(r"^(\d):", r"0\1:", clock.replace(" ", "").upper())))
-        if end and re.fullmatch(r"\d+:\d+", clock):
-            moment += timedelta(seconds=59)
-        return moment if moment.tzinfo else moment.astimezone()
+        padded = re.sub(r"^(\d):", r"0\1:", clock.replace(" ", "").upper())
+        moment = read_time(f"{day}T{padded}")
+        return moment + timedelta(seconds=59) if end and re.fullmatch(r"\d+:\d+", clock) else moment
     except (ValueError, OverflowError, OSError):
         raise UsageError(f"`{text}` is not a time", _HINT) from None
 

@@ -2,5 +2,6 @@
 
 A `declaration` names an agent's roots and what to take from each. `roots` turns those into folders here, `allowlist`
 decides about each path below one, and `extractors` tell which conversation and project a file belongs to. `custom`
-reads declarations from the configuration, and `enabled` keeps the user's choice of agents.
+reads declarations from the configuration, and `enabled` keeps the user's choice of agents. `databases` opens an
+agent's SQLite file, and `loader` finds an agent's module in any package.
 """

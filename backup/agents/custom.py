@@ -10,8 +10,8 @@ from msgspec import field
 from msgspec.structs import replace
 
 from backup.agents.allowlist import Allowlist, Patterns
-from backup.agents.declaration import Database, Extractor, Files, Root, Source, Table, history, instructions, memories
-from backup.agents.extractors import FileProbe
+from backup.agents.declaration import Database, Files, Root, Source, Table, history, instructions, memories
+from backup.agents.extractors import Extractor, FileProbe
 from backup.agents.roots import candidate_roots
 from backup.cloud import CLOUD_SOURCES
 from backup.config import Section, check_section, mistake

@@ -1,27 +1,18 @@
-"""What an agent keeps, and where: the words in which each module of `backup.sources` is written.
+"""What an agent keeps, and where: the types that each module of `backup.sources` declares its agent with.
 
-Patterns are gitignore patterns, anchored at the root, blind to letter case, with `{a,b}` for alternatives.
+Patterns are gitignore patterns, anchored at the root, case-insensitive, with `{a,b}` for alternatives.
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import msgspec
 
+from backup.agents.extractors import Extractor
 from backup.config import Extra
 from backup.store import Kind
 
-if TYPE_CHECKING:
-    from backup.agents.extractors import FileProbe
 
-Extractor = Callable[["FileProbe"], str | None]
-
-
-class Declared(msgspec.Struct, frozen=True):
-    pass
-
-
-class Files(Declared, frozen=True):
+class Files(msgspec.Struct, frozen=True):
     """One sort of file. Where several match a path, the first decides."""
 
     kind: Kind
@@ -42,7 +33,7 @@ class Files(Declared, frozen=True):
         return self.project is not None
 
 
-class Table(Declared, frozen=True):
+class Table(msgspec.Struct, frozen=True):
     name: str
     conversation: str | None = None  # the column that names it; rows without one are shared
     conversation_sql: str | None = None  # an expression instead, where no column does
@@ -59,7 +50,7 @@ class Table(Declared, frozen=True):
     restored: bool = True  # False for rows that could start work again
 
 
-class Database(Declared, frozen=True):
+class Database(msgspec.Struct, frozen=True):
     patterns: tuple[str, ...]
     tables: tuple[Table, ...]  # in an order in which they can be inserted
     bookkeeping: tuple[str, ...] = ()  # tables that are valid only with this database's own schema
@@ -73,7 +64,7 @@ class Database(Declared, frozen=True):
         return self.project is not None or any(table.project for table in self.tables)
 
 
-class Root(Declared, frozen=True):
+class Root(msgspec.Struct, frozen=True):
     """One of an agent's data folders.
 
     A place starts with `~`, DATA, CONF, STATE, CACHE (the XDG folders), APP (the platform's folder for application
@@ -95,7 +86,7 @@ class Root(Declared, frozen=True):
     never: tuple[str, ...] = ()
 
 
-class Source(Declared, frozen=True):
+class Source(msgspec.Struct, frozen=True):
     id: str
     name: str
     roots: tuple[Root, ...]

@@ -1,6 +1,6 @@
 """Ways to tell which conversation or project a file belongs to.
 
-A clue only labels a file. One that finds nothing never keeps the file out of the store.
+An extractor only labels a file. One that finds nothing never keeps the file out of the store.
 """
 
 import contextlib
@@ -13,8 +13,6 @@ from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 from typing import Any, BinaryIO
 
-from backup.agents.declaration import Extractor
-
 _BUFFER = 8192  # stated, since working it out costs a system call for each file
 _MAX_LINE = 1 << 20
 _MAX_LINES = 200
@@ -23,14 +21,15 @@ _MAX_FOLDERS = 200
 
 
 class FileProbe:
-    """What a clue may look at: a file's place, its neighbours, and the projects known so far."""
+    """What an extractor may look at: a file's place, its neighbours, and the projects known so far."""
 
     def __init__(self, root: str, path: str, projects: Collection[str] = ()) -> None:
         self.root, self.path, self.projects = root, path, projects
 
-    def ask(self, clue: Extractor | None) -> str | None:
+    def ask(self, extractor: "Extractor | None") -> str | None:
+        """The extractor's answer, or None if it has none, fails, or gives something that cannot be a label."""
         try:
-            answer = clue(self) if clue else None
+            answer = extractor(self) if extractor else None
         except (OSError, ValueError, RecursionError):
             return None
         return answer if answer and len(answer) <= _MAX_LABEL and "\0" not in answer else None
@@ -48,6 +47,9 @@ class FileProbe:
             return file.read(_MAX_LINE).decode("utf-8-sig", "surrogateescape")
 
 
+Extractor = Callable[[FileProbe], str | None]
+
+
 def open_regular(path: str) -> BinaryIO:
     """Open a file without hanging on a FIFO that took its place."""
     flags = getattr(os, "O_NONBLOCK", 0)
@@ -61,24 +63,24 @@ def open_regular(path: str) -> BinaryIO:
 def in_path(pattern: str) -> Extractor:
     """The first group of a regular expression, searched for in the path below the root."""
 
-    def clue(file: FileProbe) -> str | None:
+    def extract(file: FileProbe) -> str | None:
         match = re.search(pattern, file.path, re.IGNORECASE)
         return match[1] if match else None
 
-    return clue
+    return extract
 
 
 def in_lines(field: str) -> Extractor:
     """A dotted field of the first JSON line that has it."""
     name = f'"{field.rpartition(".")[2]}"'.encode()
 
-    def clue(file: FileProbe) -> str | None:
+    def extract(file: FileProbe) -> str | None:
         for line in file.first_lines():
             if name in line and (value := field_of(line, field)):
                 return value
         return None
 
-    return clue
+    return extract
 
 
 def in_file(path: str, field: str | None = None, *, below: str | None = None) -> Extractor:
@@ -88,7 +90,7 @@ def in_file(path: str, field: str | None = None, *, below: str | None = None) ->
     of this file's path. `{name}` in it stands for this file's name.
     """
 
-    def clue(file: FileProbe) -> str | None:
+    def extract(file: FileProbe) -> str | None:
         folder, name = posixpath.split(file.path)
         if below is not None:
             if not (match := re.match(below, file.path, re.IGNORECASE)):
@@ -97,7 +99,7 @@ def in_file(path: str, field: str | None = None, *, below: str | None = None) ->
         text = file.text(posixpath.normpath(posixpath.join(folder, path.replace("{name}", name))))
         return field_of(text, field) if field else text.strip("\r\n")
 
-    return clue
+    return extract
 
 
 def named_after_project(pattern: str, encode: Callable[[str], str]) -> Extractor:
@@ -108,7 +110,7 @@ def named_after_project(pattern: str, encode: Callable[[str], str]) -> Extractor
     """
     folder_name = in_path(pattern)
 
-    def clue(file: FileProbe) -> str | None:
+    def extract(file: FileProbe) -> str | None:
         name, candidates = folder_name(file), set(file.projects)
         while name and candidates:
             if found := [path for path in candidates if encode(path) == name]:
@@ -116,7 +118,7 @@ def named_after_project(pattern: str, encode: Callable[[str], str]) -> Extractor
             candidates = {parent for path in candidates if (parent := os.path.dirname(path)) != path}
         return _on_disk(name, encode, os.path.splitdrive(file.root)[0] + os.sep) if name else None
 
-    return clue
+    return extract
 
 
 def _on_disk(name: str, encode: Callable[[str], str], top: str) -> str | None:
@@ -131,8 +133,8 @@ def _on_disk(name: str, encode: Callable[[str], str], top: str) -> str | None:
     return None
 
 
-def first_of(*clues: Extractor) -> Extractor:
-    return lambda file: next(filter(None, map(file.ask, clues)), None)
+def first_of(*extractors: Extractor) -> Extractor:
+    return lambda file: next(filter(None, map(file.ask, extractors)), None)
 
 
 def field_of(document: str | bytes, field: str) -> str | None:

@@ -11,6 +11,7 @@ from backup.capture.listing import signature_of
 from backup.capture.live_database import LiveDatabase
 from backup.store import Value
 from backup.store.chunks import digest_of
+from backup.times import read_time
 
 # Up to this size every run hashes every row. Above it, one run a day does.
 SMALL_DATABASE = 8 << 20
@@ -91,6 +92,7 @@ def _seconds(updated: Value) -> float:
     if isinstance(updated, int | float):
         return next((updated / scale for scale in (1, 1e3, 1e6) if updated / scale < 1e11), updated / 1e9)
     try:
-        return datetime.fromisoformat(updated).timestamp() if isinstance(updated, str) else 0
+        # Every known database that leaves out the zone means UTC.
+        return read_time(updated, utc=True).timestamp() if isinstance(updated, str) else 0
     except (ValueError, OverflowError, OSError):
         return float("inf")

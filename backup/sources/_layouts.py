@@ -1,11 +1,12 @@
-"""The layouts that several agents share, and clues for the usual ways of naming a conversation."""
+"""The layouts that several agents share, and extractors for the usual ways of naming a conversation."""
 
 import os
 
 from msgspec.structs import replace
 
-from backup.agents.declaration import Database, Extractor, Files, Table, instructions
-from backup.agents.extractors import FileProbe, field_of, in_path, open_regular
+from backup.agents.declaration import Database, Files, Table, instructions
+from backup.agents.extractors import Extractor, FileProbe, field_of, in_file, in_path, open_regular
+from backup.paths import path_of_uri
 from backup.sources import claude_code, opencode, pi
 
 _MAX_HEADER = 1 << 16
@@ -13,6 +14,7 @@ _MAX_HEADER = 1 << 16
 file_stem = in_path(r"([^/]+)\.\w+$")
 before_first_dot = in_path(r"([^/.]+)\.[^/]+$")
 own_folder = in_path(r"([^/]+)/[^/]+$")
+_folder_uri = in_file("workspace.json", "folder", below=r"workspaceStorage/[^/]+")
 
 CLAUDE_PROJECTS = tuple(rule for rule in claude_code.SOURCE.roots[0].files if rule.patterns[0].startswith("projects/"))
 PI_FILES: tuple[Files, ...] = (
@@ -31,10 +33,15 @@ def editor_keys(*keys: str) -> Database:
     return Database(("{globalStorage,workspaceStorage/*}/state.vscdb",), (Table("ItemTable", key=("key",), only=keys),))
 
 
+def workspace_folder(file: FileProbe) -> str | None:
+    """The project of a workspace of VS Code or a fork, unless it is on another machine."""
+    return path_of_uri(_folder_uri(file) or "")
+
+
 def in_compressed_header(field: str) -> Extractor:
     """A field of the first line of a zstd file."""
 
-    def clue(file: FileProbe) -> str | None:
+    def extract(file: FileProbe) -> str | None:
         import zstandard
 
         with open_regular(os.path.join(file.root, file.path)) as frames:
@@ -44,7 +51,7 @@ def in_compressed_header(field: str) -> Extractor:
                 return None
         return field_of(start.partition(b"\n")[0], field)
 
-    return clue
+    return extract
 
 
 def unknown_project(file: FileProbe) -> None:

@@ -19,7 +19,7 @@ def _sessions(folder: str) -> Files:
     )
 
 
-# Where it has a session, this outranks the manifest. Its schedules are left out, since they start work.
+# Cline believes a session's row here rather than its manifest. Schedules are left out, since they start work.
 _INDEX = Database(
     ("db/sessions.db",),
     (Table("sessions", "session_id", updated="updated_at", project=("cwd",), main=True),),

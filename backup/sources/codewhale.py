@@ -9,7 +9,7 @@ from backup.sources._layouts import file_stem, unknown_project
 
 
 def _workspace(file: FileProbe) -> str | None:
-    """It comes before the messages, which can be too long to parse for a label."""
+    """The field is searched for in the start of the file, since the messages after it can be too long to parse."""
     found = re.search(r'"workspace":\s*("(?:[^"\\]|\\.)*")', file.text(file.path))
     return json.loads(found[1]) if found else None
 

@@ -8,7 +8,7 @@ from backup.paths import path_of_uri
 
 
 def _workspace(file: FileProbe) -> str | None:
-    """It comes before the history, which may be too long to parse here. Editors write it as a URI."""
+    """The field is searched for, since the history after it can be too long to parse. Editors write it as a URI."""
     found = re.search(r'"workspaceDirectory":\s*("(?:[^"\\]|\\.)*")', file.text(file.path))
     place = found and field_of(f"[{found[1]}]", "0")
     return path_of_uri(place) if place and "://" in place else place

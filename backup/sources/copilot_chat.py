@@ -2,7 +2,7 @@
 
 from backup.agents.declaration import Database, Root, Source, Table, history, instructions, memories
 from backup.agents.extractors import in_path
-from backup.sources._vscode_workspaces import workspace_folder
+from backup.sources._layouts import workspace_folder
 
 _SESSIONS = "{workspaceStorage/*/chatSessions,globalStorage/emptyWindowChatSessions}"
 _MEMORIES = "GitHub.copilot-chat/memory-tool/memories/**/*.md"

@@ -1,7 +1,7 @@
 """The Cursor editor. Its chats share their databases with its logins, so rows are taken by key."""
 
 from backup.agents.declaration import Database, Root, Source, Table, history
-from backup.sources._vscode_workspaces import workspace_folder
+from backup.sources._layouts import workspace_folder
 
 # These keys are `<kind>:<chat>` or `<kind>:<chat>:<part>`.
 _OF_A_CHAT = ("composerData", "bubbleId", "checkpointId", "messageRequestContext", "codeBlockDiff")

@@ -48,7 +48,7 @@ def put(text: str, keys: Keys, value: Any) -> str:
         if outer is None:
             return text[: parent.start + 1] + label + written(None) + text[parent.start + 1 :]
         closing = ""
-        # An empty one's blanks stay, so that `remove` can leave just those.
+        # An empty container keeps its white space, so that `remove` can restore it exactly.
         if not text[parent.start + 1 : parent.end - 1].strip():
             at, closing = parent.start + 1, newline + outer
         return f"{text[:at]}{newline}{outer}{step}{label}{written(outer + step)}{closing}{text[at:]}"
@@ -139,7 +139,7 @@ def _comma_after(text: str, node: _Node) -> int | None:
 
 
 def _member(parent: _Node, key: str | int) -> _Node | None:
-    """Of two with one name, the last counts."""
+    """If two members have that name, the last one counts."""
     return next((member for member in reversed(parent.members) if member.key == key), None)
 
 

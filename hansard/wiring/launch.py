@@ -27,7 +27,7 @@ class Launch(msgspec.Struct, frozen=True):
     python: str
     store: str
     cache: str
-    variables: dict[str, str]  # those that said where things are, at installation
+    variables: dict[str, str]  # the environment variables that moved our or the agent's folders at installation
     options: tuple[str, ...] = ("-P",)  # for Python; the default is what a receipt without them was installed with
 
     @classmethod
@@ -36,7 +36,7 @@ class Launch(msgspec.Struct, frozen=True):
         variables = {name: value for name in names if (value := context.environ.get(name, "").strip())}
         if "HANSARD_CONFIG" in variables:
             variables["HANSARD_CONFIG"] = os.path.abspath(context.config_file)
-        # Not resolved: out of its virtual environment, this Python has no Hansard.
+        # The link is not resolved: outside its virtual environment, this Python has no Hansard.
         store, cache = str(context.store_path), str(context.cache_dir)
         return cls(source, sys.executable, store, cache, variables, tuple(python_options()))
 
@@ -44,7 +44,7 @@ class Launch(msgspec.Struct, frozen=True):
         return [self.python, *self.options, "-m", "hansard", name, *arguments, f"--store={self.store}"]
 
     def hook(self) -> list[str]:
-        """The actions follow. Agents keep this line through upgrades, so it must always work."""
+        """The command, up to its actions. Agents keep this line through upgrades, so it must always work."""
         settings = (f"--env={name}={value}" for name, value in self.variables.items())
         return [*self.command("hook", f"--agent={self.source}"), f"--cache={self.cache}", *settings]
 

@@ -53,7 +53,7 @@ def plan_uninstall(context: Context, target: Target) -> WiringPlan:
     """TARGET takes the hooks out too, as they build on it. Entries are recognised even where the receipt is lost."""
     folder, receipts = str(target.folder(context)), _receipts_of(context, target)
     here = [receipt for receipt in receipts if receipt.folder == folder]
-    # A sole installation is meant, even if this shell lacks the variable that led to it.
+    # If there is only one installation, the user means it, even if this shell lacks the variable that chose its folder.
     old = (here or (receipts if len(receipts) == 1 else [Receipt(folder, Launch.here(context, target.source))]))[0]
     return plan_for(replace(old, basic=old.basic and target.automatic, automatic=False), removing=True)
 

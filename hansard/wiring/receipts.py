@@ -10,13 +10,13 @@ from hansard.wiring.launch import Launch
 
 
 class Receipt(msgspec.Struct, frozen=True):
-    """Of one settings folder of one agent."""
+    """What was installed into one settings folder of one agent."""
 
     folder: str
     launch: Launch
-    basic: bool = False  # asked for by its own name, so it outlasts TARGET-auto
+    basic: bool = False  # TARGET was installed by itself, so uninstalling TARGET-auto leaves it
     automatic: bool = False
-    made: tuple[str, ...] = ()  # files, folders and containers within files that were not there
+    made: tuple[str, ...] = ()  # the files, folders and JSON or TOML containers that we created
     digests: dict[str, str] = {}  # of whole files, as written
 
 

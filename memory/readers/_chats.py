@@ -34,7 +34,7 @@ def beside(bundle: Bundle, file: File, name: str) -> File | None:
 
 
 def in_order(rows: Iterable[Record], column: str) -> list[Record]:
-    """By a column of whole numbers."""
+    """The rows, sorted by a column of whole numbers."""
     return sorted(rows, key=lambda row: value if isinstance(value := row.get(column), int) else 0)
 
 
@@ -81,7 +81,7 @@ class Chat(Transcript):
 
     @contextmanager
     def marking(self, *, removed: bool) -> Iterator[None]:
-        """Say of the messages that are added meanwhile whether the agent's own history has lost them."""
+        """Set `removed` on every message that is added inside the block."""
         start = len(self.conversation.messages)
         yield
         for message in self.conversation.messages[start:]:

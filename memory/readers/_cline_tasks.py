@@ -41,7 +41,7 @@ def _task(bundle: Bundle, file: File, input_includes_cache: bool) -> Conversatio
         conversation.project = _workspace(item)
         if parent := item.get("parentTaskId"):
             conversation.parent, conversation.relation = parent, "subagent"
-    bundle.feed(file, _items(bundle, file), _Task(conversation).message)
+    bundle.feed(file, _items(bundle, file), _ClineTask(conversation).message)
 
     def shown(entry: Record) -> None:
         time = moment(entry.get("ts"))
@@ -56,7 +56,7 @@ def _task(bundle: Bundle, file: File, input_includes_cache: bool) -> Conversatio
     return conversation
 
 
-class _Task(Transcript):
+class _ClineTask(Transcript):
     def __init__(self, conversation: Conversation) -> None:
         super().__init__(conversation)
         self._waiting: ToolCall | None = None  # an XML call has no id, and the next message answers it

@@ -9,7 +9,7 @@ _WORDS = {"MarkdownBlockUpdatedEvent": "text", "ResultBlockUpdatedEvent": "resul
 _THOUGHT = "AgentThoughtBlockUpdatedEvent"
 
 
-class Blocks(Transcript):
+class JetBrainsBlocks(Transcript):
     def __init__(self, conversation: Conversation) -> None:
         super().__init__(conversation)
         self.steps: dict[tuple[str, Any], Record] = {}

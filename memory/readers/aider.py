@@ -1,4 +1,4 @@
-"""aider: one Markdown log of many sessions. Its times are local ones, which are read as UTC."""
+"""aider: one Markdown log of many sessions. Its times are local ones."""
 
 import hashlib
 import re
@@ -19,10 +19,10 @@ def read(bundle: Bundle) -> Iterator[Conversation]:
         if file.name == ".aider.input.history":
             continue
         lines = (line.decode("utf-8-sig", "replace").rstrip("\r\n") for line in bundle.lines(file))
-        sessions = [_Session(file.path, "")]
+        sessions = [_AiderSession(file.path, "")]
         for kind, run in groupby(lines, _kind):
             if kind == "start":
-                sessions += (_Session(file.path, line.removeprefix(_START).strip()) for line in run)
+                sessions += (_AiderSession(file.path, line.removeprefix(_START).strip()) for line in run)
             elif kind != "reply" or sessions[-1].conversation.messages:
                 sessions[-1].take(kind, list(run))
             elif any(line.startswith("#### ") for line in run):
@@ -39,9 +39,9 @@ def _kind(line: str) -> str:
     return "reply"
 
 
-class _Session(Transcript):
+class _AiderSession(Transcript):
     def __init__(self, path: str, started: str) -> None:
-        time = moment(started)  # the only one: the file's own belongs to its last session
+        time = moment(started)  # also its end, since the file's mtime belongs only to the last session
         super().__init__(Conversation(re.sub(r"\D", "", started), path, started=time, updated=time))
         self._model: str | None = None
 
@@ -71,4 +71,4 @@ class _Session(Transcript):
             self.add("note", "\n".join(kept))
 
 
-READER = Reader(read)
+READER = Reader(read, version=2)

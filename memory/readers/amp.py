@@ -13,12 +13,12 @@ _COUNTERS = "inputTokens outputTokens cacheReadInputTokens cacheCreationInputTok
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*.json"):
-        thread = _Thread(Conversation(file.stem, file.path))
+        thread = _AmpThread(Conversation(file.stem, file.path))
         feed_document(bundle, file, partial(thread.document, bundle, file))
         yield thread.conversation
 
 
-class _Thread(Chat):
+class _AmpThread(Chat):
     def document(self, bundle: Bundle, file: File, thread: Record) -> None:
         self.conversation.title, self.conversation.started = thread.get("title"), moment(thread.get("created"))
         bundle.feed(file, thread["messages"], self._message)

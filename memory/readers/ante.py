@@ -11,14 +11,14 @@ from memory.readers.base import Bundle, Reader, Record, moment, picked, text_of
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*/events.jsonl"):
-        session = _Session(Conversation(file.folder.rpartition("/")[2], file.path))
+        session = _AnteSession(Conversation(file.folder.rpartition("/")[2], file.path))
         feed_document(bundle, beside(bundle, file, "meta.json"), session.describe)
         session.descends_from(file.folder.rpartition("/subagents/")[0].rpartition("/")[2], "subagent")
         bundle.feed(file, bundle.records(file), session.record)
         yield session.conversation
 
 
-class _Session(Chat):
+class _AnteSession(Chat):
     def describe(self, meta: Record) -> None:
         conversation = self.conversation
         conversation.project = meta.get("dir") or meta.get("cwd")

@@ -19,7 +19,7 @@ def read(bundle: Bundle) -> Iterator[Conversation | Label]:
     # The shorter log cuts long fields.
     logs = bundle.find("brain/*/logs/transcript_full.jsonl") or bundle.find("brain/*/logs/transcript.jsonl")
     for file in logs:
-        steps = Steps(Conversation(file.path.split("/")[1], file.path))
+        steps = AntigravitySteps(Conversation(file.path.split("/")[1], file.path))
         bundle.feed(file, bundle.records(file), steps.step)
         yield steps.conversation
     if not logs:
@@ -27,7 +27,7 @@ def read(bundle: Bundle) -> Iterator[Conversation | Label]:
             bundle.skip(file, "an encrypted conversation, kept raw")
 
 
-class Steps(Transcript):
+class AntigravitySteps(Transcript):
     def __init__(self, conversation: Conversation) -> None:
         super().__init__(conversation)
         self._unanswered: deque[ToolCall] = deque()

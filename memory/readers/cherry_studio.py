@@ -9,12 +9,12 @@ from memory.readers.base import Bundle, Reader
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*.jsonl"):
-        session = _Session(bundle, file)
+        session = _CherryStudioSession(bundle, file)
         bundle.feed(file, bundle.records(file), session.record)
         yield session.finish()
 
 
-class _Session(claude_code.Session):
+class _CherryStudioSession(claude_code.ClaudeCodeSession):
     def say(self, reply: Message, text: str) -> None:
         reply.text, text = _without_repeat(reply.text, text)
         super().say(reply, text)
@@ -25,7 +25,7 @@ class _Session(claude_code.Session):
 
 
 def _without_repeat(before: str, text: str) -> tuple[str, str]:
-    """Of two states of one text, only the longer."""
+    """Where one text is an earlier state of another, keep only the longer."""
     text = text.strip("\n")
     if text.startswith(before):
         return "", text

@@ -38,7 +38,7 @@ _TITLES = ("customTitle", "aiTitle", "description", "summary")  # best first
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.files:
         if file.name.endswith(".jsonl") and "/" in file.path:  # the root's own history.jsonl only repeats prompts
-            session = Session(bundle, file)
+            session = ClaudeCodeSession(bundle, file)
             bundle.feed(file, bundle.records(file, ignore=_is_bulk), session.record)
             yield session.finish()
 
@@ -57,7 +57,7 @@ def usage_of(usage: Any) -> Usage | None:
     )
 
 
-class Session(Transcript):
+class ClaudeCodeSession(Transcript):
     def __init__(self, bundle: Bundle, file: File) -> None:
         super().__init__(Conversation(file.stem, file.path))
         self.bundle, self.file = bundle, file
@@ -109,7 +109,8 @@ class Session(Transcript):
 
     def finish(self) -> Conversation:
         conversation, file = self.conversation, self.file
-        conversation.project = file.project or conversation.project  # after a move, only its folder's name is new
+        # After a move, only the folder's name tells the new project.
+        conversation.project = file.project or conversation.project
         base = file.path.removesuffix(".jsonl")
         described_in = f"{base}.meta.json", f"{base}/custom-title.json"
         for side in self.bundle.files:
@@ -124,7 +125,7 @@ class Session(Transcript):
 
     def _begin(self, record: Record) -> None:
         conversation = self.conversation
-        # A fork's copies keep their old times, but the bookkeeping above them is its own.
+        # Messages that a fork copied keep their old times, so only its bookkeeping says when it began.
         conversation.started = conversation.started or moment(record.get("timestamp"))
         if "cwd" not in record:
             return
@@ -141,7 +142,7 @@ class Session(Transcript):
 
     def _typed(self, text: str, record: Record) -> None:
         text = without(text, *_INJECTED).strip()
-        if command := _COMMAND.match(text):  # no prompt, but often all that says what was asked for
+        if command := _COMMAND.match(text):  # not a prompt, but often the only record of what was asked for
             note = self.add("note", f"{command[1]} {command[2]}", id=record.get("uuid"), time=record.get("timestamp"))
             note.key = note.id
         if not text or text.startswith(_NOT_TYPED):

@@ -12,7 +12,7 @@ from memory.readers.claude_code import usage_of
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*.jsonl") or bundle.find("*.json"):
-        session = _Session(Conversation(bundle.id or file.stem, file.path))
+        session = _ClawCodeSession(Conversation(bundle.id or file.stem, file.path))
         if file.name.endswith(".jsonl"):
             bundle.feed(file, bundle.records(file), session.record)
         elif file.name.endswith((".meta.json", ".deleted.json")):
@@ -22,7 +22,7 @@ def read(bundle: Bundle) -> Iterator[Conversation]:
         yield session.conversation
 
 
-class _Session(Chat):
+class _ClawCodeSession(Chat):
     def document(self, bundle: Bundle, file: File, document: Record) -> None:
         self._describe(document)
         bundle.feed(file, document["messages"], self._message)

@@ -14,7 +14,7 @@ _ENVELOPE = re.compile(r"\A\s*<user_(?:input|command)\b[^>]*>|</user_(?:input|co
 def read(bundle: Bundle) -> Iterator[Found]:
     for file in bundle.find("*.messages.json"):
         if isinstance(document := bundle.document(file), dict):
-            session = _Session(_conversation(bundle, file, document))
+            session = _ClineSession(_conversation(bundle, file, document))
             bundle.feed(file, document.get("messages") or (), session.message)
             yield session.conversation
     yield from read_tasks(bundle)
@@ -33,7 +33,7 @@ def _conversation(bundle: Bundle, file: File, document: Record) -> Conversation:
     return conversation
 
 
-class _Session(Transcript):
+class _ClineSession(Transcript):
     def message(self, record: Record) -> None:
         id, time, content = record.get("id"), record.get("ts"), record["content"]
         if record["role"] == "assistant":

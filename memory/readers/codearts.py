@@ -9,13 +9,13 @@ from memory.readers.base import Bundle, Reader, Record, moment, text_of
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*/history.jsonl"):
-        session = _Session(Conversation(file.folder.rpartition("/")[2], file.path))
+        session = _CodeArtsSession(Conversation(file.folder.rpartition("/")[2], file.path))
         feed_document(bundle, beside(bundle, file, "meta.json"), session.describe)
         bundle.feed(file, bundle.records(file), session.message)
         yield session.conversation
 
 
-class _Session(Chat):
+class _CodeArtsSession(Chat):
     def describe(self, meta: Record) -> None:
         self.conversation.title, self.conversation.project = meta.get("title"), meta.get("working_directory")
         self.conversation.started = moment(meta.get("created_at"))

@@ -16,7 +16,7 @@ _EXIT_CODE = re.compile(r"^Exit Code: (?!0$)\S+$", re.MULTILINE)
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*.jsonl"):
-        session = _Session(Conversation(file.stem, file.path))
+        session = _CodeBuddySession(Conversation(file.stem, file.path))
         if file.folder.endswith("/subagents"):
             session.descends_from(file.folder.split("/")[-2], "subagent")
         bundle.feed(file, bundle.records(file), session.record)
@@ -24,7 +24,7 @@ def read(bundle: Bundle) -> Iterator[Conversation]:
         yield session.conversation
 
 
-class _Session(Chat):
+class _CodeBuddySession(Chat):
     injected = (
         *("system-reminder", "command-name", "command-message", "command-args", "local-command-stdout"),
         *("teammate-message", "task-notification"),

@@ -10,12 +10,12 @@ from memory.readers.base import Bundle, Reader, Record, text_of
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*/chat-messages.json"):
-        session = _Session(Conversation(file.folder.rpartition("/")[2], file.path))
+        session = _CodebuffSession(Conversation(file.folder.rpartition("/")[2], file.path))
         feed_document(bundle, file, partial(bundle.feed, file, handle=session.message))
         yield session.conversation
 
 
-class _Session(Chat):
+class _CodebuffSession(Chat):
     def message(self, message: Record) -> None:
         """Its `timestamp` is only a time of day, as it was shown."""
         if message["variant"] == "user":

@@ -11,12 +11,12 @@ from memory.readers.base import Bundle, File, Reader, Record, moment, picked
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*.json"):
         if "/artifacts/" not in file.path:
-            session = _Session(Conversation(file.stem, file.path))
+            session = _CodeWhaleSession(Conversation(file.stem, file.path))
             feed_document(bundle, file, partial(session.document, bundle, file))
             yield session.conversation
 
 
-class _Session(Chat):
+class _CodeWhaleSession(Chat):
     injected = ("turn_meta", "system-reminder")
 
     def document(self, bundle: Bundle, file: File, document: Record) -> None:

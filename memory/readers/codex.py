@@ -33,7 +33,7 @@ def read(bundle: Bundle) -> Iterator[Found]:
     names = {row.get("id"): row.get("name") for row in bundle.rows("threads")}
     project = None
     for file in bundle.find("*rollout-*.jsonl", "*rollout-*.jsonl.zst"):
-        rollout = Rollout(file)
+        rollout = CodexRollout(file)
         bundle.feed(file, bundle.records(file), rollout.record)
         conversation = rollout.conversation
         conversation.title, project = names.get(conversation.id), conversation.project
@@ -52,7 +52,7 @@ def usage_of(usage: Record) -> Usage:
     return Usage(max(total - read - written, 0), output, read, written, count(usage.get("reasoning_output_tokens")))
 
 
-class Rollout(Transcript):
+class CodexRollout(Transcript):
     def __init__(self, file: File) -> None:
         super().__init__(Conversation(file.stem[-36:], file.path))
         if file.path.startswith("archived_sessions/"):

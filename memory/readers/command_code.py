@@ -7,7 +7,7 @@ from memory.model import Conversation, ToolCall
 from memory.readers import omp
 from memory.readers._chats import beside, feed_document, tokens
 from memory.readers.base import Bundle, Reader, Record, text_of
-from memory.readers.omp import Session, replayed
+from memory.readers.omp import PiForkSession, replayed
 
 _COUNTERS = "inputTokens outputTokens cacheReadTokens cacheWriteTokens"
 
@@ -15,12 +15,12 @@ _COUNTERS = "inputTokens outputTokens cacheReadTokens cacheWriteTokens"
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*.jsonl"):
         if not file.name.endswith((".checkpoints.jsonl", ".prompts.jsonl")):
-            session = _Session(Conversation(file.stem, file.path))
+            session = _CommandCodeSession(Conversation(file.stem, file.path))
             feed_document(bundle, beside(bundle, file, f"{file.stem}.meta.json"), session.describe)
             yield replayed(bundle, file, bundle.records(file), session)
 
 
-class _Session(Session):
+class _CommandCodeSession(PiForkSession):
     def describe(self, meta: Record) -> None:
         self.conversation.title = meta.get("title")
 

@@ -18,7 +18,7 @@ def read(bundle: Bundle) -> Iterator[Found]:
             place, title = document.get("workspaceDirectory"), document.get("title")
             conversation = Conversation(file.stem, file.path, path_of(place) or place or None)
             conversation.title = None if title in _UNNAMED else title
-            bundle.feed(file, document.get("history") or (), _Session(conversation).item)
+            bundle.feed(file, document.get("history") or (), _ContinueSession(conversation).item)
             yield conversation
 
 
@@ -28,7 +28,7 @@ def _labels(bundle: Bundle, file: File, entries: list[Record]) -> list[Label]:
     return labels
 
 
-class _Session(Transcript):
+class _ContinueSession(Transcript):
     def __init__(self, conversation: Conversation) -> None:
         super().__init__(conversation)
         self._thought = ""  # a message of its own, before the reply

@@ -51,7 +51,7 @@ class ChangeLog:
 
 def _session(bundle: Bundle, file: File, log: ChangeLog) -> Conversation:
     state = log.state
-    session = Session(Conversation(text_of(state.get("sessionId")) or file.stem, file.path))
+    session = CopilotChatSession(Conversation(text_of(state.get("sessionId")) or file.stem, file.path))
     conversation = session.conversation
     conversation.title, conversation.started = state.get("customTitle"), moment(state.get("creationDate"))
     workspace = bundle.document(bundle.neighbour(file, file.folder.rpartition("/")[0] + "/workspace.json"))
@@ -67,7 +67,7 @@ def _session(bundle: Bundle, file: File, log: ChangeLog) -> Conversation:
     return conversation
 
 
-class Session(Transcript):
+class CopilotChatSession(Transcript):
     def __init__(self, conversation: Conversation) -> None:
         super().__init__(conversation)
         self._requests: set[str] = set()

@@ -11,14 +11,14 @@ from memory.readers.base import Bundle, File, Reader, Record, Transcript, count,
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("session-state/*.jsonl"):
-        session = _Session(file)
+        session = _CopilotCliSession(file)
         bundle.feed(file, bundle.records(file), session.event)
         if workspace := bundle.neighbour(file, f"{file.folder}/workspace.yaml"):
             session.describe(bundle.text(workspace))
         yield from session.finish()
 
 
-class _Session:
+class _CopilotCliSession:
     """Events of the many other types say nothing that these do not."""
 
     def __init__(self, file: File) -> None:

@@ -10,14 +10,14 @@ from memory.readers.base import Bundle, File, Reader, Record, moment, text_of
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*.json"):
-        session = _Session(Conversation(file.stem, file.path))
+        session = _CortexCodeSession(Conversation(file.stem, file.path))
         feed_document(bundle, file, partial(session.document, bundle, file))
         for log in () if session.conversation.messages else bundle.find("*.history.jsonl"):
             bundle.feed(log, bundle.records(log), session.message)
         yield session.conversation
 
 
-class _Session(Chat):
+class _CortexCodeSession(Chat):
     def document(self, bundle: Bundle, file: File, document: Record) -> None:
         conversation, title = self.conversation, text_of(document.get("title"))
         conversation.title = None if title.startswith("Chat for session:") else title

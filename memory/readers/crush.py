@@ -20,11 +20,11 @@ def read(bundle: Bundle) -> Iterator[Conversation]:
             conversation.parent, conversation.relation = parent, "subagent"
         elif row.get("cost"):  # which includes its subagents'
             conversation.charges = [Charge(Usage(cost=row["cost"]))]
-        bundle.feed("messages", messages[row["id"]], _Session(conversation).message)
+        bundle.feed("messages", messages[row["id"]], _CrushSession(conversation).message)
         yield conversation
 
 
-class _Session(Transcript):
+class _CrushSession(Transcript):
     def message(self, row: Record) -> None:
         id, time = row["id"], row.get("created_at")
         parts = defaultdict(list)

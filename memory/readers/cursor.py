@@ -50,7 +50,7 @@ def _workspace(chat: Record) -> str | None:
 
 
 def _chat(bundle: Bundle, id: str, header: Record, bubbles: dict[str, Record]) -> Conversation:
-    chat = Chat(Conversation(id))
+    chat = CursorChat(Conversation(id))
     bundle.feed(_TABLE, [header], chat.describe)
     unlisted = dict(bubbles)
     # The oldest chats hold their messages themselves.
@@ -64,7 +64,7 @@ def _chat(bundle: Bundle, id: str, header: Record, bubbles: dict[str, Record]) -
     return chat.conversation
 
 
-class Chat(Transcript):
+class CursorChat(Transcript):
     def __init__(self, conversation: Conversation) -> None:
         super().__init__(conversation)
         self._model: str | None = None

@@ -22,7 +22,7 @@ _CHILD = b"\x0a\x20"  # protobuf field 1, 32 bytes long
 def read(bundle: Bundle) -> Iterator[Conversation]:
     if bundle.id is None:
         return
-    chat = Chat(Conversation(bundle.id))
+    chat = CursorCliChat(Conversation(bundle.id))
     conversation = chat.conversation
     blobs = {row["id"]: row["data"] for row in bundle.rows("blobs") if isinstance(row["data"], bytes)}
     bundle.feed("meta", bundle.rows("meta"), chat.describe)
@@ -52,7 +52,7 @@ def _children(root: bytes) -> Iterator[str]:
         at += size
 
 
-class Chat(Transcript):
+class CursorCliChat(Transcript):
     def __init__(self, conversation: Conversation) -> None:
         super().__init__(conversation)
         self.root = ""

@@ -14,7 +14,7 @@ _COUNTERS = "inputTokens outputTokens cacheReadTokens cacheWriteTokens reasoning
 def read(bundle: Bundle) -> Iterator[Conversation]:
     if files := bundle.find("*.jsonl", "*.jsonl.zstd"):
         file = max(files, key=_format)  # a migration leaves the older ones in place
-        session = _Session(Conversation(file.folder.rpartition("/")[2], file.path))
+        session = _DeepSeekSession(Conversation(file.folder.rpartition("/")[2], file.path))
         bundle.feed(file, bundle.records(file), session.event)
         session.keep_unfinished()
         yield session.conversation
@@ -25,7 +25,7 @@ def _format(file: File) -> int:
     return int(found[1]) if found else 0
 
 
-class _Session(Chat):
+class _DeepSeekSession(Chat):
     def __init__(self, conversation: Conversation) -> None:
         super().__init__(conversation)
         self._streamed: list[str] = []

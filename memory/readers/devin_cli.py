@@ -50,12 +50,12 @@ def _filled(
         messages[key] = {**message, "live": live, "time": first.get("time") or node.get("created_at")}
 
     bundle.feed(_NODES, nodes, add)
-    session = _Session(conversation)
+    session = _DevinCliSession(conversation)
     bundle.feed(_NODES, messages.values(), lambda message: session.message(message, model))
     return conversation
 
 
-class _Session(Chat):
+class _DevinCliSession(Chat):
     def message(self, message: Record, model: str | None) -> None:
         with self.marking(removed=not message["live"]):
             self._add(message, message.get("metadata") or {}, model)

@@ -11,13 +11,13 @@ _COUNTERS = "inputTokens outputTokens cacheReadTokens cacheCreationTokens thinki
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*.jsonl"):
-        session = _Session(Conversation(file.stem, file.path))
+        session = _FactoryDroidSession(Conversation(file.stem, file.path))
         bundle.feed(file, bundle.records(file), session.record)
         feed_document(bundle, beside(bundle, file, f"{file.stem}.settings.json"), session.settings)
         yield session.conversation
 
 
-class _Session(Chat):
+class _FactoryDroidSession(Chat):
     def record(self, record: Record) -> None:
         kind, id, time = record["type"], record.get("id"), record.get("timestamp")
         if kind == "message":

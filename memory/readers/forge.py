@@ -15,14 +15,15 @@ _COUNTERS = "prompt_tokens completion_tokens cached_tokens"
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for row in bundle.rows("conversations"):
         if row.get("context"):
-            session = _Session(Conversation(text_of(row.get("conversation_id")), title=row.get("title")))
+            session = _ForgeSession(Conversation(text_of(row.get("conversation_id")), title=row.get("title")))
             bundle.feed("conversations", [row], partial(session.row, bundle))
             yield session.conversation
 
 
-class _Session(Chat):
+class _ForgeSession(Chat):
     def row(self, bundle: Bundle, row: Record) -> None:
-        self.conversation.started, self.conversation.updated = map(moment, (row["created_at"], row.get("updated_at")))
+        self.conversation.started = moment(row["created_at"], utc=True)
+        self.conversation.updated = moment(row.get("updated_at"), utc=True)
         bundle.feed("conversations", loads(row["context"])["messages"], self._entry)
 
     def _entry(self, entry: Record) -> None:

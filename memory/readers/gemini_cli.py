@@ -27,10 +27,10 @@ _EXIT_CODE = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*/chats/*.json", "*/chats/*.jsonl"):
-        log = Log()
+        log = GeminiCliLog()
         records = bundle.records(file) if file.name.endswith(".jsonl") else filter(None, [bundle.document(file)])
         bundle.feed(file, records, log.apply)
-        chat = Chat(_conversation(bundle, file, log.header), log)
+        chat = GeminiCliChat(_conversation(bundle, file, log.header), log)
         bundle.feed(file, log.messages.values(), chat.message)
         yield chat.conversation
 
@@ -61,7 +61,7 @@ def typed(parts: Any) -> str:
     return without(text_of(parts), *_INJECTED).partition(_REFERENCED_FILES)[0].strip()
 
 
-class Log:
+class GeminiCliLog:
     """The last form of every message that the file ever had."""
 
     def __init__(self) -> None:
@@ -93,7 +93,7 @@ class Log:
     def _patch(self, patch: Record) -> None:
         for update in patch.get("updates") or ():
             if message := self.messages.get(update["id"]):
-                # An update respells a reply, or masks old tool output. It only fills in what was missing.
+                # A later record may reword a reply or mask old tool output, so take from it only what was missing.
                 message["content"] = message.get("content") or update.get("content")
                 message["toolCalls"] = message.get("toolCalls") or update.get("toolCalls")
         for id in patch.get("removeIds") or ():
@@ -102,8 +102,8 @@ class Log:
             self.live = {id: None for id in order if id in self.live} | self.live
 
 
-class Chat(Transcript):
-    def __init__(self, conversation: Conversation, log: Log) -> None:
+class GeminiCliChat(Transcript):
+    def __init__(self, conversation: Conversation, log: GeminiCliLog) -> None:
         super().__init__(conversation)
         self._live = log.live
 

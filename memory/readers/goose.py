@@ -11,7 +11,7 @@ from memory.readers.base import Bundle, Reader, Record, Transcript, count, loads
 def read(bundle: Bundle) -> Iterator[Conversation]:
     messages, ledger = _by_session(bundle, "messages"), _by_session(bundle, "usage_ledger")
     for row in bundle.rows("sessions"):
-        session = _Session(row["id"], row)
+        session = _GooseSession(row["id"], row)
         session.conversation.born = [row.get("created_at")]
         # Not by time: a tool's result can be stamped before its call.
         rows = sorted(messages[row["id"]], key=lambda one: count(one.get("id")))
@@ -21,18 +21,18 @@ def read(bundle: Bundle) -> Iterator[Conversation]:
         yield session.conversation
     for file in bundle.find("*.jsonl"):
         records = bundle.records(file)
-        session = _Session(file.stem, next(records, {}))
+        session = _GooseSession(file.stem, next(records, {}))
         bundle.feed(file, records, session.message)
         # The files stay behind when Goose moves them into its database.
         session.conversation.path, session.conversation.fallback = file.path, True
         yield session.conversation
 
 
-class _Session(Transcript):
+class _GooseSession(Transcript):
     def __init__(self, id: str, header: Record) -> None:
         title = header.get("name") or header.get("description")
         conversation = Conversation(id, project=header.get("working_dir"), title=title)
-        conversation.started = moment(header.get("created_at"))
+        conversation.started = moment(header.get("created_at"), utc=True)
         conversation.scheduled = bool(header.get("schedule_id"))
         conversation.metadata = picked(header, "provider_name", "session_type")
         if header.get("session_type") == "sub_agent":
@@ -87,7 +87,7 @@ def _by_session(bundle: Bundle, table: str) -> dict[Any, list[Record]]:
 
 
 def _charge(entry: Record) -> Charge:
-    return Charge(_usage(entry), time=moment(entry.get("created_timestamp")), model=entry.get("model"))
+    return Charge(_usage(entry), time=moment(entry.get("created_timestamp"), utc=True), model=entry.get("model"))
 
 
 def _usage(row: Record, prefix: str = "") -> Usage:

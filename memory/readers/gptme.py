@@ -11,12 +11,12 @@ _COUNTERS = "input_tokens output_tokens cache_read_tokens cache_creation_tokens"
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*/conversation.jsonl"):
-        session = _Session(Conversation(file.folder.rpartition("/")[2], file.path))
+        session = _GptmeSession(Conversation(file.folder.rpartition("/")[2], file.path))
         bundle.feed(file, bundle.records(file), session.message)
         yield session.conversation
 
 
-class _Session(Chat):
+class _GptmeSession(Chat):
     def message(self, line: Record) -> None:
         details, time = line.get("metadata") or {}, line.get("timestamp")
         if line["role"] == "system":
@@ -26,4 +26,4 @@ class _Session(Chat):
             reply.model, reply.usage = details.get("model"), tokens(details.get("usage"), _COUNTERS)
 
 
-READER = Reader(read)
+READER = Reader(read, version=2)

@@ -13,7 +13,7 @@ _COUNTERS = "inputTokens outputTokens cachedReadTokens cacheCreationTokens reaso
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*/updates.jsonl"):
-        session = _Session(Conversation(file.folder.rpartition("/")[2], file.path))
+        session = _GrokBuildSession(Conversation(file.folder.rpartition("/")[2], file.path))
         feed_document(bundle, beside(bundle, file, "summary.json"), session.describe)
         bundle.feed(file, bundle.records(file), session.update)
         yield session.finish()
@@ -28,7 +28,7 @@ def _from_rows(bundle: Bundle, row: Record) -> Conversation:
     return chat.conversation
 
 
-class _Session(Chat):
+class _GrokBuildSession(Chat):
     def __init__(self, conversation: Conversation) -> None:
         super().__init__(conversation)
         self._model: str | None = None

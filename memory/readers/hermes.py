@@ -14,7 +14,7 @@ _PARTS = "\0json:"
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     if bundle.rows("messages") or bundle.rows("sessions"):
-        session = _Session(Conversation(bundle.id or ""))
+        session = _HermesSession(Conversation(bundle.id or ""))
         bundle.feed("sessions", bundle.rows("sessions"), session.describe)
         bundle.feed("messages", in_order(bundle.rows("messages"), "id"), session.message)
         # The newer table also has the calls on the side, such as those for a title.
@@ -26,7 +26,7 @@ def read(bundle: Bundle) -> Iterator[Conversation]:
 
 
 def _from_file(bundle: Bundle, file: File) -> Conversation:
-    session = _Session(Conversation(file.stem.removeprefix("session_"), file.path, fallback=True))
+    session = _HermesSession(Conversation(file.stem.removeprefix("session_"), file.path, fallback=True))
     if file.name.endswith(".jsonl"):
         bundle.feed(file, bundle.records(file), session.message)
     else:
@@ -34,7 +34,7 @@ def _from_file(bundle: Bundle, file: File) -> Conversation:
     return session.conversation
 
 
-class _Session(Chat):
+class _HermesSession(Chat):
     def __init__(self, conversation: Conversation) -> None:
         super().__init__(conversation)
         self._model: str | None = None
@@ -86,4 +86,4 @@ class _Session(Chat):
         return False
 
 
-READER = Reader(read)
+READER = Reader(read, version=2)

@@ -10,12 +10,12 @@ from memory.readers.base import Bundle, Reader, Record
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*.jsonl"):
-        session = _Session(bundle, file)
+        session = _IFlowSession(bundle, file)
         bundle.feed(file, bundle.records(file), session.record)
         yield session.finish()
 
 
-class _Session(claude_code.Session):
+class _IFlowSession(claude_code.ClaudeCodeSession):
     def assistant(self, record: Record) -> None:
         message = record["message"]
         if isinstance(blocks := message["content"], list):

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from memory.model import Conversation, Label
-from memory.readers._jetbrains_blocks import Blocks
+from memory.readers._jetbrains_blocks import JetBrainsBlocks
 from memory.readers.base import Bundle, File, Reader, Transcript, loads, moment
 
 _COMPONENT = "ChatSessionStateTemp"
@@ -26,14 +26,14 @@ def read(bundle: Bundle) -> Iterator[Conversation | Label]:
                 if conversation.fallback:
                     yield Label(conversation.id, conversation.title, project, conversation.started)
     for file in bundle.find("aia-task-history/*.events"):
-        task = Task(Conversation(file.stem, file.path))
+        task = JetBrainsTask(Conversation(file.stem, file.path))
         bundle.feed(file, bundle.lines(file), task.line)
         bundle.feed(file, task.steps.values(), task.write)
         if task.conversation.messages:
             yield task.conversation
 
 
-class Task(Blocks):
+class JetBrainsTask(JetBrainsBlocks):
     def line(self, line: bytes) -> None:
         if not line.strip() or b"AUI_EVENTS_V" in line:
             return

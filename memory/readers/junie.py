@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from memory.model import Charge, Conversation, Label, Usage
-from memory.readers._jetbrains_blocks import Blocks
+from memory.readers._jetbrains_blocks import JetBrainsBlocks
 from memory.readers.base import Bundle, File, Reader, Record, count, loads, moment, text_of
 
 _COUNTERS = ("inputTokens", "outputTokens", "cacheInputTokens", "cacheCreateTokens")
@@ -23,7 +23,7 @@ def read(bundle: Bundle) -> Iterator[Conversation | Label]:
 
 
 def _session(bundle: Bundle, file: File) -> Conversation:
-    session = Session(Conversation(file.path.split("/")[1], file.path))
+    session = JunieSession(Conversation(file.path.split("/")[1], file.path))
     records = bundle.records(file, ignore=lambda line: any(kind in line[:300] for kind in _UNWANTED))
     bundle.feed(file, records, session.event)
     steps = list(session.steps.values())
@@ -42,7 +42,7 @@ def _headless_task(bundle: Bundle, file: File) -> str:
     return ""
 
 
-class Session(Blocks):
+class JunieSession(JetBrainsBlocks):
     def event(self, record: Record) -> None:
         time = record.get("timestampMs")
         if record["kind"] in ("UserPromptEvent", "UserResponseEvent"):

@@ -10,7 +10,7 @@ from memory.readers.base import Bundle, File, Reader, Record, Transcript, count,
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("sessions/*/agents/*/wire.jsonl"):
-        wire = _Wire(_conversation(bundle, file))
+        wire = _KimiWire(_conversation(bundle, file))
         bundle.feed(file, bundle.records(file), wire.event)
         yield wire.conversation
     for file in bundle.find("sessions/*.jsonl"):
@@ -37,7 +37,7 @@ def _id(session: str, agent: str) -> str:
     return session if agent == "main" else f"{session}:{agent}"
 
 
-class _Wire(Transcript):
+class _KimiWire(Transcript):
     """Takes the events that build the model's context. The many others repeat them, or are bookkeeping."""
 
     def __init__(self, conversation: Conversation) -> None:

@@ -38,7 +38,7 @@ def read(bundle: Bundle) -> Iterator[Conversation]:
 
 def _log(bundle: Bundle, file: File) -> Conversation:
     in_folder = file.name == "messages.jsonl"
-    session = Session(Conversation(file.folder.rpartition("/")[2] if in_folder else file.stem, file.path))
+    session = KiroSession(Conversation(file.folder.rpartition("/")[2] if in_folder else file.stem, file.path))
     header = bundle.neighbour(file, f"{file.folder}/{'session' if in_folder else file.stem}.json")
     bundle.feed(file, [bundle.document(header) or {}], session.describe)
     bundle.feed(file, bundle.records(file), session.event if in_folder else session.entry)
@@ -46,7 +46,7 @@ def _log(bundle: Bundle, file: File) -> Conversation:
 
 
 def _document(bundle: Bundle, file: File) -> Conversation:
-    session = Session(Conversation(file.stem, file.path))
+    session = KiroSession(Conversation(file.stem, file.path))
     if isinstance(document := bundle.document(file), dict):  # a list is the index of a workspace's sessions
         bundle.feed(file, [document], session.describe)
         bundle.feed(file, document.get("chat") or document.get("history") or (), session.said)
@@ -55,14 +55,14 @@ def _document(bundle: Bundle, file: File) -> Conversation:
 
 def _row(bundle: Bundle, row: Record) -> Conversation:
     state = loads(row["value"])
-    session = Session(Conversation(row.get("conversation_id") or state["conversation_id"], project=row["key"]))
+    session = KiroSession(Conversation(row.get("conversation_id") or state["conversation_id"], project=row["key"]))
     conversation = session.conversation
     conversation.started, conversation.updated = moment(row.get("created_at")), moment(row.get("updated_at"))
     bundle.feed(_TABLES[0], state["history"], session.exchange)
     return conversation
 
 
-class Session(Transcript):
+class KiroSession(Transcript):
     _open: Message | None = None
 
     def describe(self, header: Record) -> None:
@@ -113,7 +113,7 @@ class Session(Transcript):
                 self.call(reply, payload["toolName"], payload.get("args"), id=payload["toolCallId"])
             elif payload.get("operationType") != "Reasoning":
                 self.say(reply, text)
-            elif text != "...":  # stands for reasoning that is sealed
+            elif text != "...":  # a placeholder for encrypted reasoning
                 self.think(reply, text)
         elif kind not in _BOOKKEEPING:
             raise UnknownRecord(kind)

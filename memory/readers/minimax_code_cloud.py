@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from memory.model import Conversation
 from memory.readers import minimax_code
 from memory.readers.base import Bundle, Reader, Record, loads, moment, picked
-from memory.readers.minimax_code.messages import Session
+from memory.readers.minimax_code.messages import MiniMaxSession
 
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*.json-seq"):
         # RFC 7464: a record separator stands before each answer. The first describes the session.
         _, described, *pages = bundle.text(file).split("\x1e")
-        session = Session(Conversation(bundle.id or file.stem, file.path, fallback=True))
+        session = MiniMaxSession(Conversation(bundle.id or file.stem, file.path, fallback=True))
         _describe(session.conversation, _parsed(described))
         messages: dict[str, Record] = {}
         for page in map(_parsed, pages):

@@ -36,8 +36,8 @@ def _legacy(bundle: Bundle, file: File) -> Conversation:
 
 def _unified(bundle: Bundle, current: File) -> Conversation:
     meta = bundle.document(bundle.neighbour(current, f"{current.folder}/meta.json")) or {}
-    state = _State(bundle, current)
-    session = _Session(_conversation(current, meta), _model(meta))
+    state = _MistralVibeState(bundle, current)
+    session = _MistralVibeSession(_conversation(current, meta), _model(meta))
     bundle.feed(current, state.entries.values(), session.entry)
     if isinstance(tokens := state.session.get("tokenUsage"), dict):
         cached = count(tokens.get("cachedInputTokens"))
@@ -51,7 +51,7 @@ def _model(meta: Record) -> str | None:
     return text_of(config.get("model_name") or config.get("active_model")) or None
 
 
-class _State:
+class _MistralVibeState:
     """What the user sees of a session. Unlike the model's context, it loses nothing in a compaction."""
 
     def __init__(self, bundle: Bundle, current: File) -> None:
@@ -101,7 +101,7 @@ class _State:
                     self.session = dict(change["state"]["session"])
 
 
-class _Session(Transcript):
+class _MistralVibeSession(Transcript):
     def __init__(self, conversation: Conversation, model: str | None) -> None:
         super().__init__(conversation)
         self._model = model
@@ -141,4 +141,4 @@ class _Session(Transcript):
             self.result(entry["id"], text, failed=state["status"] == "failed" or bool(fields.get("returncode")))
 
 
-READER = Reader(read)
+READER = Reader(read, version=2)

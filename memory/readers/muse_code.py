@@ -13,7 +13,7 @@ _FOLDER_IN = ("runtime.session.metadata", "runtime.session.route_facts", "sessio
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*/session.jsonl"):
-        session = _Session(Conversation(file.folder.rpartition("/")[2], file.path))
+        session = _MuseCodeSession(Conversation(file.folder.rpartition("/")[2], file.path))
         bundle.feed(file, bundle.records(file), session.line)
         session.descends_from(file.folder.rpartition("/subagent/")[0].rpartition("/")[2], "subagent")
         # Children without a folder are its own observers, which nobody asked for.
@@ -21,7 +21,7 @@ def read(bundle: Bundle) -> Iterator[Conversation]:
             yield session.conversation
 
 
-class _Session(Chat):
+class _MuseCodeSession(Chat):
     def __init__(self, conversation: Conversation) -> None:
         super().__init__(conversation)
         self._stream: Any = None

@@ -13,7 +13,7 @@ _COMPACTION, _SUBAGENT = 6, 2
 def read(bundle: Bundle) -> Iterator[Conversation]:
     if items := in_order(bundle.rows("conversation_items"), "position"):
         row, more = (next(iter(bundle.rows(name)), {}) for name in ("conversations", "omnigent_conversation_metadata"))
-        session = _Session(Conversation(bundle.id or "", project=more.get("workspace"), title=row.get("title")))
+        session = _OmnigentSession(Conversation(bundle.id or "", project=more.get("workspace"), title=row.get("title")))
         session.conversation.started = moment(row.get("created_at"))
         if isinstance(parent := row.get("parent_conversation_id"), bytes):
             session.descends_from(parent.hex(), "subagent" if more.get("kind") == _SUBAGENT else "fork")
@@ -21,7 +21,7 @@ def read(bundle: Bundle) -> Iterator[Conversation]:
         yield session.conversation
 
 
-class _Session(Chat):
+class _OmnigentSession(Chat):
     def item(self, row: Record) -> None:
         item, time = loads(row["data"]), row.get("created_at")
         if row["type"] == _COMPACTION:

@@ -11,7 +11,7 @@ from memory.readers.base import Bundle, File, Reader, Record
 _SILENT = {"service_tier_change", "session_init", "mode_change", "session_state", "ttsr_injection"}
 
 
-class Session(Chat, pi.Session):
+class PiForkSession(Chat, pi.PiSession):
     def entry(self, record: Record) -> None:
         conversation, kind = self.conversation, record.get("type")
         title = conversation.title
@@ -29,14 +29,14 @@ class Session(Chat, pi.Session):
             super().message(message, id, time)
 
 
-def replayed(bundle: Bundle, where: File | str, entries: Iterable[Record], session: Session) -> Conversation:
+def replayed(bundle: Bundle, where: File | str, entries: Iterable[Record], session: PiForkSession) -> Conversation:
     bundle.feed(where, entries, session.entry)
     return session.finish()
 
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*.jsonl"):
-        session = Session(Conversation(bundle.id or file.stem, file.path))
+        session = PiForkSession(Conversation(bundle.id or file.stem, file.path))
         conversation = replayed(bundle, file, bundle.records(file), session)
         # A subagent's file is in a folder that is named like its parent's, `<time>_<id>`.
         session.descends_from(file.folder.rpartition("/")[2].partition("Z_")[2], "subagent")

@@ -6,7 +6,7 @@ from memory.model import Conversation
 from memory.readers import omp
 from memory.readers._chats import blob_file
 from memory.readers.base import Bundle, File, Reader, Record, loads, picked, text_of
-from memory.readers.omp import Session, replayed
+from memory.readers.omp import PiForkSession, replayed
 
 _EVENTS = "transcript_events"
 _COLD = ("session_transcript_cold_archives", "session_transcript_cold_archive_chunks")
@@ -14,7 +14,7 @@ _COLD = ("session_transcript_cold_archives", "session_transcript_cold_archive_ch
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     if events := _events(bundle):
-        conversation = replayed(bundle, _EVENTS, events, Session(Conversation(bundle.id or "")))
+        conversation = replayed(bundle, _EVENTS, events, PiForkSession(Conversation(bundle.id or "")))
         for window in bundle.rows("session_windows"):
             conversation.title = conversation.title or window.get("display_name")
             conversation.scheduled = ":cron:" in text_of(window.get("session_key"))
@@ -22,10 +22,10 @@ def read(bundle: Bundle) -> Iterator[Conversation]:
         yield conversation
     for row in bundle.rows(table := "session_transcript_archives"):
         archive = blob_file(table, row.get("archive_blob"), compressed=row.get("encoding") == "zstd")
-        yield replayed(bundle, archive, bundle.records(archive), Session(Conversation(bundle.id or "")))
+        yield replayed(bundle, archive, bundle.records(archive), PiForkSession(Conversation(bundle.id or "")))
     for file in bundle.find("*.jsonl", "*.jsonl.reset.*", "*.jsonl.deleted.*"):
         if ".checkpoint." not in file.name:  # a copy from before a compaction, which the transcript still holds
-            session = Session(Conversation(file.name.partition(".jsonl")[0], file.path))
+            session = PiForkSession(Conversation(file.name.partition(".jsonl")[0], file.path))
             yield replayed(bundle, file, bundle.records(file), session)
 
 

@@ -25,9 +25,9 @@ def read(bundle: Bundle) -> Iterator[Conversation]:
     messages = _grouped(bundle, "message", "session_id")
     parts = _grouped(bundle, "part", "message_id")
     for row in bundle.rows("session"):
-        yield _conversation(bundle, Session(row), messages.pop(row.get("id"), []), parts)
+        yield _conversation(bundle, OpencodeSession(row), messages.pop(row.get("id"), []), parts)
     for id, orphans in messages.items():
-        yield _conversation(bundle, Session({"id": id}), orphans, parts)
+        yield _conversation(bundle, OpencodeSession({"id": id}), orphans, parts)
     yield from _from_files(bundle)
 
 
@@ -44,7 +44,7 @@ def usage_of(message: Record) -> Usage | None:
     return usage
 
 
-class Session(Transcript):
+class OpencodeSession(Transcript):
     def __init__(self, row: Record, path: str | None = None) -> None:
         title, parent = text_of(row.get("title")), row.get("parent_id")
         conversation = Conversation(text_of(row.get("id")), path, row.get("directory"), parent=parent)
@@ -94,7 +94,7 @@ class Session(Transcript):
 
 
 def _conversation(
-    bundle: Bundle, session: Session, messages: list[Record], parts: dict[Any, list[Record]]
+    bundle: Bundle, session: OpencodeSession, messages: list[Record], parts: dict[Any, list[Record]]
 ) -> Conversation:
     def add(data: Record) -> None:
         message = session.message(data)
@@ -136,7 +136,7 @@ def _from_files(bundle: Bundle) -> Iterator[Conversation]:
     for file in sessions:
         if isinstance(info := bundle.document(file), dict):
             row = {**info, "id": file.stem, "parent_id": info.get("parentID")}
-            conversation = _conversation(bundle, Session(row, file.path), messages.get(file.stem, []), parts)
+            conversation = _conversation(bundle, OpencodeSession(row, file.path), messages.get(file.stem, []), parts)
             conversation.fallback = True
             yield conversation
 

@@ -9,13 +9,13 @@ from memory.readers.base import Bundle, Reader, Record, text_of
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     if files := sorted(bundle.find("*/events/*.json"), key=lambda file: (len(file.name), file.name)):
-        session = _Session(Conversation(files[0].path.split("/")[-3], files[0].path))
+        session = _OpenHandsSession(Conversation(files[0].path.split("/")[-3], files[0].path))
         for file in files:
             feed_document(bundle, file, session.event)
         yield session.conversation
 
 
-class _Session(Chat):
+class _OpenHandsSession(Chat):
     def event(self, event: Record) -> None:
         kind, id, time = event["kind"], event.get("id"), event.get("timestamp")
         if kind == "MessageEvent":
@@ -31,4 +31,4 @@ class _Session(Chat):
             self.result(event["tool_call_id"], seen.get("content"), failed=failed)
 
 
-READER = Reader(read)
+READER = Reader(read, version=2)

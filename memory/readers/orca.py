@@ -20,12 +20,12 @@ def read(bundle: Bundle) -> Iterator[Conversation]:
 
     bundle.feed(_ROWS, in_order(in_order(bundle.rows(_ROWS), "seq"), "ts"), add)
     if items:
-        session = _Session(Conversation(bundle.id or ""))
+        session = _OrcaSession(Conversation(bundle.id or ""))
         bundle.feed(_ROWS, items.values(), session.item)
         yield session.conversation
 
 
-class _Session(Chat):
+class _OrcaSession(Chat):
     def item(self, item: Record) -> None:
         body, id, time = item["body"], item["itemId"], item["time"]
         if body["kind"] == "tool-call":

@@ -11,7 +11,7 @@ _SILENT = {"model_change", "thinking_level_change", "label", "custom", "custom_m
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*.jsonl"):
-        session = Session(Conversation(_id_in(file.name), file.path))
+        session = PiSession(Conversation(_id_in(file.name), file.path))
         bundle.feed(file, bundle.records(file), session.entry)
         yield session.finish()
 
@@ -30,7 +30,7 @@ def usage_of(usage: Any) -> Usage | None:
     )
 
 
-class Session(Transcript):
+class PiSession(Transcript):
     def __init__(self, conversation: Conversation) -> None:
         super().__init__(conversation)
         self._parents: dict[str, str | None] = {}

@@ -11,12 +11,12 @@ _COUNTERS = "input_tokens output_tokens cache_read_input_tokens cache_write_inpu
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*.ndjson"):
-        session = _Session(Conversation(file.stem.removeprefix("trajectory-"), file.path))
+        session = _PoolsideSession(Conversation(file.stem.removeprefix("trajectory-"), file.path))
         bundle.feed(file, bundle.records(file), session.event)
         yield session.conversation
 
 
-class _Session(Chat):
+class _PoolsideSession(Chat):
     model: str | None = None
 
     def event(self, event: Record) -> None:

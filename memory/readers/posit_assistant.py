@@ -11,14 +11,14 @@ _COUNTERS = "inputTokens outputTokens cacheReadTokens cacheWriteTokens"
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*/lm-messages.jsonl"):
-        session = _Session(Conversation(file.folder.rpartition("/")[2], file.path))
+        session = _PositAssistantSession(Conversation(file.folder.rpartition("/")[2], file.path))
         session.descends_from(file.folder.rpartition("/subagents/")[0].rpartition("/")[2], "subagent")
         feed_document(bundle, beside(bundle, file, "conversation.json"), session.describe)
         bundle.feed(file, bundle.records(file), session.line)
         yield session.conversation
 
 
-class _Session(Chat):
+class _PositAssistantSession(Chat):
     abandoned: frozenset[int] = frozenset()
 
     def describe(self, tree: Record) -> None:

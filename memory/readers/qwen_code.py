@@ -21,7 +21,7 @@ from memory.readers.gemini_cli import add_diff, add_parts, answer, typed
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*/chats/*.jsonl", "*/subagents/*.jsonl"):
-        chat, meta = Chat(file), file.path.removesuffix(".jsonl") + ".meta.json"
+        chat, meta = QwenCodeChat(file), file.path.removesuffix(".jsonl") + ".meta.json"
         for side in bundle.files:
             if side.path == meta:
                 bundle.feed(side, filter(None, [bundle.document(side)]), chat.describe)
@@ -38,7 +38,7 @@ def usage_of(usage: Record) -> Usage:
     return Usage(max(prompt - cached, 0), output, cached, 0, thoughts)
 
 
-class Chat(Transcript):
+class QwenCodeChat(Transcript):
     def __init__(self, file: File) -> None:
         super().__init__(Conversation(file.stem, file.path))
         self._model: str | None = None

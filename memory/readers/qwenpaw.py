@@ -11,12 +11,12 @@ from memory.readers.base import Bundle, File, Reader, Record
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*.json"):
-        session = _Session(Conversation(bundle.id or file.stem, file.path))
+        session = _QwenPawSession(Conversation(bundle.id or file.stem, file.path))
         feed_document(bundle, file, partial(session.document, bundle, file))
         yield session.conversation
 
 
-class _Session(Chat):
+class _QwenPawSession(Chat):
     def document(self, bundle: Bundle, file: File, state: Record) -> None:
         bundle.feed(file, state["agent"]["memory"]["content"], self._message)
 
@@ -28,4 +28,4 @@ class _Session(Chat):
         self.anthropic(message, id=message.get("id"), time=message.get("timestamp"))
 
 
-READER = Reader(read)
+READER = Reader(read, version=2)

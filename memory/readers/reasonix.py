@@ -19,7 +19,8 @@ _MAX_FRAME = 8 << 20
 def read(bundle: Bundle) -> Iterator[Conversation]:
     logs = bundle.find("*/events.frames")
     for file in logs:
-        session, log = _Session(Conversation(file.folder.rpartition("/")[2], file.path)), _Log(bundle, file)
+        session = _ReasonixSession(Conversation(file.folder.rpartition("/")[2], file.path))
+        log = _ReasonixLog(bundle, file)
         bundle.feed(file, _frames(bundle, file), log.frame)
         bundle.feed(file, log.messages.values(), session.message)
         session.conversation.title = log.title
@@ -27,14 +28,14 @@ def read(bundle: Bundle) -> Iterator[Conversation]:
         yield session.conversation
     for file in () if logs else bundle.find("*.jsonl"):  # version 1 copies these into a log
         if not _SIDE_LOG.search(file.name):
-            session = _Session(Conversation(file.stem, file.path))
+            session = _ReasonixSession(Conversation(file.stem, file.path))
             bundle.feed(file, bundle.records(file), session.message)
             for name in (f"{file.stem}.meta.json", f"{file.name}.meta"):
                 feed_document(bundle, beside(bundle, file, name), session.describe)
             yield session.conversation
 
 
-class _Session(Chat):
+class _ReasonixSession(Chat):
     def describe(self, meta: Record) -> None:
         conversation = self.conversation
         title = meta.get("custom_title") or meta.get("topic_title") or meta.get("name") or meta.get("summary")
@@ -55,7 +56,7 @@ class _Session(Chat):
             call.failed = bool((message.get("tool_execution") or {}).get("exitCode"))
 
 
-class _Log:
+class _ReasonixLog:
     """The messages after all finished batches. One that was taken out stays, marked `removed`."""
 
     def __init__(self, bundle: Bundle, file: File) -> None:

@@ -16,19 +16,19 @@ _ROLES = {"user": "user", "tool": "user", "agent": "assistant"}  # the other typ
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for row in bundle.rows("conversations"):
-        session = _Session(Conversation(bundle.id or "", project=row.get("cwd"), title=row.get("slug")))
-        session.conversation.started = moment(row.get("created_at"))
+        session = _ShelleySession(Conversation(bundle.id or "", project=row.get("cwd"), title=row.get("slug")))
+        session.conversation.started = moment(row.get("created_at"), utc=True)
         session.descends_from(row.get("parent_conversation_id"), "subagent")
         bundle.feed("messages", in_order(bundle.rows("messages"), "sequence_id"), session.message)
         yield session.conversation
 
 
-class _Session(Chat):
+class _ShelleySession(Chat):
     def message(self, row: Record) -> None:
         if row["type"] in _ROLES and row.get("llm_data"):
             blocks = list(map(_as_anthropic, loads(row["llm_data"])["Content"] or ()))
             message = {"role": _ROLES[row["type"]], "content": blocks}
-            reply = self.anthropic(message, id=row.get("message_id"), time=row.get("created_at"))
+            reply = self.anthropic(message, id=row.get("message_id"), time=moment(row.get("created_at"), utc=True))
             if reply and row.get("usage_data"):
                 usage = loads(row["usage_data"])
                 reply.model, reply.usage = usage.get("model"), usage_of(usage)

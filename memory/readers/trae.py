@@ -12,12 +12,12 @@ _MIRROR_SECONDS = 5  # how far apart two records of one prompt are, where one do
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*rollout-*.jsonl", "*rollout-*.jsonl.zst"):
-        rollout = _Rollout(file)
+        rollout = _TraeRollout(file)
         bundle.feed(file, bundle.records(file), rollout.record)
         yield rollout.conversation
 
 
-class _Rollout(codex.Rollout):
+class _TraeRollout(codex.CodexRollout):
     def __init__(self, file: File) -> None:
         super().__init__(file)
         self._seen: set[tuple[str, str]] = set()  # in this turn

@@ -20,7 +20,7 @@ def read(bundle: Bundle) -> Iterator[Conversation]:
         except (zstandard.ZstdError, ValueError, TypeError, RecursionError):
             bundle.skip(_TABLE, f"a thread that is damaged, or larger than {MAX_DOCUMENT >> 20} MiB", serious=True)
             continue
-        thread = Thread(Conversation(row["id"], title=row.get("summary")))
+        thread = ZedThread(Conversation(row["id"], title=row.get("summary")))
         conversation = thread.conversation
         conversation.updated = moment(row.get("updated_at"))
         conversation.started = moment(row.get("created_at")) or conversation.updated
@@ -45,7 +45,7 @@ def _document(row: Record) -> Record:
     return {**loads(data)}
 
 
-class Thread(Transcript):
+class ZedThread(Transcript):
     """Messages have no times, and the thread names only the model that was chosen last."""
 
     _model: str | None = None

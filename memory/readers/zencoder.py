@@ -12,12 +12,12 @@ _FOLDER = re.compile(r"Working directory: +(\S.*)")
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*.jsonl"):
-        session = _Session(Conversation(file.stem, file.path))
+        session = _ZencoderSession(Conversation(file.stem, file.path))
         bundle.feed(file, bundle.records(file), session.line)
         yield session.conversation
 
 
-class _Session(Chat):
+class _ZencoderSession(Chat):
     def line(self, line: Record) -> None:
         role, time = line.get("role"), line.get("createdAt")
         if role is None:

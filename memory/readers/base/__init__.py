@@ -1,4 +1,4 @@
-"""What readers are made of."""
+"""What all readers share: a `Bundle` is the input, `values` converts its JSON, a `Transcript` builds the output."""
 
 from memory.readers.base.bundle import Bundle, File, Reader, Record, Rejected, Skip, UnknownRecord
 from memory.readers.base.transcript import Transcript

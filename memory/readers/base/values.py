@@ -3,10 +3,11 @@
 import json
 import math
 from collections.abc import Mapping
-from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
+
+from backup.times import read_time
 
 _decode = msgspec.json.Decoder().decode
 _YEAR_3000 = 32_503_680_000
@@ -32,14 +33,13 @@ def maybe_json(value: Any) -> Any:
     return value
 
 
-def moment(value: Any) -> float | None:
-    """Seconds since the epoch, from ISO text (UTC unless it says otherwise) or a count of seconds, ms, µs or ns."""
+def moment(value: Any, *, utc: bool = False) -> float | None:
+    """Seconds since the epoch, from ISO text (see `read_time` for `utc`) or a count of seconds, ms, µs or ns."""
     if isinstance(value, str):
         try:
-            parsed = datetime.fromisoformat(value)
-            value = (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp()
-            return value if 0 < value < _YEAR_3000 else None
-        except ValueError:
+            seconds = read_time(value, utc=utc).timestamp()
+            return seconds if 0 < seconds < _YEAR_3000 else None
+        except (ValueError, OverflowError, OSError):
             try:
                 value = float(value)
             except ValueError:

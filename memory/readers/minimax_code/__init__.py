@@ -10,7 +10,7 @@ from memory.model import Conversation
 from memory.readers.base import Bundle, File, Reader, Record, Rejected, moment
 from memory.readers.minimax_code.history import whole_history
 from memory.readers.minimax_code.legacy import Ledger, display_rows, history_rows, replay_ledger
-from memory.readers.minimax_code.messages import Session
+from memory.readers.minimax_code.messages import MiniMaxSession
 from memory.readers.minimax_code.record import describe, session_record
 from memory.readers.minimax_code.usage import charges
 
@@ -22,7 +22,7 @@ _LARGEST_REPORT = 8 << 20
 def read(bundle: Bundle) -> Iterator[Conversation]:
     if bundle.id is None:
         return
-    session = Session(Conversation(bundle.id))
+    session = MiniMaxSession(Conversation(bundle.id))
     conversation = session.conversation
     ledger_record: Record = {}
     if copies := _named(bundle.files, "messages.jsonl"):
@@ -49,11 +49,11 @@ def _named(files: Sequence[File], name: str) -> list[File]:
     return sorted(named, key=lambda file: (file.gone, -(file.mtime or 0)))
 
 
-def _read_files(bundle: Bundle, session: Session, copies: list[File]) -> None:
+def _read_files(bundle: Bundle, session: MiniMaxSession, copies: list[File]) -> None:
     active, *others = copies
     session.conversation.path = active.path
     bundle.feed(active, whole_history(bundle, active), session.envelope)
-    for other in others:  # left by a move, or in a shelved legacy root
+    for other in others:  # left by a move, or in a legacy root that the agent has set aside
         try:
             envelopes = whole_history(bundle, other)
         except Rejected as flaw:
@@ -64,7 +64,7 @@ def _read_files(bundle: Bundle, session: Session, copies: list[File]) -> None:
         bundle.feed(other, envelopes, session.envelope)
 
 
-def _add_spilled_output(bundle: Bundle, session: Session) -> None:
+def _add_spilled_output(bundle: Bundle, session: MiniMaxSession) -> None:
     """A long result is only a preview, which names the report that has all of it."""
     reports = {file.path.partition("/reports/")[2]: file for file in bundle.find("*/reports/*")}
     for call in session.calls.values() if reports else ():
@@ -74,7 +74,7 @@ def _add_spilled_output(bundle: Bundle, session: Session) -> None:
                 call.result = bundle.text(file)
 
 
-def _read_older_stores(bundle: Bundle, session: Session) -> Record:
+def _read_older_stores(bundle: Bundle, session: MiniMaxSession) -> Record:
     """Returns the session's record as the ledger has it."""
     conversation = session.conversation
     file = next(iter(_named(bundle.files, "ledger.jsonl")), None)
@@ -98,7 +98,7 @@ def _read_older_stores(bundle: Bundle, session: Session) -> Record:
     return ledger.record
 
 
-def _read_ledger(bundle: Bundle, session: Session, file: File, ledger: Ledger) -> None:
+def _read_ledger(bundle: Bundle, session: MiniMaxSession, file: File, ledger: Ledger) -> None:
     session.conversation.path = file.path
     if ledger.authoritative:
         bundle.feed(file, ledger.history(), session.envelope)

@@ -22,7 +22,7 @@ class Envelope:
 
 
 @dataclass(frozen=True, slots=True)
-class _Generation:
+class _MiniMaxGeneration:
     number: int
     parent: Record | None
     envelopes: list[Envelope]
@@ -51,7 +51,9 @@ def whole_history(bundle: Bundle, active: File) -> list[Envelope]:
     return [envelope for generation in reversed(chain) for envelope in generation.envelopes]
 
 
-def _verified(bundle: Bundle, file: File, link: Record, submitted: dict[str, tuple[int, Envelope]]) -> _Generation:
+def _verified(
+    bundle: Bundle, file: File, link: Record, submitted: dict[str, tuple[int, Envelope]]
+) -> _MiniMaxGeneration:
     if not has_revision(lambda: (line for _, line in _filled_lines(bundle, file)), link["revision"]):
         raise Rejected("its content is not what the compaction recorded")
     generation = _parse(bundle, file)
@@ -65,7 +67,7 @@ def _verified(bundle: Bundle, file: File, link: Record, submitted: dict[str, tup
     return generation
 
 
-def _submitted(generation: _Generation) -> dict[str, tuple[int, Envelope]]:
+def _submitted(generation: _MiniMaxGeneration) -> dict[str, tuple[int, Envelope]]:
     return {each.id: (generation.number, each) for each in generation.envelopes if each.id.startswith(_SUBMITTED)}
 
 
@@ -75,7 +77,7 @@ def _filled_lines(bundle: Bundle, file: File) -> Iterator[tuple[int, bytes]]:
             yield number, line
 
 
-def _parse(bundle: Bundle, file: File) -> _Generation:
+def _parse(bundle: Bundle, file: File) -> _MiniMaxGeneration:
     envelopes: dict[str, Envelope] = {}
     generation: tuple[int, Record | None] = (0, None)
     for number, line in _filled_lines(bundle, file):
@@ -95,7 +97,7 @@ def _parse(bundle: Bundle, file: File) -> _Generation:
         except Rejected as flaw:
             raise Rejected(f"line {number} of {file.name} {flaw}", file.path) from None
         envelopes[envelope.id] = envelope
-    return _Generation(*generation, list(envelopes.values()))
+    return _MiniMaxGeneration(*generation, list(envelopes.values()))
 
 
 def _envelope(record: Any) -> Envelope:

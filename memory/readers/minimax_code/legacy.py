@@ -24,7 +24,7 @@ _CHANGES_HISTORY = {
 class Ledger:
     """The state that a ledger's events lead to."""
 
-    authoritative: bool = False  # it says what the history is, even if that is nothing
+    authoritative: bool = False  # the ledger states the history, even if that is empty
     deleted: bool = False
     record: Record = field(default_factory=dict)
     display: dict[str, Record] = field(default_factory=dict)

@@ -24,7 +24,7 @@ class Mirror:
     usage: Usage | None
 
 
-class Session(Transcript):
+class MiniMaxSession(Transcript):
     def __init__(self, conversation: Conversation) -> None:
         super().__init__(conversation)
         self.mirrors: list[Mirror] = []

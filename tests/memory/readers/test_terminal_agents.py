@@ -1,6 +1,7 @@
 """Kilo, Goose, Crush, aider, Kimi, Copilot CLI, Cline, Continue and Mistral Vibe: what their fixtures do not hold."""
 
 import json
+from datetime import datetime
 
 import pytest
 
@@ -69,7 +70,7 @@ def test_aider_tells_its_own_lines_from_markdown_and_leaves_out_its_command_line
     (found,) = conversations(bundle("aider", {".aider.chat.history.md": log.encode()}))
     assert texts(found) == ["Two lines\nof prompt", "#### A heading\n> A quotation", "Applied edit to a.py"]
     assert [message.role for message in found.messages] == ["prompt", "reply", "note"]
-    assert found.started == found.updated == 1772359200
+    assert found.started == found.updated == datetime(2026, 3, 1, 10).timestamp()
 
 
 def test_an_aider_log_that_an_editor_trimmed_is_reported():
