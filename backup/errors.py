@@ -10,6 +10,14 @@ class Remedy(Enum):
     """A next step that takes a command or a flag. Each face words it in its own way: see `hansard.wording`."""
 
     VERIFY = auto()
+    BACK_UP_FIRST = auto()
+    LIST_SNAPSHOTS = auto()
+    LIST_MEMORIES = auto()
+    LIST_CONVERSATIONS = auto()
+    CHOOSE_SOURCE = auto()
+    SWAP_TIMES = auto()
+    REPLAY = auto()
+    REBUILD_INDEX = auto()
     MAKE_STORE = auto()
     NAME_EMPTY_STORE = auto()
     NAME_WRITABLE_STORE = auto()

@@ -31,8 +31,9 @@ class ProjectFilter(NamedTuple):
         return any(is_within(project, folder) for folder in self.folders) or project_name(project) == self.name
 
 
-def folder_name(project: str) -> str:
+def folder_name(project: str | None) -> str:
     """The last part of a path from any system."""
+    project = project or ""
     return project.replace("\\", "/").rstrip("/").rpartition("/")[2] or project
 
 

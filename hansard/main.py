@@ -41,7 +41,7 @@ def run(arguments: list[str]) -> int:
         return hooks.main(arguments[1:])
 
     from backup.errors import HansardError, message_of
-    from hansard.terminal import show_error
+    from hansard.terminal import show_error, warn
     from hansard.wording.remedies import hint_of
 
     for name in _GIT_REDIRECTS:
@@ -51,9 +51,10 @@ def run(arguments: list[str]) -> int:
         if sys.stdout:
             sys.stdout.flush()
         if code in (0, 3) and "_HANSARD_COMPLETE" not in os.environ:
-            from hansard.cli.health import mention
+            from hansard.wording.health import reminder
 
-            mention(arguments)
+            if text := reminder(arguments):
+                warn(text)
     except HansardError as error:
         show_error(error.message, hint_of(error))
         return error.exit_code

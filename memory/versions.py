@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 import msgspec
 
-from backup.errors import UsageError
+from backup.errors import Remedy, UsageError
 from backup.paths import comparable
 from backup.snapshots import Machine
 from backup.store import Item, Kind, Snapshot, Store, StoredItem
@@ -62,7 +62,7 @@ def find_memory(memories: Sequence[StoredMemory], name: str) -> StoredMemory:
         if found:
             choices = (f"{memory.id}  {memory.item.location}" for memory in found[:20])
             raise UsageError(f"`{name}` fits {len(found)} memories", "Name one by its id or its path:", choices)
-    raise NoSuchMemory(f"the store has no memory `{name}`", "`hansard memory list` shows them all.")
+    raise NoSuchMemory(f"the store has no memory `{name}`", remedy=Remedy.LIST_MEMORIES)
 
 
 def versions_of(store: Store, memory: StoredMemory) -> list[Version]:

@@ -75,7 +75,7 @@ def _relies_on_watch(context: Context, run: last_run.LastRun) -> bool:
 
 def _why_idle(job: jobs.ScheduledJob | None, runner: str | None) -> str:
     if job is None:
-        return "`hansard watch` has stopped" if runner else "nothing is scheduled"
+        return "the watcher has stopped" if runner else "nothing is scheduled"
     return f"{job.scheduler} has not run it" if os.path.exists(job.python) else f"{job.python} no longer exists"
 
 

@@ -46,7 +46,7 @@ def take_inventory(store: Store, machine: Machine, on_damage: OnDamage) -> Inven
         by_source[stored.item.source].append(stored.item)
     recent = datetime.now(UTC) - NOTICE_FOR
     return Inventory(
-        tuple(_holding(source, items) for source, items in by_source.items()),
+        tuple(_source_inventory(source, items) for source, items in by_source.items()),
         tuple(filter(None, (_wipe(source, items, machine, recent) for source, items in by_source.items()))),
         tuple(
             item
@@ -74,7 +74,7 @@ def gone_conversations(items: Iterable[Item]) -> set[str]:
     return lost - alive - (alive_inside - lost_transcript)
 
 
-def _holding(source: str, items: Sequence[Item]) -> SourceInventory:
+def _source_inventory(source: str, items: Sequence[Item]) -> SourceInventory:
     return SourceInventory(
         source,
         conversations=len({item.conversation for item in items} - {None}),

@@ -37,6 +37,10 @@ ProjectOption = Annotated[
 MachineOption = Annotated[
     str | None, typer.Option("--machine", metavar="NAME", help="Only this machine, by name or id.", show_default=False)
 ]
+SinceOption = Annotated[
+    str | None, typer.Option("--since", metavar="WHEN", help="Only from then on: 12h, 30d, 2026-03-01 or all.")
+]
+UntilOption = Annotated[str | None, typer.Option("--until", metavar="WHEN", help="Only up to then, that day included.")]
 AtOption = Annotated[
     str | None,
     typer.Option("--at", metavar="WHEN", help="A snapshot's number or id, or a time. By default, the newest."),

@@ -8,28 +8,22 @@ from typing import Annotated
 import typer
 
 from backup.context import Context
+from backup.projects import folder_name
 from hansard.cli.common import (
     JsonOption,
     MachineOption,
     ProjectOption,
+    SinceOption,
     SourceOption,
     StoreOption,
+    UntilOption,
     command_app,
     examples,
 )
-from hansard.cli.reading import (
-    Choices,
-    SinceOption,
-    UntilOption,
-    answered,
-    conversation_json,
-    fitted,
-    folder_name,
-    local,
-    marks_of,
-    nothing_found,
-)
+from hansard.cli.reading import answered, conversation_json, fitted, local, marks_of, nothing_found
 from hansard.terminal import Styled, is_terminal, note, print_json, print_table, width_of
+from hansard.wording.answers import conversation_count
+from memory.archive import FilterOptions
 from memory.index.conversations import count_conversations, list_conversations, short_id
 from memory.index.records import IndexedConversation
 
@@ -62,9 +56,11 @@ def conversations(
     most = _SCREENFUL if limit is None and not as_json else limit
 
     def ask(db: Connection) -> tuple[list[IndexedConversation], list[str], str]:
-        only = Choices(source, project, machine, since, until).filter(context, db)
-        found, total = list_conversations(db, only, limit=most or None), count_conversations(db, only)
-        remark = f"Showing {len(found):,} of {total:,}. Use --limit 0 for all." if total > len(found) else ""
+        only = FilterOptions(source, project, machine, since, until).parse(context, db)
+        found, counts = list_conversations(db, only, limit=most or None), count_conversations(db, only)
+        remark = f"{conversation_count(counts)}." if counts.subagents and not as_json else ""
+        if counts.total > len(found):
+            remark = f"{remark} Showing {len(found):,} of {counts.total:,}. Use --limit 0 for all.".lstrip()
         ids = [] if as_json else [short_id(db, one.id) for one in found]
         return found, ids, remark if found else nothing_found(db, "conversations", only)
 

@@ -11,11 +11,11 @@ from backup.errors import UsageError
 from backup.sources import all_sources, source_ids
 from hansard.cli.backup_report import backup_json, show_backup, warn_of_backup
 from hansard.cli.common import JsonOption, SourceOption, StoreOption, command_app, examples
-from hansard.cli.reading import time_limit
 from hansard.cli.replay import ExplainOption
 from hansard.cli.replay_report import outcome_json, replayed, show_outcome
 from hansard.terminal import PARTIAL, print_json, print_table, progress_bar, warn_of
 from hansard.wording.text import counted
+from memory.archive import time_limit
 
 app = command_app()
 EXAMPLES = examples("hansard import --source minimax-code --since 30d", f"hansard import {CLOUD} --session ID")

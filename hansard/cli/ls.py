@@ -7,8 +7,7 @@ import typer
 
 from backup.context import Context
 from backup.projects import ProjectFilter
-from backup.snapshots import one_machine, snapshot_at
-from backup.sources import all_sources, source_ids
+from backup.snapshots import named_sources, one_machine, snapshot_at, stored_sources
 from backup.store import Item, Store
 from hansard.cli.common import (
     AtOption,
@@ -50,9 +49,8 @@ def ls(
     context, damage = Context.load(store), DamageLog()
     with Store.open(context.store_path) as opened:
         chosen = one_machine(context, opened, machine)
-        known = {*all_sources(context), *(root.source for root in chosen.header.roots)} if source else set()
         snapshot = snapshot_at(opened, chosen.tip.commit, at)
-        sources, kinds = source_ids(source or (), known), kinds_of(only)
+        sources, kinds = named_sources(context, source or (), stored_sources(context, opened)), kinds_of(only)
         found = opened.items(snapshot.commit, kinds=kinds, sources=sources, on_damage=damage.append)
         items = [
             item

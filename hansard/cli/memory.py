@@ -11,8 +11,7 @@ import typer
 from backup.context import Context
 from backup.errors import HansardError
 from backup.projects import ProjectFilter
-from backup.snapshots import one_machine
-from backup.sources import all_sources, source_ids
+from backup.snapshots import named_sources, one_machine, stored_sources
 from backup.store import Store
 from hansard.cli import backup
 from hansard.cli.common import (
@@ -54,8 +53,8 @@ def list_command(
 ) -> None:
     """List memories and instruction files by scope."""
     context, damage = Context.load(store), DamageLog()
-    sources = source_ids(source, all_sources(context)) if source else ()
     with Store.open(context.store_path) as opened:
+        sources = named_sources(context, source or (), stored_sources(context, opened))
         memories = list_memories(opened, one_machine(context, opened, machine), sources, damage.append)
     if project:
         wanted = ProjectFilter.parse(project)

@@ -1,67 +1,60 @@
-"""What the commands that read the index share: their filters, and how they name a conversation."""
+"""What the commands that read the index share. Free of typer, so that a plain `hansard replay` starts quickly."""
 
 import sqlite3
-from datetime import UTC, datetime
-from typing import Annotated, NamedTuple
-
-import typer
+from collections.abc import Callable
+from typing import TypeVar
 
 from backup.context import Context
-from backup.errors import HansardError, UsageError
-from backup.projects import project_path
-from backup.times import parse_time
-from hansard.cli.current_index import answered as answered
-from hansard.terminal import width_of
-from hansard.wording.text import when
-from memory.index.conversations import count_conversations, find_conversations, machine_labels
+from backup.store.lock import StoreBusy
+from hansard.terminal import note, progress_bar, warn_of, width_of
+from hansard.wording.text import instant, when
+from memory.archive import IndexNotReady, current_index, has_index
+from memory.index.conversations import count_conversations
 from memory.index.filters import EVERYTHING, Filter
 from memory.index.records import IndexedConversation, Tokens
+from memory.replay import ReplayReport, replay
 
-SinceOption = Annotated[
-    str | None, typer.Option("--since", metavar="WHEN", help="Only from then on: 12h, 30d, 2026-03-01 or all.")
-]
-UntilOption = Annotated[str | None, typer.Option("--until", metavar="WHEN", help="Only up to then, that day included.")]
+T = TypeVar("T")
 
-
-class Choices(NamedTuple):
-    """The filter options, as typed."""
-
-    sources: list[str] | None = None
-    project: str | None = None
-    machine: str | None = None
-    since: str | None = None
-    until: str | None = None
-
-    def filter(self, context: Context, db: sqlite3.Connection) -> Filter:
-        since, until = time_limit(self.since), time_limit(self.until, end=True)
-        if since and until and until <= since:
-            raise UsageError("--until is before --since", "Swap them.")
-        project = self.project
-        if project and (project in (".", "..", "~") or "/" in project or "\\" in project):
-            project = project_path(project)
-        sources, machine = _sources(context, db, self.sources or []), _machine(db, self.machine)
-        start, end = (time.timestamp() if time else None for time in (since, until))
-        return Filter(sources, project, machine, start, end)
+# Long enough for the catch-up that a hook or a schedule has just begun.
+_SHORT_WAIT = 2.0
 
 
-def time_limit(text: str | None, *, end: bool = False) -> datetime | None:
-    return None if text is None or text.strip().lower() == "all" else parse_time(text, end=end)
+def answered(context: Context, question: Callable[[sqlite3.Connection], T]) -> T:
+    """Ask a current index, and a new one if that turns out to be damaged. So `question` should not print."""
+    try:
+        with current_index(context, _catch_up) as (db, _):
+            return question(db)
+    except IndexNotReady:
+        with current_index(context, _catch_up) as (db, _):
+            return question(db)
 
 
-def one_conversation(db: sqlite3.Connection, id: str, only: Filter = EVERYTHING) -> IndexedConversation:
-    found = find_conversations(db, id, only, limit=11)
-    if not found:
-        hint = "`hansard conversations` lists them, and `hansard import --explain-skips` says what was left out."
-        raise HansardError(f"no conversation has an id that starts with `{id}`", hint)
-    if len(found) > 1:
-        lines = [f"{one.id}  {one.source}  {fitted(one.title, 50)}" for one in found[:10]] + ["..."] * (len(found) > 10)
-        way_out = "Choose with --source:" if found[0].id == found[1].id else "Type more of it:"
-        raise UsageError(f"`{id}` could be any of several conversations", way_out, lines)
-    return found[0]
+def replay_with_progress(context: Context, *, rebuild: bool = False, may_skip: bool = False) -> ReplayReport:
+    """With `may_skip`, raises StoreBusy rather than wait for another replay, if there is an index to answer from."""
+    with progress_bar("Indexing") as progress:
+        try:
+            report = replay(context, rebuild=rebuild, wait=_SHORT_WAIT, progress=progress)
+        except StoreBusy:
+            if may_skip and has_index(context):
+                raise
+            note("Waiting for another replay to finish.")
+            report = replay(context, rebuild=rebuild, progress=progress)
+    warn_of(report.problems, "left out of the index:")
+    return report
+
+
+def _catch_up(context: Context, rebuild: bool) -> bool:
+    try:
+        replay_with_progress(context, rebuild=rebuild, may_skip=not rebuild)
+    except StoreBusy:
+        note("Another replay is running, so the newest conversations may be missing.")
+        return False
+    return True
 
 
 def nothing_found(db: sqlite3.Connection, what: str, only: Filter) -> str:
-    if not count_conversations(db):
+    if not count_conversations(db).total:
         return "The store has no conversations yet. `hansard import --explain-skips` looks for some."
     if only == EVERYTHING:
         return f"Found no {what}."
@@ -89,20 +82,8 @@ def marks_of(conversation: IndexedConversation) -> list[str]:
     return [mark for mark in marks if mark]
 
 
-def instant(time: float | None) -> datetime | None:
-    return datetime.fromtimestamp(time, UTC) if time and time > 0 else None
-
-
 def local(time: float | None) -> str:
     return when(moment) if (moment := instant(time)) else "undated"
-
-
-def money(cost: float | None) -> str:
-    return "" if cost is None else f"${cost:,.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
-
-
-def folder_name(project: str | None) -> str:
-    return (project or "").replace("\\", "/").rstrip("/").rpartition("/")[2] or project or ""
 
 
 def fitted(text: str, width: int) -> str:
@@ -113,20 +94,3 @@ def fitted(text: str, width: int) -> str:
     while width_of(text) >= width:
         text = text[:-1]
     return text.rstrip() + "…"
-
-
-def _sources(context: Context, db: sqlite3.Connection, names: list[str]) -> tuple[str, ...]:
-    indexed = [source for (source,) in db.execute("SELECT source FROM readers")]
-    if set(names) <= set(indexed):
-        return tuple(names)
-    from backup.sources import all_sources, source_ids
-
-    return tuple(source_ids(names, dict.fromkeys([*all_sources(context), *indexed])))
-
-
-def _machine(db: sqlite3.Connection, name: str | None) -> str | None:
-    labels = machine_labels(db)
-    if name and not any(id.startswith(name) or label.lower() == name.lower() for id, label in labels.items()):
-        known = ", ".join(f"{label} ({id})" for id, label in labels.items())
-        raise UsageError(f"the store has no machine `{name}`", f"It has: {known}.")
-    return name

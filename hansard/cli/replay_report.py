@@ -5,19 +5,20 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from backup.context import Context
-from hansard.cli.current_index import answered, replay_with_progress
+from hansard.cli.reading import answered, replay_with_progress
 from hansard.terminal import PARTIAL, print_json
+from hansard.wording.answers import conversation_count
 from hansard.wording.text import counted, plain, tilde
 from memory.index.conversations import count_conversations
 from memory.index.memories import count_memories
 from memory.index.omissions import list_skips
-from memory.index.records import Skipped
+from memory.index.records import Counts, Skipped
 from memory.replay import ReplayReport
 
 
 class Outcome(NamedTuple):
     report: ReplayReport
-    conversations: int
+    counts: Counts
     memories: int
     skips: list[Skipped]  # of the whole index
 
@@ -49,7 +50,8 @@ def outcome_json(outcome: Outcome) -> dict[str, object]:
         "rebuilt": report.rebuilt,
         "new": report.new,
         "changed": report.changed,
-        "conversations": outcome.conversations,
+        "conversations": outcome.counts.total,
+        "subagents": outcome.counts.subagents,
         "memories": outcome.memories,
         "problems": report.problems,
         "skipped": [
@@ -64,7 +66,7 @@ def show_outcome(outcome: Outcome, *, explain: bool) -> None:
     for skip in skips if explain else ():
         where = "  ".join(filter(None, (skip.source, tilde(skip.path))))
         print(plain(f"{where}: {skip.reason}{f' ({skip.times:,} times)' * (skip.times > 1)}"))
-    holds = f"{counted(outcome.conversations, 'conversation')} and {counted(outcome.memories, 'memory', 'memories')}"
+    holds = f"{conversation_count(outcome.counts)} and {counted(outcome.memories, 'memory', 'memories')}"
     if report.rebuilt:
         print(f"Indexed {holds}.")
     elif report.new or report.changed:

@@ -14,11 +14,12 @@ from backup.context import Context
 from backup.errors import HansardError
 from backup.store import Store
 from hansard.cli.common import DryRunOption, JsonOption, SourceOption, StoreOption, command_app, examples
-from hansard.cli.reading import Choices, answered, one_conversation
+from hansard.cli.reading import answered
 from hansard.cli.restore_report import warn_of_restore
 from hansard.resuming import can_resume, resume_arguments, resume_command
 from hansard.terminal import note, print_json
 from hansard.wording.text import plain, quoted, tilde
+from memory.archive import FilterOptions, one_conversation
 from memory.index.conversations import parent_of
 from memory.index.records import IndexedConversation
 from restore.apply import apply_restore
@@ -44,7 +45,9 @@ def resume(
     With --print, --dry-run or --json, nothing is restored or started.
     """
     context, only_print = Context.load(store), only_print or dry_run or as_json
-    one = answered(context, lambda db: _resumable(db, one_conversation(db, id, Choices(source).filter(context, db))))
+    one = answered(
+        context, lambda db: _resumable(db, one_conversation(db, id, FilterOptions(source).parse(context, db)))
+    )
     if (arguments := resume_arguments(one.source, one.id)) is None:
         what = f"the id `{one.id}`" if can_resume(one.source) else f"a conversation of {one.source}"
         raise HansardError(f"no command is known that reopens {what}", "`hansard show` prints the conversation.")

@@ -16,8 +16,8 @@ from backup.schedule.job import Caveat, ScheduledJob
 from backup.schedule.log import LogEvent
 from backup.status import health
 from hansard.cli.common import DryRunOption, JsonOption, LimitOption, StoreOption, command_app, examples
-from hansard.cli.health import described, job_json, sentence
 from hansard.terminal import PARTIAL, Styled, note, print_json, print_table, warn
+from hansard.wording.health import described, job_json, sentence
 from hansard.wording.text import ago, plain, quoted, tilde, when
 
 app = command_app("Run backups from the system's scheduler: systemd, launchd, Task Scheduler, else cron.")

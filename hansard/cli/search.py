@@ -11,32 +11,25 @@ from typer.core import TyperCommand
 
 from backup.context import Context
 from backup.paths import joined
+from backup.projects import folder_name
 from hansard.cli.common import (
     JsonOption,
     LimitOption,
     MachineOption,
     ProjectOption,
+    SinceOption,
     SourceOption,
     StoreOption,
+    UntilOption,
     command_app,
     examples,
 )
-from hansard.cli.reading import (
-    Choices,
-    SinceOption,
-    UntilOption,
-    answered,
-    fitted,
-    folder_name,
-    instant,
-    local,
-    marks_of,
-    nothing_found,
-    one_conversation,
-)
+from hansard.cli.reading import answered, fitted, local, marks_of, nothing_found
 from hansard.terminal import is_terminal, note, print_json, styled, width_of
-from hansard.wording.text import counted, plain, tilde
-from memory.index import search as index
+from hansard.wording.answers import fallback_remark
+from hansard.wording.text import counted, instant, plain, tilde
+from memory import archive
+from memory.archive import FilterOptions, one_conversation
 from memory.index.conversations import short_id
 from memory.index.records import Hit, Snippet
 from memory.index.terms import terms_of
@@ -85,28 +78,25 @@ def search(
     """
     context, query = Context.load(store), " ".join(words).strip()
 
-    def ask(db: Connection) -> tuple[list[Hit], dict[str, str], list[str]]:
-        only = Choices(source, project, machine, since, until).filter(context, db)
+    def ask(db: Connection) -> tuple[list[Hit], dict[str, str], list[str], bool]:
+        only = FilterOptions(source, project, machine, since, until).parse(context, db)
         if within:
             only = only._replace(conversation=one_conversation(db, within, only).number)
-        most, each = limit + 1 if limit else None, None if within else 1
-        hits, remarks = index.search(db, query, only, limit=most, per_conversation=each), []
-        if not hits and (looser := index.loosened(db, query)):
-            hits = index.search(db, looser, only, limit=most, per_conversation=each)
-            remarks.append(f"Nothing has all of those words. These have: {looser}")
-        if 0 < limit < len(hits):
+        ranking = archive.search(db, query, only, per_conversation=None if within else 1)
+        hits, remarks = ranking.hits(0, limit or None), [fallback_remark(ranking)]
+        if 0 < limit < len(ranking):
             remarks.append(f"Showing the best {limit:,}. Use --limit 0 for all.")
         if not hits:
             remarks = [nothing_found(db, "match", only) if terms_of(query) else "Search needs a letter or a digit."]
         ids = {hit.conversation.id: short_id(db, hit.conversation.id) for hit in hits if hit.conversation}
-        return hits[: limit or None], ids, remarks
+        return hits, ids, remarks, bool(ranking.fallback)
 
-    hits, ids, remarks = answered(context, ask)
+    hits, ids, remarks, approximate = answered(context, ask)
     if as_json:
-        print_json([_json(hit) for hit in hits])
+        print_json([_json(hit) | {"approximate": approximate} for hit in hits])
     else:
         _show(hits, ids, every_hit=bool(within))
-    for remark in remarks:
+    for remark in filter(None, remarks):
         note(remark)
 
 

@@ -5,30 +5,25 @@ from sqlite3 import Connection
 
 from backup.context import Context
 from backup.paths import joined
+from backup.projects import folder_name
 from backup.store import DamagedStore, Store
 from hansard.cli.common import (
     JsonOption,
     LimitOption,
     MachineOption,
     ProjectOption,
+    SinceOption,
     SourceOption,
     StoreOption,
+    UntilOption,
     command_app,
     examples,
     limited,
 )
-from hansard.cli.reading import (
-    Choices,
-    SinceOption,
-    UntilOption,
-    answered,
-    folder_name,
-    instant,
-    local,
-    nothing_found,
-)
+from hansard.cli.reading import answered, local, nothing_found
 from hansard.terminal import note, print_json, print_table, styled, warn
-from hansard.wording.text import counted, plain, quoted
+from hansard.wording.text import counted, instant, plain, quoted
+from memory.archive import FilterOptions
 from memory.index.omissions import list_secrets
 from memory.index.records import Secret
 from memory.past_secrets import past_secrets
@@ -60,7 +55,7 @@ def secrets(
     context = Context.load(store)
 
     def ask(db: Connection) -> tuple[list[Secret], str]:
-        only = Choices(source, project, machine, since, until).filter(context, db)
+        only = FilterOptions(source, project, machine, since, until).parse(context, db)
         found = list_secrets(db, only)
         with Store.open(context.store_path) as opened:
             try:

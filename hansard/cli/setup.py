@@ -15,11 +15,11 @@ from backup.remotes.locations import parse
 from backup.schedule.interval import parse_interval
 from backup.status import last_run
 from hansard.cli.common import DryRunOption, JsonOption, StoreOption, YesOption, can_ask, command_app, examples
-from hansard.cli.health import described
-from hansard.cli.protection import Protection
 from hansard.cli.schedule import EveryOption
 from hansard.cli.setup_steps import SetupOptions, SetupSteps
 from hansard.terminal import PARTIAL, print_json, styled
+from hansard.wording.health import described
+from hansard.wording.status import Protection
 from hansard.wording.text import plain, quoted
 
 app = command_app()

@@ -20,12 +20,12 @@ from backup.schedule import job as jobs
 from backup.schedule import manage
 from hansard.cli import backup_report, schedule
 from hansard.cli.common import confirm
-from hansard.cli.health import described
-from hansard.cli.protection import Protection
 from hansard.cli.push import show_pushes
 from hansard.cli.remote import SAME_DISK
 from hansard.terminal import note, progress_bar, show_error, styled
+from hansard.wording.health import described
 from hansard.wording.remedies import hint_of
+from hansard.wording.status import Protection
 from hansard.wording.text import plain, quoted, tilde
 
 _LOCATIONS = """\

@@ -8,12 +8,11 @@ import typer
 from backup.context import Context
 from backup.errors import UsageError
 from hansard.cli.common import JsonOption, LimitOption, SourceOption, StoreOption, command_app, examples
-from hansard.cli.reading import Choices, answered, conversation_json, instant, one_conversation, tokens_json
-from hansard.cli.transcript import Shown, print_markdown, print_text
+from hansard.cli.reading import answered, conversation_json, tokens_json
+from hansard.cli.transcript import print_markdown, print_text
 from hansard.terminal import note, print_json
-from hansard.wording.text import counted
-from memory.index.activity import commits_of, files_of
-from memory.index.conversations import children_of, machine_labels, messages_of, metadata_of
+from hansard.wording.text import counted, instant
+from memory.archive import FilterOptions, Transcript, load_transcript, one_conversation
 from memory.index.records import IndexedCall, IndexedMessage
 from memory.readers.base import maybe_json
 
@@ -39,13 +38,9 @@ def show(
         raise UsageError("--markdown and --json cannot be used together", "Choose one.")
     context = Context.load(store)
 
-    def ask(db: Connection) -> Shown:
-        one, labels = one_conversation(db, id, Choices(source).filter(context, db)), machine_labels(db)
-        machines = [labels.get(machine) or machine for machine in one.machines] if len(labels) > 1 else []
-        messages = messages_of(db, one, start - 1, limit or None)
-        return Shown(
-            one, machines, children_of(db, one), files_of(db, one), commits_of(db, one), metadata_of(db, one), messages
-        )
+    def ask(db: Connection) -> Transcript:
+        one = one_conversation(db, id, FilterOptions(source).parse(context, db))
+        return load_transcript(db, one, start - 1, limit or None)
 
     shown = answered(context, ask)
     if as_json:
@@ -58,7 +53,7 @@ def show(
         note(f"Showing {len(shown.messages):,} of {counted(shown.conversation.messages, 'message')}.")
 
 
-def _json(shown: Shown) -> dict[str, object]:
+def _json(shown: Transcript) -> dict[str, object]:
     return {
         **conversation_json(shown.conversation),
         "children": [child.id for child in shown.children],

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING
 
-from backup.paths import is_within
-from hansard.cli.reading import fitted, local, marks_of, money
+from hansard.cli.reading import fitted, local, marks_of
 from hansard.terminal import styled
-from hansard.wording.text import counted, plain, tilde
-from memory.index.records import Commit, IndexedCall, IndexedConversation, IndexedMessage, TouchedFile
+from hansard.wording.answers import in_project
+from hansard.wording.text import counted, money, plain, tilde
+from memory.archive import Transcript
+from memory.index.records import IndexedCall, IndexedConversation, IndexedMessage
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -19,17 +20,7 @@ _COLOURS = {"prompt": "green", "reply": "cyan", "summary": "yellow", "note": "ye
 _SHORT_LINES, _SHORT_WIDTH, _SHORT_LIST = 12, 400, 20
 
 
-class Shown(NamedTuple):
-    conversation: IndexedConversation
-    machines: list[str]  # by name, if the store has several
-    children: list[IndexedConversation]
-    files: list[TouchedFile]
-    commits: list[Commit]
-    metadata: dict[str, Any]
-    messages: list[IndexedMessage]
-
-
-def print_text(shown: Shown, *, full: bool) -> None:
+def print_text(shown: Transcript, *, full: bool) -> None:
     print(styled(plain(shown.conversation.title), "bold"))
     for name, values in _facts(shown):
         hidden = 0 if full else len(values[_SHORT_LIST:])
@@ -46,7 +37,7 @@ def print_text(shown: Shown, *, full: bool) -> None:
             _print_call(call, shown.conversation, full=full)
 
 
-def print_markdown(shown: Shown) -> None:
+def print_markdown(shown: Transcript) -> None:
     print(f"# {_escaped(shown.conversation.title)}\n")
     for name, values in _facts(shown):
         if values:
@@ -65,7 +56,7 @@ def print_markdown(shown: Shown) -> None:
         print("\n" + "\n\n".join(blocks))
 
 
-def _facts(shown: Shown) -> Iterator[tuple[str, list[str]]]:
+def _facts(shown: Transcript) -> Iterator[tuple[str, list[str]]]:
     one, tokens = shown.conversation, shown.conversation.tokens
     yield "Id", [one.id]
     gone = ["gone: only the store still has it"] * one.gone
@@ -111,11 +102,6 @@ def _print_call(call: IndexedCall, conversation: IndexedConversation, *, full: b
             print(f"    {styled(line, {'+': 'green', '-': 'red'}.get(line[:1], 'dim'))}")
     for line in _shortened(call.result or "", full=full):
         print(styled(f"    | {line}".rstrip(), "dim"))
-
-
-def in_project(path: str, conversation: IndexedConversation) -> str:
-    project = (conversation.project or "").rstrip("/\\")
-    return (project and is_within(path, project) and path[len(project) + 1 :]) or tilde(path)
 
 
 def _lines(text: str) -> list[str]:

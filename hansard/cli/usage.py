@@ -12,22 +12,17 @@ from hansard.cli.common import (
     LimitOption,
     MachineOption,
     ProjectOption,
+    SinceOption,
     SourceOption,
     StoreOption,
+    UntilOption,
     command_app,
     examples,
 )
-from hansard.cli.reading import (
-    Choices,
-    SinceOption,
-    UntilOption,
-    answered,
-    money,
-    nothing_found,
-    tokens_json,
-)
+from hansard.cli.reading import answered, nothing_found, tokens_json
 from hansard.terminal import Styled, note, print_json, print_table
-from hansard.wording.text import tilde
+from hansard.wording.text import money, tilde
+from memory.archive import FilterOptions
 from memory.index import usage as index
 from memory.index.records import Spend
 
@@ -62,7 +57,7 @@ def usage(
     context = Context.load(store)
 
     def ask(db: Connection) -> tuple[list[Spend], list[Spend], str]:
-        only = Choices(source, project, machine, since, until).filter(context, db)
+        only = FilterOptions(source, project, machine, since, until).parse(context, db)
         rows = index.usage(db, by, only)
         return rows, index.usage(db, None, only), "" if rows else nothing_found(db, "usage", only)
 

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from hansard.cli.protection import Notice
 from hansard.terminal import PARTIAL, print_json, print_table, warn_of
 from hansard.wiring.check import Wired
 from hansard.wiring.plan import WiringPlan
 from hansard.wiring.targets import AUTO, Target, wirable
+from hansard.wording.status import Notice
 from hansard.wording.text import ago, plain, quoted, tilde
 
 _TARGETS = ", ".join(wiring.target for wiring in wirable().values())

@@ -9,10 +9,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from starlette.responses import HTMLResponse, Response
 
 from backup.errors import HansardError, reason_of
-from hansard.cli.reading import folder_name, instant, money
+from backup.projects import folder_name
 from hansard.web import markup
+from hansard.wording.answers import conversation_count
 from hansard.wording.remedies import hint_of
-from hansard.wording.text import ago, counted, plain, size, tilde
+from hansard.wording.text import ago, counted, instant, money, plain, size, tilde
 from memory.index.records import IndexedConversation
 
 
@@ -94,6 +95,7 @@ TEMPLATES.filters |= {
     "ago": ago,
     "capital": capital,
     "compact": compact,
+    "conversation_count": conversation_count,
     "counted": counted,
     "day": _day,
     "diff": markup.diff,

@@ -15,10 +15,11 @@ from starlette.staticfiles import StaticFiles
 
 from backup.errors import HansardError, UsageError
 from backup.store import Store
-from hansard.web.archive import Archive, Indexing
 from hansard.web.pages import conversation, conversations, imports, memories, memory, overview, put_back
 from hansard.web.rendering import TEMPLATES, Refusal, refusal_page, render, told
+from hansard.web.state import AppState
 from hansard.web.visit import Visit
+from memory.archive import IndexNotReady
 
 Page = Callable[[Visit], Response]
 
@@ -39,36 +40,36 @@ _WITHOUT_STORE = (overview.__name__, imports.__name__)
 _LOOK_EVERY = 15.0
 
 
-def application(archive: Archive) -> Starlette:
-    routes = [Route(path, _endpoint(archive, page), methods=[method]) for method, path, page in _PAGES]
+def application(app_state: AppState) -> Starlette:
+    routes = [Route(path, _endpoint(app_state, page), methods=[method]) for method, path, page in _PAGES]
     static = Mount("/static", _Static(directory=Path(__file__).parent / "static"))
     return Starlette(routes=[*routes, static], exception_handlers={HTTPException: _no_such_page, Exception: _bug})
 
 
-def keep_warm(archive: Archive, is_warm: threading.Event) -> None:
+def keep_warm(app_state: AppState, is_warm: threading.Event) -> None:
     """Notice each new snapshot, and do what is slow about it before a page has to."""
     for name in TEMPLATES.list_templates():
         TEMPLATES.get_template(name)
     while True:
         with suppress(Exception):  # a page will meet the same error, and show it
-            if Store.exists((context := archive.context()).store_path):
-                overview.warm(archive, context)
-                with archive.index(context) as (db, _):
-                    memories.group_of(archive, context, db, None)
+            if Store.exists((context := app_state.context()).store_path):
+                overview.warm(app_state, context)
+                with app_state.index(context) as (db, _):
+                    memories.group_of(app_state, context, db, None)
         is_warm.set()
         time.sleep(_LOOK_EVERY)
 
 
-def _endpoint(archive: Archive, page: Page) -> Callable[[Request], Response]:
+def _endpoint(app_state: AppState, page: Page) -> Callable[[Request], Response]:
     def answer(request: Request) -> Response:
         section = request.scope["path"].split("/")[1]
         try:
-            visit = Visit(request, archive)
+            visit = Visit(request, app_state)
             if page.__module__ not in _WITHOUT_STORE and not Store.exists(visit.context.store_path):
                 return visit.page("no_store.html", section=section)
             return page(visit)
-        except Indexing as indexing:
-            return render("indexing.html", 503, job=indexing.job, section=section)
+        except IndexNotReady:
+            return render("indexing.html", 503, job=app_state.replay.job, section=section)
         except Refusal as refusal:
             return refusal_page(refusal, section)
         except (HansardError, OSError) as error:

@@ -14,19 +14,19 @@ import uvicorn
 from backup.context import Context
 from backup.errors import HansardError, reason_of
 from hansard.terminal import note
-from hansard.web.archive import Archive
 from hansard.web.guard import HOST, Guard
 from hansard.web.rendering import TEMPLATES
 from hansard.web.routes import application, keep_warm
+from hansard.web.state import AppState
 
 _WARM_UP = 10.0  # seconds, at most, before the address is given out
 
 
 def serve(store: Path | None, port: int, *, open_browser: bool) -> None:
     Context.load(store)  # a mistake in the configuration is better told here than in a page
-    archive = Archive(store)
+    app_state = AppState(store)
     with _listen(port) as listener, suppress(KeyboardInterrupt):
-        guard = Guard(application(archive), listener.getsockname()[1])
+        guard = Guard(application(app_state), listener.getsockname()[1])
         config = uvicorn.Config(
             guard,
             http="h11",
@@ -39,7 +39,7 @@ def serve(store: Path | None, port: int, *, open_browser: bool) -> None:
             timeout_graceful_shutdown=3,
         )
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        threading.Thread(target=keep_warm, args=(archive, is_warm := threading.Event()), daemon=True).start()
+        threading.Thread(target=keep_warm, args=(app_state, is_warm := threading.Event()), daemon=True).start()
         is_warm.wait(_WARM_UP)
         with _opened(guard.address) if open_browser else nullcontext():
             print(guard.address, flush=True)

@@ -14,8 +14,8 @@ from backup.cloud import MINIMAX_CODE_CLOUD
 from backup.context import Context
 from backup.errors import UsageError
 from backup.sources import all_sources
-from hansard.web.archive import Archive, Flash
 from hansard.web.rendering import link, render
+from hansard.web.state import AppState, Flash
 from memory.index.conversations import facet
 
 MAX_QUERY = 500
@@ -27,9 +27,9 @@ def names_of(context: Context) -> dict[str, str]:
     return {id: source.name for id, source in all_sources(context).items()} | CLOUD_NAMES
 
 
-def colours_of(archive: Archive, db: sqlite3.Connection) -> dict[str, int]:
+def colours_of(app_state: AppState, db: sqlite3.Connection) -> dict[str, int]:
     """The most used sources have one each. The rest share 0."""
-    most_used = archive.of_index(db, "colours", None, lambda: facet(db, "source")[:COLOURS])
+    most_used = app_state.of_index(db, "colours", None, lambda: facet(db, "source")[:COLOURS])
     return {source: number for number, (source, _) in enumerate(most_used, 1)}
 
 
@@ -52,8 +52,8 @@ class Paging(NamedTuple):
 
 
 class Visit:
-    def __init__(self, request: Request, archive: Archive) -> None:
-        self.request, self.archive, self.context = request, archive, archive.context()
+    def __init__(self, request: Request, app_state: AppState) -> None:
+        self.request, self.app_state, self.context = request, app_state, app_state.context()
         self.path: dict[str, str] = request.path_params
         self.names = names_of(self.context)
         self.colours: dict[str, int] = {}
@@ -86,8 +86,8 @@ class Visit:
 
     @contextmanager
     def index(self) -> Iterator[sqlite3.Connection]:
-        with self.archive.index(self.context) as (db, self._is_current):
-            self.colours = colours_of(self.archive, db)
+        with self.app_state.index(self.context) as (db, self._is_current):
+            self.colours = colours_of(self.app_state, db)
             yield db
 
     def name_of(self, source: str) -> str:
@@ -98,10 +98,10 @@ class Visit:
         return link(self.request.scope["raw_path"].decode("latin-1"), **{**self.request.query_params, **changes})
 
     def page(self, template: str, **values: Any) -> Response:
-        flash, self.archive.flash = self.archive.flash, None
+        flash, self.app_state.flash = self.app_state.flash, None
         shared = {"visit": self, "csrf": self.request.state.csrf, "flash": flash, "behind": not self._is_current}
         return render(template, **shared | values)
 
     def changed(self, address: str, flash: Flash | None = None) -> Response:
-        self.archive.flash = flash
+        self.app_state.flash = flash
         return RedirectResponse(address, 303)

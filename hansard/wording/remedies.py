@@ -6,6 +6,15 @@ from backup.errors import HansardError, Remedy
 
 REMEDIES = {
     Remedy.VERIFY: "Run `hansard verify` to see what it touches.",
+    Remedy.BACK_UP_FIRST: "Run `hansard backup` first.",
+    Remedy.LIST_SNAPSHOTS: "`hansard snapshots` lists them.",
+    Remedy.LIST_MEMORIES: "`hansard memory list` shows them all.",
+    Remedy.LIST_CONVERSATIONS: "`hansard conversations` lists them, and `hansard import --explain-skips` says what "
+    "was left out.",
+    Remedy.CHOOSE_SOURCE: "Choose with --source:",
+    Remedy.SWAP_TIMES: "--until is before --since. Swap them.",
+    Remedy.REPLAY: "Then run `hansard replay`.",
+    Remedy.REBUILD_INDEX: "Run `hansard replay --rebuild`.",
     Remedy.MAKE_STORE: "Run `hansard backup` to make one, or name another with --store.",
     Remedy.NAME_EMPTY_STORE: "Name an empty or new folder with --store.",
     Remedy.NAME_WRITABLE_STORE: "Name a folder that you can write to with --store.",

@@ -41,6 +41,14 @@ def when(time: datetime) -> str:
     return f"{time.astimezone():%Y-%m-%d %H:%M}"
 
 
+def instant(time: float | None) -> datetime | None:
+    return datetime.fromtimestamp(time, UTC) if time and time > 0 else None
+
+
+def money(cost: float | None) -> str:
+    return "" if cost is None else f"${cost:,.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
+
+
 def ago(time: datetime) -> str:
     import humanize
 

@@ -1,12 +1,11 @@
-"""What the tools did: files read and edited, commands run, commits made."""
+"""What the tools did: files read and edited, and commits made."""
 
 from sqlite3 import Connection
 
-from memory.index.conversations import CALL_COLUMNS, by_number, call_from
+from memory.index.conversations import by_number
 from memory.index.filters import EVERYTHING, Filter, conversations_where, storable, time_where
-from memory.index.records import Commit, IndexedConversation, Run, Touch, TouchedFile
-from memory.index.schema import CALL_BITS, CONVERSATION_SHIFT, number_of, position_of, span_of
-from memory.index.terms import expression_of
+from memory.index.records import Commit, IndexedConversation, Touch, TouchedFile
+from memory.index.schema import CALL_BITS, CONVERSATION_SHIFT, position_of, span_of
 
 
 def files_of(db: Connection, conversation: IndexedConversation) -> list[TouchedFile]:
@@ -36,44 +35,12 @@ def file_history(
     during, times = time_where("m.time", only)
     ending = path if path.startswith("/") else f"/{path}"
     rows = db.execute(
-        f"""SELECT f.call, m.time, f.path, f.action, f.diff FROM files AS f {_placed("f.call")}
+        f"""SELECT f.call, m.time, f.path, f.action, f.diff FROM files AS f
+            CROSS JOIN messages AS m ON m.number = f.call >> {CALL_BITS} << {CALL_BITS}
+            CROSS JOIN conversations AS c ON c.number = f.call >> {CONVERSATION_SHIFT}
             WHERE f.name = ? AND (f.path = ? OR substr(replace('/' || f.path, '\\', '/'), -length(?)) = ?)
               AND (f.action = 'edit' OR NOT ?) AND NOT m.copy AND {where} AND {during}
             ORDER BY m.time DESC, f.call DESC LIMIT ? OFFSET ?""",
         [path.rpartition("/")[2], path, ending, ending, edits_only, *values, *times, limit, offset],
     ).fetchall()
     return [Touch(by_number(db, call >> CONVERSATION_SHIFT), position_of(call), *rest) for call, *rest in rows]
-
-
-def commands_of(db: Connection, conversation: IndexedConversation, start: int = 0, limit: int = -1) -> list[Run]:
-    """The shell commands from position `start` on, in order."""
-    rows = db.execute(
-        f"""SELECT k.number, m.time, {CALL_COLUMNS} FROM calls AS k {_placed("k.number")}
-            WHERE k.number BETWEEN ? AND ? AND k.command IS NOT NULL ORDER BY k.number LIMIT ?""",
-        [number_of(conversation.number, start), span_of(conversation.number)[1], limit],
-    )
-    return [Run(conversation, position_of(number), time, call_from(call)) for number, time, *call in rows]
-
-
-def failures(db: Connection, words: str, only: Filter = EVERYTHING, *, limit: int = 20) -> list[Run]:
-    """Failed calls whose arguments or result have all these words, the most recently indexed first."""
-    if not (expression := expression_of(words)):
-        return []
-    where, values = conversations_where(only)
-    during, times = time_where("m.time", only)
-    rows = db.execute(
-        f"""SELECT k.number, m.time, {CALL_COLUMNS}
-            FROM call_words AS w CROSS JOIN calls AS k ON k.number = w.rowid {_placed("k.number")}
-            WHERE call_words MATCH ? AND k.failed AND NOT m.copy AND {where} AND {during}
-            ORDER BY w.rowid DESC LIMIT ?""",
-        [expression, *values, *times, limit],
-    ).fetchall()
-    return [
-        Run(by_number(db, number >> CONVERSATION_SHIFT), position_of(number), time, call_from(call))
-        for number, time, *call in rows
-    ]
-
-
-def _placed(call: str) -> str:
-    return f"""CROSS JOIN messages AS m ON m.number = {call} >> {CALL_BITS} << {CALL_BITS}
-               CROSS JOIN conversations AS c ON c.number = {call} >> {CONVERSATION_SHIFT}"""

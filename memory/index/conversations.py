@@ -7,13 +7,15 @@ from sqlite3 import Connection
 from typing import Any
 
 from memory.index.filters import EVERYTHING, Filter, conversations_where, storable
-from memory.index.records import IndexedCall, IndexedConversation, IndexedEdit, IndexedMessage, Tokens
+from memory.index.records import Counts, IndexedCall, IndexedConversation, IndexedEdit, IndexedMessage, Tokens
 from memory.index.schema import CALL_BITS, number_of, position_of
 
 COLUMNS = """c.number, c.source, c.id, c.project, c.title, c.parent, c.relation, c.started, c.updated, c.gone,
     c.scheduled, c.machines, c.model, c.prompts, c.replies, c.tool_calls, c.messages,
     c.input, c.output, c.cache_read, c.cache_write, c.reasoning_tokens, c.cost, c.path"""
 CALL_COLUMNS = "k.name, k.id, k.failed, k.child, k.command, k.arguments, k.result"
+_COUNTS = """count(nullif(c.relation IS 'subagent', 1)), count(nullif(c.relation IS 'subagent', 0)),
+    count(nullif(c.gone AND c.relation IS NOT 'subagent', 0))"""
 
 ORDERS = {
     "newest": "c.updated DESC",
@@ -34,9 +36,15 @@ def list_conversations(
     return _select(db, page, [*values, -1 if limit is None else min(limit, sys.maxsize), min(offset, sys.maxsize)])
 
 
-def count_conversations(db: Connection, only: Filter = EVERYTHING) -> int:
+def count_conversations(db: Connection, only: Filter = EVERYTHING) -> Counts:
     where, values = conversations_where(only)
-    return int(db.execute(f"SELECT count(*) FROM conversations AS c WHERE {where}", values).fetchone()[0])
+    return Counts(*db.execute(f"SELECT {_COUNTS} FROM conversations AS c WHERE {where}", values).fetchone())
+
+
+def count_by_source(db: Connection, only: Filter) -> dict[str, Counts]:
+    where, values = conversations_where(only)
+    rows = db.execute(f"SELECT c.source, {_COUNTS} FROM conversations AS c WHERE {where} GROUP BY 1", values)
+    return {source: Counts(*counts) for source, *counts in rows}
 
 
 def facet(db: Connection, name: str, only: Filter = EVERYTHING) -> list[tuple[str, int]]:
@@ -77,7 +85,7 @@ def find_conversations(
 
 
 def own_ids(db: Connection) -> dict[tuple[str, str], str]:
-    """The agent's id for each one that has a namesake, by its source and id."""
+    """The agent's own id for each one whose id collides with another's, by its source and id."""
     rows = db.execute("SELECT source, id, own_id FROM conversations WHERE id <> own_id AND NOT hidden")
     return {(source, id): own_id for source, id, own_id in rows}
 

@@ -2,28 +2,44 @@
 
 from typing import Any, NamedTuple
 
+from backup.paths import comparable
+from backup.projects import ProjectFilter, project_name
+
 
 class Filter(NamedTuple):
     sources: tuple[str, ...] = ()
-    project: str | None = None  # a path, with the folders below it, or just a folder's name
-    machine: str | None = None  # an id, the start of one, or a label
+    project: ProjectFilter | None = None
+    machine: str | None = None  # a whole id
     since: float | None = None
     until: float | None = None  # exclusive
     gone: bool | None = None
     conversation: int | None = None  # a number: only this one
     exclude: tuple[str, ...] = ()  # conversations' ids, such as the one that is asking
 
-    def timeless(self) -> "Filter":
-        return self._replace(since=None, until=None)
-
 
 EVERYTHING = Filter()
 Clause = tuple[str, list[Any]]
 
 
-def folder_of(project: str | None) -> str | None:
-    """The name that a project answers to."""
-    return project and project.replace("\\", "/").rstrip("/").rpartition("/")[2].casefold()
+def project_key(project: str | None) -> str | None:
+    """The `project_key` column, which starts with a folder's key exactly when the project lies within that folder."""
+    return f"{comparable(project)}/" if project else None
+
+
+def folder_key(project: str | None) -> str | None:
+    """The `folder` column."""
+    return project_name(project) if project else None
+
+
+def project_where(wanted: ProjectFilter) -> Clause:
+    """`wanted.matches`, as a condition on conversations or memories `AS c`."""
+    starts = dict.fromkeys(map(comparable, wanted.folders))
+    # "0" is the character after "/", so each range holds the keys that start with the folder's.
+    clauses: list[Clause] = [("c.project_key >= ? AND c.project_key < ?", [f"{one}/", f"{one}0"]) for one in starts]
+    if wanted.name is not None:
+        clauses.append(("c.folder = ?", [wanted.name]))
+    where, values = _joined(clauses, " OR ")
+    return f"({where or 0})", values
 
 
 def conversations_where(only: Filter) -> Clause:
@@ -70,11 +86,9 @@ def _shared(only: Filter) -> list[Clause]:
     if only.sources:
         clauses.append((f"c.source IN ({marks(len(only.sources))})", list(only.sources)))
     if only.project:
-        clauses.append(_project(only.project))
+        clauses.append(project_where(only.project))
     if only.machine:
-        named = "substr(m.id, 1, length(?)) = ? OR m.label = ? COLLATE NOCASE"
-        holds = "instr(' ' || c.machines || ' ', ' ' || m.id || ' ')"
-        clauses.append((f"EXISTS (SELECT 1 FROM machines AS m WHERE ({named}) AND {holds})", [only.machine] * 3))
+        clauses.append(("instr(' ' || c.machines || ' ', ?)", [f" {only.machine} "]))
     if only.since is not None:
         clauses.append(("c.updated >= ?", [only.since]))
     if only.gone is not None:
@@ -82,15 +96,6 @@ def _shared(only: Filter) -> list[Clause]:
     return clauses
 
 
-def _project(project: str) -> Clause:
-    if "/" not in project and "\\" not in project:
-        return "c.folder = ?", [folder_of(project)]
-    path = project.rstrip("/\\")
-    # "0" follows "/" and "]" follows "\", so these ranges are the paths below it.
-    below = "(c.project = ? OR c.project >= ? AND c.project < ? OR c.project >= ? AND c.project < ?)"
-    return below, [path, f"{path}/", f"{path}0", f"{path}\\", f"{path}]"]
-
-
-def _joined(clauses: list[Clause]) -> Clause:
+def _joined(clauses: list[Clause], operator: str = " AND ") -> Clause:
     values = [storable(value) if isinstance(value, str) else value for _, own in clauses for value in own]
-    return " AND ".join(sql for sql, _ in clauses), values
+    return operator.join(sql for sql, _ in clauses), values

@@ -1,6 +1,9 @@
 """What queries return. Times are seconds since the epoch, and positions count a conversation's messages from 0."""
 
+from enum import Enum, auto
 from typing import NamedTuple
+
+PLACES = ("messages", "tools", "titles", "memories")  # where a search can look
 
 
 class Tokens(NamedTuple):
@@ -40,6 +43,18 @@ class IndexedConversation(NamedTuple):
     path: str | None  # of its transcript, below the source's root
 
 
+class Counts(NamedTuple):
+    """A fork is a conversation of its own. A subagent's is counted apart."""
+
+    conversations: int
+    subagents: int
+    gone: int  # of the conversations
+
+    @property
+    def total(self) -> int:
+        return self.conversations + self.subagents
+
+
 class IndexedEdit(NamedTuple):
     path: str
     diff: str
@@ -69,15 +84,6 @@ class IndexedMessage(NamedTuple):
     removed: bool  # the agent's own history no longer has it
     copied: bool  # from an older conversation
     calls: tuple[IndexedCall, ...]
-
-
-class Run(NamedTuple):
-    """A tool call in its place."""
-
-    conversation: IndexedConversation
-    position: int
-    time: float | None
-    call: IndexedCall
 
 
 class TouchedFile(NamedTuple):
@@ -118,6 +124,13 @@ class IndexedMemory(NamedTuple):
 class Snippet(NamedTuple):
     text: str  # one line
     highlights: tuple[tuple[int, int], ...]  # slices of the text, in order
+
+
+class Fallback(Enum):
+    """What a search accepted because nothing had all the words."""
+
+    FEWER_WORDS = auto()
+    ANY_WORD = auto()
 
 
 class Hit(NamedTuple):

@@ -1,7 +1,7 @@
 """The index's tables. Nothing migrates: an index of another version is rebuilt."""
 
 # Raise this with any change to the tables, to `terms.searchable`, or to what replay or redaction make of a message.
-VERSION = 5
+VERSION = 6
 
 # A row's number says where it belongs: the bits of its conversation, then its position, then its place among the
 # message's calls. So a conversation is one range of each table, and a search filters its matches without a join.
@@ -32,21 +32,21 @@ CREATE INDEX skips_by_unit ON skips (unit);
 
 -- The `own_` columns are the reader's words, before labels and other conversations are taken into account.
 -- A conversation is hidden when another unit has a better record of it.
--- One with a counted or short id has a suffix, which is a part of `id` while it has a namesake.
+-- One with a counted or short id has a suffix, which is a part of `id` while another conversation has that id too.
 CREATE TABLE conversations (
     number INTEGER PRIMARY KEY, source TEXT, id TEXT, project TEXT, title TEXT, parent TEXT, relation TEXT,
     started REAL, updated REAL, gone INTEGER, scheduled INTEGER, machines TEXT, model TEXT,
     prompts INTEGER, replies INTEGER, tool_calls INTEGER, messages INTEGER, {_TOKENS}, path TEXT,
     unit INTEGER, hidden INTEGER DEFAULT 0, fallback INTEGER, folder TEXT, searched_title TEXT,
     own_project TEXT, own_title TEXT, own_parent TEXT, own_relation TEXT, own_started REAL, opening TEXT,
-    own_id TEXT, suffix TEXT
+    own_id TEXT, suffix TEXT, project_key TEXT
 );
 CREATE INDEX conversations_by_id ON conversations (id, source);
 CREATE INDEX conversations_by_own_id ON conversations (own_id);
 CREATE INDEX counted_by_own_parent ON conversations (own_parent) WHERE suffix <> '';
 CREATE INDEX conversations_by_unit ON conversations (unit);
 CREATE INDEX conversations_by_parent ON conversations (parent);
-CREATE INDEX conversations_by_project ON conversations (project);
+CREATE INDEX conversations_by_project ON conversations (project_key);
 CREATE INDEX conversations_by_time ON conversations (updated);
 CREATE TABLE metadata (conversation INTEGER PRIMARY KEY, json TEXT);
 CREATE TABLE labels (unit INTEGER, source TEXT, id TEXT, title TEXT, project TEXT, started REAL);
@@ -77,7 +77,7 @@ CREATE INDEX spend_by_conversation ON spend (conversation);
 
 CREATE TABLE memories (
     number INTEGER PRIMARY KEY, source TEXT, kind TEXT, root TEXT, path TEXT, project TEXT, machines TEXT,
-    gone INTEGER, updated REAL, unit INTEGER, folder TEXT, text TEXT
+    gone INTEGER, updated REAL, unit INTEGER, folder TEXT, project_key TEXT, text TEXT
 );
 CREATE INDEX memories_by_unit ON memories (unit);
 

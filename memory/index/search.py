@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 from memory.index.conversations import ORDERS, by_number
 from memory.index.filters import EVERYTHING, Filter, conversations_where, memories_where, time_where
 from memory.index.memories import memory_by_number
-from memory.index.records import Hit
+from memory.index.records import PLACES, Fallback, Hit
 from memory.index.schema import CALL_BITS, CONVERSATION_SHIFT, MAX_CALLS, position_of, span_of
 from memory.index.snippets import Highlighter
 from memory.index.terms import call_text, expression_of, terms_of
 
-PLACES = ("messages", "tools", "titles", "memories")
 # Scoring costs time for each match, so of a very common word only this many are ranked: the last to be indexed.
 MAX_RANKED = 2_000
 # What people and models said outranks what a tool happened to print.
@@ -35,28 +34,12 @@ class _Match(NamedTuple):
     removed: bool
 
 
-def search(
-    db: Connection,
-    query: str,
-    only: Filter = EVERYTHING,
-    *,
-    limit: int | None = 20,
-    offset: int = 0,
-    per_conversation: int | None = 1,
-    places: tuple[str, ...] = PLACES,
-    any_word: bool = False,
-    width: int = 160,
-) -> list[Hit]:
-    """The best hits that have all the words, or `any_word`. If there is none, words may be the starts of longer ones.
-
-    Any text is a valid query, and "double quotes" make a phrase. A message that several conversations hold is one
-    hit, in the oldest of those that the filter allows.
-    """
-    return Ranking(db, query, only, per_conversation, places, any_word).hits(offset, limit, width)
-
-
 class Ranking:
-    """A search's matches, to count and sort before any is made a hit, which is what takes time."""
+    """A search's matches, to count and sort before any is made a hit, which is what takes time.
+
+    Any text is a valid query, and "double quotes" make a phrase. If nothing has the words, they may be the starts of
+    longer ones. A message that several conversations hold is one match, in the oldest of those that the filter allows.
+    """
 
     def __init__(
         self,
@@ -77,6 +60,8 @@ class Ranking:
         ranked = sorted(originals.values(), key=lambda match: (-match.score, -(match.time or 0), match.number))
         self._db, self._totals = db, Counter(match.conversation for match in ranked)
         self._matches = list(_spread(ranked, per_conversation))
+        self.query = query
+        self.fallback: Fallback | None = None
         self.highlighter = Highlighter(query, prefixes=prefixes)
         self.is_partial = any(len(some) == MAX_RANKED for some in found)
 
@@ -97,13 +82,13 @@ class Ranking:
         places = {number: place for place, (number,) in enumerate(rows)}
         self._matches.sort(key=lambda match: places.get(match.conversation, len(places)))
 
-    def hits(self, offset: int, limit: int | None, width: int) -> list[Hit]:
+    def hits(self, offset: int = 0, limit: int | None = 20, width: int = 160) -> list[Hit]:
         page = self._matches[offset : None if limit is None else offset + limit]
         return [_hit(self._db, match, self.highlighter, width, self._totals[match.conversation]) for match in page]
 
 
 def loosened(db: Connection, query: str) -> str | None:
-    """A paste less what differs between two runs of an error: numbers, and words that are nowhere in the index."""
+    """A pasted error without what differs between its runs: numbers, and words that are nowhere in the index."""
     terms = terms_of(query)
     if len(terms) < _SHORTEST_PASTE:
         return None

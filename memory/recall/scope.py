@@ -4,7 +4,8 @@ from collections.abc import Container
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from memory.index.filters import Clause, Filter, conversations_where, folder_of, storable
+from backup.projects import ProjectFilter, project_name
+from memory.index.filters import Clause, Filter, conversations_where, project_where, storable
 
 
 class Scope(NamedTuple):
@@ -21,8 +22,8 @@ class Scope(NamedTuple):
 
     def here(self) -> Clause:
         """A condition for this project. Its folder's name is enough, so it may have moved or be on another machine."""
-        name = storable(folder_of(self.project) or "")
         # Below a home or /tmp lies everything, and none of it is this project.
         is_wide = self.project.replace("\\", "/").rstrip("/").count("/") < 3
-        below, values = ("0", []) if is_wide else conversations_where(Filter(project=self.project))
-        return f"coalesce(c.folder = ? OR {below}, 0)", [name, *values]
+        wanted = ProjectFilter(() if is_wide else (self.project,), project_name(self.project))
+        where, values = project_where(wanted)
+        return f"coalesce({where}, 0)", values

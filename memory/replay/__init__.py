@@ -1,13 +1,11 @@
 """Brings the index up to date with the store.
 
-units    groups stored items by conversation        bundles  hands one unit to its reader
-merge    makes one conversation of its copies       rows     redacts it, and shapes it for the tables
-workers  does those three in other processes        writer   stores the rows that changed
-settle   works out what depends on other conversations
-
-Before a merge, `namesakes` sets apart the conversations that only share an id.
+`run` finds the snapshots that are new, and `units` groups their items by conversation. In `workers`, `bundles` hands
+each unit to its reader, `id_collisions` sets apart conversations that only share an id, `merge` makes one conversation
+of its copies, and `rows` redacts it and shapes it for the tables. `writer` stores the rows that changed, and
+`relations` works out what depends on other conversations.
 """
 
-from memory.replay.run import ReplayReport, discard_index, index_folder, is_damage, replay
+from memory.replay.run import Progress, ReplayReport, discard_index, index_folder, is_damage, replay
 
-__all__ = ["ReplayReport", "discard_index", "index_folder", "is_damage", "replay"]
+__all__ = ["Progress", "ReplayReport", "discard_index", "index_folder", "is_damage", "replay"]

@@ -28,18 +28,18 @@ class UnitContent:
 
 def read_unit(store: Store, tips: Mapping[str, str], unit: Unit, reader: Reader | None) -> UnitContent:
     reading = UnitContent()
-    for machine, items in _holdings(unit):
+    for machine, items in _copies_by_machine(unit):
         try:
             if items[0].item.kind.is_text:
                 reading.memories += [(machine, stored, _memory(store, stored)) for stored in items]
             elif reader:
-                _Holding(store, machine, tips[machine], items, reading).read(reader)
+                _MachineCopy(store, machine, tips[machine], items, reading).read(reader)
         except DamagedStore as error:
             reading.skips[damaged(error.damage.where, error.damage.reason)] += 1
     return reading
 
 
-def _holdings(unit: Unit) -> Iterator[tuple[str, list[StoredItem]]]:
+def _copies_by_machine(unit: Unit) -> Iterator[tuple[str, list[StoredItem]]]:
     """What each machine has. Like databases are kept apart where each may have given out the id."""
     held: dict[tuple[str, str | None], list[StoredItem]] = {}
     for machine, stored in unit.items:
@@ -56,10 +56,10 @@ def _holdings(unit: Unit) -> Iterator[tuple[str, list[StoredItem]]]:
 
 
 def damaged(where: str, reason: str) -> Skip:
-    return Skip(where, f"damaged in the store ({reason}); after a repair, run `hansard replay --rebuild`", True)
+    return Skip(where, f"damaged in the store ({reason}); after a repair, the index needs a rebuild", True)
 
 
-class _Holding:
+class _MachineCopy:
     """What one machine has of a unit."""
 
     def __init__(self, store: Store, machine: str, tip: str, items: Sequence[StoredItem], reading: UnitContent) -> None:

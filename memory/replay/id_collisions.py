@@ -21,7 +21,7 @@ def family_of(conversation: Conversation) -> str:
 
 
 def told_apart(family: str, copies: list[Copy]) -> Iterator[tuple[str, list[Copy]]]:
-    """Each conversation's copies, after the suffix that it takes if it has a namesake."""
+    """Each conversation's copies, after the suffix that it takes if its id collides with another's."""
     if not may_repeat(family):
         yield "", copies
         return

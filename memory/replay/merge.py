@@ -58,16 +58,16 @@ def _woven(ours: list[Message], theirs: list[Message], *, removed: bool) -> list
     extras: dict[int, list[Message]] = {}  # by the position of ours that they follow
     after = -1
     for message, content in zip(theirs, _contents(theirs), strict=True):
-        namesakes = by_id.get((message.role, message.id or ""), [])
+        same_id = by_id.get((message.role, message.id or ""), [])
         same = by_content.get(content)
         if same is None:
-            same = next((at for at in namesakes[:20] if ours[at].text.startswith(message.text)), None)
+            same = next((at for at in same_id[:20] if ours[at].text.startswith(message.text)), None)
         if same is not None:
             _keep_longer_results(ours[same], message)
             after = same
             continue
         message.removed = message.removed or removed
-        if namesakes and ours[namesakes[0]].time == message.time:  # an edit of the text, and no second model call
+        if same_id and ours[same_id[0]].time == message.time:  # an edit of the text, and no second model call
             message.usage = None
         extras.setdefault(after, []).append(message)
     woven = extras.get(-1, [])

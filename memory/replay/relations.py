@@ -1,8 +1,8 @@
-"""Works out, for the conversations that a replay touched and their kin, all that depends on other conversations."""
+"""Works out all that depends on other conversations, for those that a replay touched and their relatives."""
 
 from sqlite3 import Connection
 
-from memory.index.filters import folder_of
+from memory.index.filters import folder_key, project_key
 from memory.index.schema import CONVERSATION_SHIFT, SPEND_SECONDS
 from memory.index.terms import searchable
 from memory.replay.writer import unindex
@@ -24,7 +24,7 @@ def _label(column: str) -> str:
 _DESCRIBE = (
     "CREATE TEMP TABLE dirty (number INTEGER PRIMARY KEY)",
     "INSERT INTO temp.dirty SELECT number FROM conversations WHERE own_id IN temp.touched",
-    # A child follows when its parent gains or loses a namesake.
+    # A child is updated too when its parent's id begins or ceases to collide with another's.
     """INSERT OR IGNORE INTO temp.dirty
         SELECT number FROM conversations WHERE suffix <> '' AND own_parent IN temp.touched""",
     f"""UPDATE conversations SET id = own_id || CASE WHEN EXISTS (
@@ -34,7 +34,8 @@ _DESCRIBE = (
     f"""UPDATE conversations SET
             title = coalesce({_label("title")}, own_title, opening),
             project = coalesce({_label("project")}, own_project),
-            folder = folder_of(coalesce({_label("project")}, own_project)),
+            folder = folder_key(coalesce({_label("project")}, own_project)),
+            project_key = project_key(coalesce({_label("project")}, own_project)),
             started = coalesce({_label("started")}, own_started),
             hidden = number <> (
                 SELECT o.number FROM conversations AS o WHERE o.own_id = conversations.own_id
@@ -57,7 +58,7 @@ _COUNT_ONCE = (
     """UPDATE messages SET copy = NOT copy WHERE number IN (
             SELECT number FROM temp.ranked AS r CROSS JOIN messages AS m USING (number) WHERE r.copy <> m.copy)""",
     f"INSERT OR IGNORE INTO temp.dirty SELECT DISTINCT number {_OWNER} FROM temp.ranked",
-    # Of namesakes, the parent is the one on the child's machines and in its project.
+    # Where ids collide, the parent is the one on the child's machines and in its project.
     # Some agents record no parent for a fork. It is where the last of its copied messages comes from.
     f"""UPDATE conversations SET parent = coalesce((
             SELECT p.id FROM conversations AS c CROSS JOIN conversations AS p
@@ -81,7 +82,8 @@ _COUNT_ONCE = (
 
 
 def update_relations(db: Connection) -> None:
-    db.create_function("folder_of", 1, folder_of, deterministic=True)
+    for function in (folder_key, project_key):
+        db.create_function(function.__name__, 1, function, deterministic=True)
     for statement in (*_DESCRIBE, *_COUNT_ONCE):
         db.execute(statement)
     _index_titles(db)

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from backup.paths import is_absolute, joined
-from memory.index.filters import folder_of, storable
+from memory.index.filters import folder_key, project_key, storable
 from memory.index.schema import CALL_BITS, MAX_CALLS, MAX_MESSAGES
 from memory.index.terms import call_text, message_words, searchable
 from memory.model import Conversation, Message, ToolCall, Usage
@@ -107,7 +107,8 @@ def _memories(reading: UnitContent) -> list[tuple[dict[str, Any], list[Row]]]:
             "root": storable(item.root if item.kind.is_text else item.location),
             "path": storable(memory.name),
             "project": project,
-            "folder": folder_of(project),
+            "folder": folder_key(project),
+            "project_key": project_key(project),
             "machines": machine,
             "gone": bool(item.gone),
             "updated": memory.updated or item.mtime_ns / 1e9,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from backup.config import mistake
 from backup.context import Context
-from backup.errors import HansardError, Problem, reason_of
+from backup.errors import HansardError, Problem, Remedy, reason_of
 from backup.store import Store
 from backup.store.lock import locked
 from memory.index.database import SUFFIX, connect, current_file
@@ -56,8 +56,9 @@ def replay(
     except (OSError, sqlite3.OperationalError) as error:
         if "fts5" in str(error):
             raise HansardError("this Python's SQLite has no FTS5", _OTHER_PYTHON) from None
-        hint = "The store is unharmed. Make room or fix the folder's permissions, then run `hansard replay`."
-        raise HansardError(f"could not write the index in {folder}: {reason_of(error)}", hint) from None
+        hint = "The store is unharmed. Make room or fix the folder's permissions."
+        message = f"could not write the index in {folder}: {reason_of(error)}"
+        raise HansardError(message, hint, remedy=Remedy.REPLAY) from None
 
 
 def discard_index(context: Context) -> None:

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from backup.errors import HansardError
+from backup.errors import HansardError, Remedy
 from backup.store import Store
 from memory.readers import reader_for
 from memory.replay.bundles import read_unit
@@ -81,8 +81,8 @@ def _in_parallel(store: Store, job: ReplayBatch, work: Iterable[list[Unit]]) -> 
         while pending:
             yield pending.popleft().result()
     except BrokenExecutor:
-        hint = "The index is as it was. Free some memory and run `hansard replay` again."
-        raise HansardError("a process that was reading the store was killed", hint) from None
+        message, hint = "a process that was reading the store was killed", "The index is as it was. Free some memory."
+        raise HansardError(message, hint, remedy=Remedy.REPLAY) from None
     finally:
         pool.shutdown(cancel_futures=True)
 

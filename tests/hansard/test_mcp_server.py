@@ -54,7 +54,7 @@ def test_search_is_paged_filtered_and_falls_back_to_some_words(home, hansard, ca
     assert "More: page=2" in first
     assert "More" not in second
     assert sorted(re.findall(r"\d (\S+) #", first + second)) == sorted(ids)
-    assert "These have some" in call("search", query="vellum unheard")
+    assert "These have some of them" in call("search", query="vellum unheard")
     assert "Nothing was found" in call("search", query="vellum", project="other")
     assert "unknown source" in call("search", query="vellum", source="emacs", fails=True)
 

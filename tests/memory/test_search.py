@@ -13,14 +13,15 @@ from hypothesis import strategies as st
 
 from backup.capture import BackupOptions, back_up
 from backup.context import Context
+from backup.projects import ProjectFilter
 from fixtures.home import Home
 from fixtures.script import START, Edit, Shell, Turn
-from memory.index.activity import commands_of, failures, file_history
+from memory.index.activity import file_history
 from memory.index.conversations import facet, find_conversations, list_conversations, messages_of
 from memory.index.database import open_index
 from memory.index.filters import Filter
 from memory.index.memories import list_memories
-from memory.index.search import search
+from memory.index.search import Ranking
 from memory.replay import index_folder, replay
 from tests.memory.archive import talk
 
@@ -84,18 +85,18 @@ def highlighted(hit):
     ],
 )
 def test_words_and_their_parts_are_found_and_highlighted(db, query, id, marked):
-    (hit,) = search(db, query)
+    (hit,) = Ranking(db, query).hits()
     assert (hit.conversation.id, highlighted(hit)) == (id, marked)
     assert len(hit.snippet.text) <= 162
 
 
 @pytest.mark.parametrize("query", ['"invoices of rounding"', "接连", "github yak", '"', "", "-> *", "py.bar"])
 def test_what_is_not_there_is_not_found(db, query):
-    assert search(db, query) == []
+    assert Ranking(db, query).hits() == []
 
 
 def test_a_pasted_error_is_found(db):
-    assert [hit.conversation.id for hit in search(db, ERROR)] == ["error"]
+    assert [hit.conversation.id for hit in Ranking(db, ERROR).hits()] == ["error"]
 
 
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
@@ -105,17 +106,17 @@ def test_a_pasted_error_is_found(db):
     )
 )
 def test_any_text_is_a_query(db, query):
-    for hit in search(db, query) + search(db, query, any_word=True):
+    for hit in Ranking(db, query).hits() + Ranking(db, query, any_word=True).hits():
         assert all(0 <= start < end <= len(hit.snippet.text) for start, end in hit.snippet.highlights)
 
 
 def test_what_was_said_outranks_what_a_tool_printed(db):
-    hits = [(hit.conversation.id, hit.role, hit.matches) for hit in search(db, "yak")]
+    hits = [(hit.conversation.id, hit.role, hit.matches) for hit in Ranking(db, "yak").hits()]
     assert hits == [("said", "prompt", 2), ("printed", "tool", 1)]
 
 
 def test_a_hit_opens_at_its_message(db):
-    hits = search(db, "yak", places=("messages",), per_conversation=None)
+    hits = Ranking(db, "yak", places=("messages",), per_conversation=None).hits()
     texts = {messages_of(db, hit.conversation, hit.position, 1)[0].text for hit in hits}
     assert texts == {"about the yak", "the yak again"}
 
@@ -123,13 +124,18 @@ def test_a_hit_opens_at_its_message(db):
 def test_memories_have_their_scope_and_are_searched(db):
     scopes = [(one.project and os.path.basename(one.project), one.text) for one in list_memories(db)]
     assert scopes == [(None, "Deploy on Tuesdays.\n"), ("app", "Money is Decimal.\n")]
-    assert [hit.memory.path for hit in search(db, "decimal", Filter(project="APP"))] == ["AGENTS.md"]
+    assert [hit.memory.path for hit in Ranking(db, "decimal", Filter(project=ProjectFilter.parse("APP"))).hits()] == [
+        "AGENTS.md"
+    ]
 
 
 def test_a_project_is_matched_by_whole_folders(db):
     app = find_conversations(db, "camel")[0].project
-    assert {one.id for one in list_conversations(db, Filter(project=app + os.sep))} == set(TEXTS)
-    assert [one.id for one in list_conversations(db, Filter(project=f"{app}-two"))] == ["said", "printed"]
+    assert {one.id for one in list_conversations(db, Filter(project=ProjectFilter.parse(app + os.sep)))} == set(TEXTS)
+    assert [one.id for one in list_conversations(db, Filter(project=ProjectFilter.parse(f"{app}-two")))] == [
+        "said",
+        "printed",
+    ]
 
 
 def test_pages_and_facets_agree_with_the_list(db):
@@ -145,17 +151,11 @@ def test_a_files_history_is_found_by_its_path_or_its_end(db):
     assert file_history(db, "rc/a.py") == []
 
 
-def test_a_failure_leads_to_the_commands_after_it(db):
-    (failure,) = failures(db, "ImportError yak")
-    after = commands_of(db, failure.conversation, failure.position + 1)
-    assert [(run.call.command, run.call.failed) for run in after] == [("pytest", False)]
-
-
 def test_reading_the_index_imports_nothing_heavy():
     modules = "memory.index.activity, memory.index.database, memory.index.search, memory.index.usage"
     code = f"import sys; before = set(sys.modules); import {modules}; print(*set(sys.modules) - before)"
     loaded = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True, check=True).stdout
     packages = {name.partition(".")[0] for name in loaded.split()}
     assert packages - sys.stdlib_module_names == {"backup", "memory"}
-    assert [name for name in loaded.split() if name.startswith("backup.")] == ["backup.paths"]
+    assert sorted(name for name in loaded.split() if name.startswith("backup.")) == ["backup.paths", "backup.projects"]
     assert not packages & {"dataclasses", "inspect", "pathlib", "subprocess"}

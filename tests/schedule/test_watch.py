@@ -126,7 +126,7 @@ def test_a_watch_that_was_killed_becomes_overdue(hansard):
         job.note_watching(hansard.context, watching=True)
         hansard("backup")
         clock.tick(timedelta(hours=3))
-        assert "`hansard watch` has stopped" in hansard("status", "--check", expect=1).out
+        assert "the watcher has stopped" in hansard("status", "--check", expect=1).out
 
 
 @pytest.mark.parametrize(("stop", "code"), [(signal.SIGTERM, 0), (signal.SIGINT, 130)], ids=["SIGTERM", "Ctrl-C"])

@@ -9,16 +9,15 @@ from starlette.responses import Response
 
 from backup.cloud import CLOUD_SOURCES
 from backup.machine import known_id
-from hansard.cli.transcript import in_project
 from hansard.resuming import resume_arguments, resume_command
 from hansard.web.rendering import Refusal
 from hansard.web.visit import Visit
+from hansard.wording.answers import in_project
 from hansard.wording.text import quoted
-from memory.index.activity import commits_of, files_of
-from memory.index.conversations import children_of, find_conversations, machine_labels, messages_of, parent_of
+from memory.archive import load_transcript, search
+from memory.index.conversations import find_conversations
 from memory.index.filters import Filter
 from memory.index.records import IndexedCall, IndexedConversation
-from memory.index.search import Ranking
 from memory.index.snippets import Highlighter
 from memory.readers.base import maybe_json
 
@@ -41,20 +40,21 @@ def show(visit: Visit) -> Response:
         found = find_conversations(db, visit.path["id"], Filter(sources=(visit.path["source"],)), limit=2)
         if len(found) != 1:
             raise Refusal(404, "The store has no such conversation", "Search for it under Conversations.")
-        one, parent = found[0], parent_of(db, found[0])
+        one = found[0]
         paging = visit.paging(PAGE, one.messages, default=((at or 1) - 1) // PAGE + 1)
-        labels = machine_labels(db)
+        transcript = load_transcript(db, one, paging.start, PAGE)
+        parent = transcript.parent
         matches, highlighter = _matches(db, one, words) if words else ([], None)
         return visit.page(
             "conversation.html",
             one=one,
             parent=parent,
-            children=children_of(db, one),
-            files=sorted(files_of(db, one), key=lambda file: not file.edits),
-            commits=commits_of(db, one),
-            machines=[labels.get(id) or id for id in one.machines] if len(labels) > 1 else [],
+            children=transcript.children,
+            files=sorted(transcript.files, key=lambda file: not file.edits),
+            commits=transcript.commits,
+            machines=transcript.machines,
             reopening=_reopening(visit, parent if parent and one.relation == "subagent" else one, one),
-            messages=messages_of(db, one, paging.start, PAGE),
+            messages=transcript.messages,
             paging=paging,
             at=at,
             words=words,
@@ -69,7 +69,7 @@ def show(visit: Visit) -> Response:
 
 
 def _matches(db: Connection, one: IndexedConversation, words: str) -> tuple[list[int], Highlighter]:
-    ranking = Ranking(db, words, Filter(conversation=one.number), per_conversation=None, places=("messages", "tools"))
+    ranking = search(db, words, Filter(conversation=one.number), per_conversation=None, places=("messages", "tools"))
     return sorted(set(ranking.positions(MAX_MATCHES))), ranking.highlighter
 
 
@@ -78,7 +78,7 @@ def _reopening(visit: Visit, main: IndexedConversation, shown: IndexedConversati
     if main.source not in visit.names or main.source in CLOUD_SOURCES or main.id.startswith("-"):
         return None
     what = "it" if main is shown else "its parent"
-    store = f" --store {quoted(visit.context.store_path)}" if visit.archive.store_option else ""
+    store = f" --store {quoted(visit.context.store_path)}" if visit.app_state.store_option else ""
     is_here = not main.gone and known_id(visit.context) in main.machines
     resumable = main.relation != "subagent" and resume_arguments(main.source, main.id)
     if is_here:

@@ -6,13 +6,14 @@ from typing import NamedTuple
 from starlette.responses import Response
 
 from backup.errors import UsageError
-from hansard.cli.reading import Choices
 from hansard.web.visit import Visit
+from hansard.wording.answers import fallback_remark
 from hansard.wording.text import tilde
+from memory.archive import FilterOptions, search
 from memory.index.conversations import count_conversations, facet, list_conversations, machine_labels
 from memory.index.filters import Filter
 from memory.index.records import Hit, IndexedConversation
-from memory.index.search import Ranking, loosened
+from memory.index.search import Ranking
 
 PAGE = 50
 MAX_OPTIONS = 300
@@ -39,39 +40,40 @@ def show(visit: Visit) -> Response:
         raise UsageError(f"unknown order `{sort[:40]}`", f"The orders are {', '.join(_SORTS)}.")
     with visit.index() as db:
         only = _filter(visit, db)
-        ranking = Ranking(db, words, only, places=_PLACES) if words else None
-        if looser := not ranking and loosened(db, words):
-            ranking = Ranking(db, looser, only, places=_PLACES)
+        ranking, counts = search(db, words, only, places=_PLACES) if words else None, None
         if ranking is not None:
             if sort:
                 ranking.sort(sort)
             paging = visit.paging(PAGE, len(ranking))
             rows = [(hit.conversation, hit) for hit in ranking.hits(paging.start, PAGE, _SNIPPET)]
         else:
-            paging = visit.paging(PAGE, count_conversations(db, only))
+            counts = count_conversations(db, only)
+            paging = visit.paging(PAGE, counts.total)
             found = list_conversations(db, only, order=sort or "newest", limit=PAGE, offset=paging.start)
             rows = [(one, None) for one in found]
         return visit.page(
             "conversations.html",
             words=words,
-            looser=looser,
+            matched_words=ranking.query if ranking else words,
+            remark=ranking and fallback_remark(ranking),
+            counts=counts,
             rows=rows,
             paging=paging,
             is_partial=ranking is not None and ranking.is_partial,
             in_memories=words and len(Ranking(db, words, places=("memories",))),
             choices=_choices(visit, db, only, searching=bool(words)),
-            is_empty=not rows and not count_conversations(db),
+            is_empty=not rows and not count_conversations(db).total,
         )
 
 
 def _filter(visit: Visit, db: Connection) -> Filter:
     source, machine, since, until = (visit.text(name) or None for name in ("source", "machine", "since", "until"))
-    only = Choices([source] if source else None, None, machine, since).filter(visit.context, db)
+    only = FilterOptions([source] if source else None, visit.text("folder"), machine, since).parse(visit.context, db)
     # Apart from `since`, so that an empty span finds nothing and leaves the form there to put it right.
-    end = Choices(until=until).filter(visit.context, db).until
+    end = FilterOptions(until=until).parse(visit.context, db).until
     if (state := visit.text("state")) not in ("", "gone", "present"):
         raise UsageError(f"unknown state `{state[:40]}`", "The states are gone and present.")
-    return only._replace(until=end, project=visit.text("folder") or None, gone=state == "gone" if state else None)
+    return only._replace(until=end, gone=state == "gone" if state else None)
 
 
 def _choices(visit: Visit, db: Connection, only: Filter, *, searching: bool) -> list[FilterControl]:
@@ -82,7 +84,7 @@ def _choices(visit: Visit, db: Connection, only: Filter, *, searching: bool) -> 
         return FilterControl(name, label, value, {"": default, **options, **typed}, {} if searching else counts)
 
     sources, folders, machines = (
-        visit.archive.of_index(db, f"facet {name}", only, lambda name=name: dict(facet(db, name, only)[:MAX_OPTIONS]))  # type: ignore[misc]
+        visit.app_state.of_index(db, f"facet {name}", only, lambda name=name: dict(facet(db, name, only)[:MAX_OPTIONS]))  # type: ignore[misc]
         for name in ("source", "project", "machine")
     )
     labels = machine_labels(db)

@@ -5,7 +5,7 @@ from starlette.responses import RedirectResponse, Response
 from backup.agents.enabled import choose_sources, followed, installed_roots
 from backup.errors import UsageError
 from backup.sources import agent_sources, source_ids
-from hansard.web.archive import Flash
+from hansard.web.state import Flash
 from hansard.web.visit import CLOUD_NAMES, Visit
 from hansard.wording.text import counted
 
@@ -34,7 +34,7 @@ def save(visit: Visit) -> Response:
     if (mode := visit.text("mode")) not in ("automatic", "custom"):
         raise UsageError("choose Automatic or Custom", "Nothing was changed.")
     ids = set(source_ids(visit.form.getlist("source"), agent_sources(visit.context))) if mode == "custom" else None
-    with visit.archive.changing:
+    with visit.app_state.changing:
         choose_sources(visit.context, ids)
     if ids is None:
         return visit.changed(_ADDRESS, Flash("good", "Saved. Every installed agent is backed up."))

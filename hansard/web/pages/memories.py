@@ -11,14 +11,14 @@ from backup.context import Context
 from backup.paths import joined
 from backup.snapshots import Machine, machines, named_machine
 from backup.store import DamagedStore, Store
-from hansard.web.archive import Archive
 from hansard.web.rendering import Refusal
+from hansard.web.state import AppState
 from hansard.web.visit import Visit
 from memory import versions
 from memory.index import memories as indexed
 from memory.index.filters import Filter, storable
 from memory.index.records import Snippet
-from memory.index.search import search
+from memory.index.search import Ranking
 
 PAGE = 100
 _OPENING = 120
@@ -55,36 +55,38 @@ def show(visit: Visit) -> Response:
     words = visit.words()
     snippets: dict[tuple[str, str], Snippet] = {}
     with visit.index() as db:
-        shelf = group_of(visit.archive, visit.context, db, visit.text("machine") or None)
-        entries = list(shelf.entries.values())
-        if words and shelf.machine:
-            for hit in search(db, words, Filter(machine=shelf.machine.id), limit=PAGE, places=("memories",)):
+        group = group_of(visit.app_state, visit.context, db, visit.text("machine") or None)
+        entries = list(group.entries.values())
+        if words and group.machine:
+            for hit in Ranking(db, words, Filter(machine=group.machine.id), places=("memories",)).hits(0, PAGE):
                 if hit.memory:
                     snippets[hit.memory.source, joined(hit.memory.root, hit.memory.path)] = hit.snippet
             entries = [entry for entry in entries if (entry.source, storable(entry.location)) in snippets]
     paging = visit.paging(PAGE, len(entries))
     rows = [(one, snippets.get((one.source, storable(one.location)))) for one in entries[paging.start : paging.end]]
-    scopes = [(*scope, list(group)) for scope, group in groupby(rows, lambda row: (row[0].scope, row[0].project))]
-    return visit.page("memories.html", shelf=shelf, scopes=scopes, paging=paging, words=words)
+    scopes = [(*scope, list(members)) for scope, members in groupby(rows, lambda row: (row[0].scope, row[0].project))]
+    return visit.page("memories.html", listing=group, scopes=scopes, paging=paging, words=words)
 
 
 def entry_of(visit: Visit) -> tuple[MemoryGroup, MemoryRow]:
     """The memory that the address names."""
     with visit.index() as db:
-        shelf = group_of(visit.archive, visit.context, db, visit.path["machine"])
-    if entry := shelf.entries.get(visit.path["key"]):
-        return shelf, entry
+        group = group_of(visit.app_state, visit.context, db, visit.path["machine"])
+    if entry := group.entries.get(visit.path["key"]):
+        return group, entry
     raise Refusal(404, "The store has no such memory", "All that it has are listed under Memories.")
 
 
-def group_of(archive: Archive, context: Context, db: Connection, name: str | None) -> MemoryGroup:
+def group_of(app_state: AppState, context: Context, db: Connection, name: str | None) -> MemoryGroup:
     """One machine's memories: by default this one's, or else those of the one that was backed up last."""
     with Store.open(context.store_path) as store:
         damage: list[DamagedStore] = []
         if not (among := machines(context, store, damage.append)):
             return MemoryGroup(None, [], {}, damage)
         machine = named_machine(among, name) if name else among[0]
-        entries, unread = archive.of_index(db, f"memories {machine.id}", machine, lambda: _entries(db, store, machine))
+        entries, unread = app_state.of_index(
+            db, f"memories {machine.id}", machine, lambda: _entries(db, store, machine)
+        )
     return MemoryGroup(machine, among, entries, damage + unread)
 
 

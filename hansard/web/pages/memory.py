@@ -3,8 +3,8 @@
 from starlette.responses import Response
 
 from backup.store import Store
-from hansard.web.archive import Archive
 from hansard.web.pages.memories import entry_of
+from hansard.web.state import AppState
 from hansard.web.visit import Visit
 from memory.index.snippets import Highlighter
 from memory.redaction import redact
@@ -16,12 +16,12 @@ PAGE = 30
 
 
 def show(visit: Visit) -> Response:
-    (shelf, entry), words = entry_of(visit), visit.words()
-    shown = {"shelf": shelf, "entry": entry, "highlighter": words and Highlighter(words, prefixes=True)}
+    (group, entry), words = entry_of(visit), visit.words()
+    shown = {"listing": group, "entry": entry, "highlighter": words and Highlighter(words, prefixes=True)}
     if entry.stored is None:
         return visit.page("memory.html", **shown, versions=[], chosen=None, old=None, text=entry.text)
     with Store.open(visit.context.store_path) as store:
-        versions = history_of(visit.archive, store, entry.stored)
+        versions = history_of(visit.app_state, store, entry.stored)
         chosen = pick_version(versions, visit.number("version"))
         old = None if (number := visit.number("from")) is None else pick_version(versions, number)
         text = None
@@ -32,9 +32,9 @@ def show(visit: Visit) -> Response:
     return visit.page("memory.html", **shown, versions=versions, chosen=chosen, old=old, text=text, paging=paging)
 
 
-def history_of(archive: Archive, store: Store, memory: StoredMemory) -> list[Version]:
+def history_of(app_state: AppState, store: Store, memory: StoredMemory) -> list[Version]:
     key = memory.machine.tip.commit, memory.stored.folder
-    return archive.memo.get("versions", key, lambda: versions_of(store, memory))
+    return app_state.cached("versions", key, lambda: versions_of(store, memory))
 
 
 def redacted(data: bytes) -> str:

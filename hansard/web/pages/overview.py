@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, time
+from functools import partial
 from itertools import accumulate
 from sqlite3 import Connection
 from typing import NamedTuple
@@ -20,20 +21,19 @@ from backup.status.inventory import Inventory, SourceInventory, take_inventory
 from backup.status.overview import Overview, overview
 from backup.store import DamagedStore, Store
 from backup.store.walk import OnDamage
-from hansard.cli.health import described
-from hansard.cli.notices import notices_of
-from hansard.cli.protection import Notice, Protection
-from hansard.web.archive import Archive, Flash, Indexing
 from hansard.web.charts import Chart, Period, Series, chart, period_of
 from hansard.web.pages.memories import group_of
 from hansard.web.rendering import capital, compact, told
+from hansard.web.state import AppState, Flash
 from hansard.web.visit import Visit, colours_of, names_of
-from hansard.web.work import BackgroundJob
 from hansard.wording.backup import why_skipped
+from hansard.wording.health import described
+from hansard.wording.status import Notice, Protection, notices_of
 from hansard.wording.text import counted, size, tilde
-from memory.index.conversations import facet
+from memory.archive import BackgroundJob, IndexNotReady, count_stored
 from memory.index.filters import Filter
 from memory.index.omissions import list_skips
+from memory.index.records import Counts
 from memory.index.usage import usage
 
 _GRAVE = ("failed", "wipe", "damage", "push-failing")
@@ -46,22 +46,26 @@ class Spending(NamedTuple):
 
 
 def show(visit: Visit) -> Response:
-    archive, period = visit.archive, period_of(visit.text("period"))
-    if (backup := archive.backup) and not backup.running:
-        archive.backup = None
-        archive.flash, backup = _outcome(backup), None
+    app_state, period = visit.app_state, period_of(visit.text("period"))
+    if (backup := app_state.backup) and not backup.running:
+        app_state.backup = None
+        app_state.flash, backup = _outcome(backup), None
     damage: list[DamagedStore] = []
-    seen, protection = _overview(archive, visit.context, damage.append), Protection(visit.context)
+    seen, protection = _overview(app_state, visit.context, damage.append), Protection(visit.context)
     notices, spending, growth, indexing = notices_of(seen, protection), None, None, False
-    held: Sequence[SourceInventory] = seen.inventory.sources
+    sources: Sequence[SourceInventory] = seen.inventory.sources
+    counts = count_stored(None, "", sources)
     if seen.machine or seen.others:
-        growth = _growth(_additions(archive, visit.context, seen, damage.append), period)
+        growth = _growth(_additions(app_state, visit.context, seen, damage.append), period)
         try:
             with visit.index() as db:
-                spending = _spending(archive, visit.context, db, period)
-                notices += archive.of_index(db, "omissions", None, lambda: _omissions(db))
-                held = _as_listed(visit, db, seen.machine, held) if seen.machine else held
-        except Indexing:
+                spending = _spending(app_state, visit.context, db, period)
+                notices += app_state.of_index(db, "omissions", None, lambda: _omissions(db))
+                if seen.machine:
+                    count = partial(count_stored, db, seen.machine.id, sources)
+                    counts = app_state.of_index(db, "counts", seen.machine.tip.commit, count)
+                    sources = _with_database_memories(visit, db, seen.machine, sources)
+        except IndexNotReady:
             indexing = True
         except HansardError as error:  # the backup's own state matters more, and does not depend on the index
             notices.append(Notice("index", f"{capital(error.message)}.", "hansard replay --rebuild"))
@@ -72,7 +76,9 @@ def show(visit: Visit) -> Response:
         "overview.html",
         seen=seen,
         last=seen.last_run.finished or (seen.machine and seen.machine.tip.time),
-        take_inventory=sorted(held, key=lambda one: (one.source == PROJECT, -one.conversations)),
+        sources=sorted(sources, key=lambda one: (one.source == PROJECT, -counts[one.source].conversations)),
+        counts=counts,
+        total=Counts._make(sum(one[field] for one in counts.values()) for field in range(len(Counts._fields))),
         protection=protection,
         schedule=protection.job and described(protection.job),
         notices=sorted(notices, key=lambda notice: notice.kind not in _GRAVE),
@@ -86,18 +92,18 @@ def show(visit: Visit) -> Response:
 
 
 def back_up_now(visit: Visit) -> Response:
-    visit.archive.start_backup(visit.context).finishes_soon()
+    visit.app_state.start_backup(visit.context).finishes_soon()
     return visit.changed("/")
 
 
-def warm(archive: Archive, context: Context) -> None:
-    _additions(archive, context, _overview(archive, context, lambda error: None), lambda error: None)
-    with archive.index(context) as (db, _):
+def warm(app_state: AppState, context: Context) -> None:
+    _additions(app_state, context, _overview(app_state, context, lambda error: None), lambda error: None)
+    with app_state.index(context) as (db, _):
         for period in ("", "year"):
-            _spending(archive, context, db, period_of(period))
+            _spending(app_state, context, db, period_of(period))
 
 
-def _overview(archive: Archive, context: Context, on_damage: OnDamage) -> Overview:
+def _overview(app_state: AppState, context: Context, on_damage: OnDamage) -> Overview:
     def remembered(store: Store, machine: Machine, on_damage: OnDamage) -> Inventory:
         def read() -> tuple[Inventory, list[DamagedStore]]:
             damage: list[DamagedStore] = []
@@ -105,39 +111,31 @@ def _overview(archive: Archive, context: Context, on_damage: OnDamage) -> Overvi
 
         # A wipe shows as soon as a root is missing, and stops showing as it ages.
         key = machine.tip.commit, [is_present(root.path) for root in machine.header.roots], date.today()
-        held, damage = archive.memo.get("holdings", key, read)
+        inventory, damage = app_state.cached("inventory", key, read)
         for error in damage:
             on_damage(error)
-        return held
+        return inventory
 
     return overview(context, on_damage, remembered)
 
 
-def _as_listed(
-    visit: Visit, db: Connection, machine: Machine, held: Sequence[SourceInventory]
+def _with_database_memories(
+    visit: Visit, db: Connection, machine: Machine, sources: Sequence[SourceInventory]
 ) -> list[SourceInventory]:
-    """The counts of the other pages. One stored item can hold several conversations, or a database's memories."""
-
-    def count() -> tuple[dict[str, int], dict[str, int]]:
-        here = Filter(machine=machine.id)
-        return dict(facet(db, "source", here)), dict(facet(db, "source", here._replace(gone=True)))
-
-    listed, gone = visit.archive.of_index(db, "listed", machine.id, count)
-    entries = group_of(visit.archive, visit.context, db, machine.id).entries.values()
+    """Count as the Memories page does, which also lists those that an agent keeps in its database."""
+    entries = group_of(visit.app_state, visit.context, db, machine.id).entries.values()
     in_databases = Counter((entry.source, entry.gone) for entry in entries if entry.stored is None)
     return [
         replace(
             one,
-            conversations=listed.get(one.source, one.conversations),  # a source without a reader is only stored
-            gone_conversations=gone.get(one.source, 0) if one.source in listed else one.gone_conversations,
             memories=one.memories + in_databases[one.source, False] + in_databases[one.source, True],
             gone_memories=one.gone_memories + in_databases[one.source, True],
         )
-        for one in held
+        for one in sources
     ]
 
 
-def _additions(archive: Archive, context: Context, seen: Overview, on_damage: OnDamage) -> list[tuple[date, int]]:
+def _additions(app_state: AppState, context: Context, seen: Overview, on_damage: OnDamage) -> list[tuple[date, int]]:
     """What each snapshot of each machine added to the store."""
     tips = [machine.tip.commit for machine in (seen.machine, *seen.others) if machine]
 
@@ -147,7 +145,7 @@ def _additions(archive: Archive, context: Context, seen: Overview, on_damage: On
             return [(one.time.astimezone().date(), one.summary.stored_bytes) for one in snapshots]
 
     try:
-        return archive.memo.get("additions", tips, read)
+        return app_state.cached("additions", tips, read)
     except DamagedStore as error:
         on_damage(error)
         return []
@@ -160,9 +158,9 @@ def _growth(additions: list[tuple[date, int]], period: Period) -> Chart:
     return chart(period, series, lambda count: size(count).replace(".0 ", " "), base=1024)
 
 
-def _spending(archive: Archive, context: Context, db: Connection, period: Period) -> Spending:
-    names, colours = names_of(context), colours_of(archive, db)
-    return archive.of_index(db, f"spending {period.name}", period, lambda: _spent(db, period, names, colours))
+def _spending(app_state: AppState, context: Context, db: Connection, period: Period) -> Spending:
+    names, colours = names_of(context), colours_of(app_state, db)
+    return app_state.of_index(db, f"spending {period.name}", period, lambda: _spent(db, period, names, colours))
 
 
 def _spent(db: Connection, period: Period, names: dict[str, str], colours: dict[str, int]) -> Spending:

@@ -10,10 +10,10 @@ from starlette.responses import Response
 from backup.errors import UsageError
 from backup.store import Store
 from hansard.put_back import PutBack, plan_put_back
-from hansard.web.archive import Flash
 from hansard.web.pages.memories import MemoryRow, entry_of
 from hansard.web.pages.memory import changes, history_of
 from hansard.web.rendering import capital, link
+from hansard.web.state import Flash
 from hansard.web.visit import Visit
 from hansard.wording.text import tilde
 from memory.versions import pick_version
@@ -44,7 +44,7 @@ def show(visit: Visit) -> Response:
 
 
 def apply(visit: Visit) -> Response:
-    with visit.archive.changing, _proposed(visit) as proposal:
+    with visit.app_state.changing, _proposed(visit) as proposal:
         number, path = proposal.put_back.version.number, tilde(proposal.put_back.path)
         if visit.text("seal") != proposal.seal or not proposal.put_back.report.changes:
             flash = Flash("warn", f"{path} has changed since the preview, so nothing was written. Here is a new one.")
@@ -62,7 +62,7 @@ def _proposed(visit: Visit) -> Iterator[Proposal]:
     if entry.stored is None:
         raise UsageError("this memory is kept in a database", "`hansard restore` brings it back with its conversation.")
     with Store.open(visit.context.store_path) as store:
-        version = pick_version(history_of(visit.archive, store, entry.stored), visit.number("version"))
+        version = pick_version(history_of(visit.app_state, store, entry.stored), visit.number("version"))
         yield Proposal(entry, plan_put_back(visit.context, store, entry.stored, version))
 
 

@@ -181,4 +181,8 @@ def test_a_pasted_error_is_found_though_its_paths_and_numbers_differ(home, hansa
     result = hansard("search", error.format("/tmp/xyz/post.sh", 40), "--json")
     assert [hit["conversation"] for hit in result.json] == [one.id]
     assert "These have: line cannot open the ledger for writing" in result.err
-    assert found(hansard, "ledger zebra") == found(hansard, "ledger of a very different zebra") == []
+    for query in ("ledger zebra", "ledger of a very different zebra"):
+        result = hansard("search", query, "--json")
+        assert [hit["approximate"] for hit in result.json] == [True]
+        assert "These have some of them" in result.err
+    assert found(hansard, "zebra") == found(hansard, '"ledger zebra"') == []

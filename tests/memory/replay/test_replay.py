@@ -13,7 +13,7 @@ from backup.store.lock import locked
 from fixtures.agents import CORE, build_all
 from fixtures.home import Home
 from fixtures.script import START, Shell, Turn
-from hansard.cli import current_index
+from hansard.cli import reading
 from memory.index.conversations import count_conversations
 from memory.readers import pi, reader_for
 from memory.readers.base import Reader
@@ -277,14 +277,14 @@ def test_the_old_index_answers_until_the_new_one_is_whole(home, hansard, pi_read
 
     def interrupted(bundle):
         with opened(hansard) as db:
-            seen.append(count_conversations(db))
+            seen.append(count_conversations(db).total)
         raise KeyboardInterrupt
 
     pi_reader(read=interrupted, version=pi.READER.version + 1)
     hansard("replay", "--rebuild", expect=130)
     hansard("replay", expect=130)
     with opened(hansard) as db:
-        assert (seen, count_conversations(db)) == ([1, 1], 1)
+        assert (seen, count_conversations(db).total) == ([1, 1], 1)
 
 
 def test_a_search_does_not_wait_for_a_long_replay(home, hansard, monkeypatch):
@@ -292,7 +292,7 @@ def test_a_search_does_not_wait_for_a_long_replay(home, hansard, monkeypatch):
     hansard("import")
     talk(home, "a newer narwhal")
     hansard("backup")
-    monkeypatch.setattr(current_index, "_SHORT_WAIT", 0)
+    monkeypatch.setattr(reading, "_SHORT_WAIT", 0)
     with locked(index_folder(hansard.context) / "replay.lock", "replay", 0):
         result = hansard("search", "narwhal", "--json")
     assert [hit["conversation"] for hit in result.json] == [one.id]

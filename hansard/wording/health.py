@@ -7,7 +7,6 @@ from backup.errors import HansardError
 from backup.schedule.job import DAY, HOUR, MINUTE, ScheduledJob
 from backup.status import health
 from backup.status.health import Concern
-from hansard.terminal import warn
 from hansard.wording.text import ago
 
 # These say it themselves, or their output is read by a program.
@@ -40,14 +39,14 @@ def job_json(job: ScheduledJob | None) -> dict[str, object]:
     return {"scheduler": job and job.scheduler, "name": job and job.name, "every_seconds": job and job.every}
 
 
-def mention(arguments: list[str]) -> None:
-    """After another command, one line on the gravest concern."""
+def reminder(arguments: list[str]) -> str | None:
+    """One line on the gravest concern, to show after the command with these arguments."""
     if not arguments or arguments[0] in _SILENT or arguments[0].startswith("-") or {"--help", "-h"} & {*arguments}:
-        return
+        return None
     try:
         found = health.check(Context.load(_store_in(arguments)))
     except (HansardError, OSError):
-        return
+        return None
     command = "backup" if arguments[0] == "import" or arguments[:2] == ["memory", "backup"] else arguments[0]
     for concern in found.concerns:
         # Whoever backs up by hand has seen what was left out, and a store that is only read was never due.
@@ -55,8 +54,8 @@ def mention(arguments: list[str]) -> None:
         if is_news and concern.subject != command:
             text = sentence(concern)
             text = text if len(text) <= _MAX_REASON else f"{text[:_MAX_REASON]}.."
-            warn(f"{text}. See `hansard status`.")
-            return
+            return f"{text}. See `hansard status`."
+    return None
 
 
 def _store_in(arguments: list[str]) -> Path | None:

@@ -1,4 +1,4 @@
-"""The schedule, the remotes and the key, as `status` and `setup` show them."""
+"""The schedule, the remotes, the key and what needs attention, as `status`, `setup` and the app word them."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,9 +12,10 @@ from backup.remotes.state import RemoteState, remote_states
 from backup.schedule import job as jobs
 from backup.status import health
 from backup.status.health import Concern
+from backup.status.overview import Overview
 from backup.store import Store
-from hansard.cli.health import described, job_json, sentence
-from hansard.wording.text import ago, quoted, tilde
+from hansard.wording.health import described, job_json, sentence
+from hansard.wording.text import ago, counted, quoted, size, tilde, when
 
 
 class Notice(msgspec.Struct, frozen=True):
@@ -123,6 +124,41 @@ class Protection:
             return "hansard push"
         remedies = {"schedule": "hansard schedule status", "watch": "hansard watch"}
         return remedies.get(self.health.runner or "", "hansard backup")
+
+
+def notices_of(seen: Overview, protection: Protection) -> list[Notice]:
+    notices = []
+    if seen.forgetting:
+        message = "A forget was interrupted, or is still running, so the store may still hold its bytes. To finish it:"
+        notices.append(Notice("forgetting", message, "hansard forget"))
+    if seen.last_run.error:
+        notices.append(Notice("failed", f"The last backup failed: {seen.last_run.error}", "hansard backup"))
+    for problem in seen.last_run.problems:
+        message = f"The last backup could not read {tilde(problem.path)}: {problem.reason}"
+        notices.append(Notice("problem", message, "hansard backup"))
+    for wipe in seen.inventory.wipes:
+        since = f"by {when(wipe.noticed)}" if wipe.noticed else "since the last backup"
+        message = (
+            f"{wipe.source} lost {counted(wipe.items, 'item')} {since}. "
+            f"Snapshot {wipe.last_snapshot} is the last before that. To bring them back:"
+        )
+        notices.append(Notice("wipe", message, f"hansard restore --source {quoted(wipe.source)}"))
+    for item in seen.inventory.shrunk:
+        assert item.shrunk
+        message = (
+            f"{tilde(item.location)} shrank from {size(item.shrunk.size)} to {size(item.size)}. "
+            f"Snapshot {item.shrunk.last_snapshot} is the last with its text. To bring it back:"
+        )
+        command = f"hansard memory restore {quoted(item.location)} --version {item.shrunk.version}"
+        notices.append(Notice("shrunk", message, command))
+    for source in seen.disabled:
+        message = f"{source} is installed, but is not backed up."
+        notices.append(Notice("disabled", message, f"hansard config sources enable {source}"))
+    if seen.machine is None and not protection.lost_store:
+        others = "This machine has no snapshot, but others in the store do."
+        first = Notice("empty", "Nothing is backed up yet.", "hansard backup")
+        notices.append(Notice("empty", others, "hansard restore") if seen.others else first)
+    return notices + protection.notices(backed_up=seen.machine is not None)
 
 
 def _capitalised(concern: Concern) -> str:
