@@ -1,4 +1,4 @@
-"""Ids for namesakes: conversations that an agent gave the same counted or short id."""
+"""Distinct ids for conversations that an agent gave the same counted or short id."""
 
 import hashlib
 import re

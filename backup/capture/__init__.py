@@ -1,4 +1,8 @@
-"""Taking a snapshot: list what the sources allow, compare it with the store, and write the difference."""
+"""Taking a snapshot. `run` takes the lock, and `steps` does the rest in order.
+
+`listing` walks the roots, `scanner` labels what differs from the `catalog` of stored items, `scopes` finds its project,
+and `selection` drops what is excluded. `file_items` and `table_items` write the rest into the `draft`, which commits.
+"""
 
 from backup.capture.report import BackupOptions, BackupReport, Counts, ItemChange, SkippedPath
 from backup.capture.run import back_up

@@ -37,7 +37,7 @@ CHECKPOINT_BYTES = 500 << 20
 _MAX_RELATIVES = 4
 
 
-class Draft:
+class SnapshotDraft:
     def __init__(
         self, context: Context, store: Store | None, catalog: Catalog, report: BackupReport, *, dry_run: bool
     ) -> None:

@@ -12,7 +12,7 @@ from backup.agents.extractors import open_regular
 from backup.agents.roots import FoundRoot
 from backup.capture.catalog import CatalogEntry
 from backup.capture.content import FileChanged, fill_gaps, find_again, has_moved, holds
-from backup.capture.draft import Draft
+from backup.capture.draft import SnapshotDraft
 from backup.store import Chunk, DamagedStore, Item, Shrunk, StoredItem
 from backup.store.chunks import MAX_CHUNK
 
@@ -30,7 +30,7 @@ class FileJob(NamedTuple):
     reached: Callable[[int], None] = lambda offset: None  # told how far the reading has come
 
 
-def save_file(draft: Draft, job: FileJob) -> None:
+def save_file(draft: SnapshotDraft, job: FileJob) -> None:
     """Bring an item up to date from its file. Raises OSError if that cannot be read."""
     old = draft.stored(job.entry)
     for attempts_left in reversed(range(_ATTEMPTS)):
@@ -52,7 +52,7 @@ def save_file(draft: Draft, job: FileJob) -> None:
                     raise
 
 
-def _save_text(draft: Draft, job: FileJob, item: Item, old: StoredItem | None, file: BinaryIO) -> None:
+def _save_text(draft: SnapshotDraft, job: FileJob, item: Item, old: StoredItem | None, file: BinaryIO) -> None:
     text = file.read(item.size)
     if len(text) != item.size or has_moved(file, item):
         raise FileChanged
@@ -62,7 +62,7 @@ def _save_text(draft: Draft, job: FileJob, item: Item, old: StoredItem | None, f
         draft.save(job.found, _next_version(draft, item, old), old, (), job.signature, text)
 
 
-def _save_chunks(draft: Draft, job: FileJob, item: Item, old: StoredItem | None, file: BinaryIO) -> None:
+def _save_chunks(draft: SnapshotDraft, job: FileJob, item: Item, old: StoredItem | None, file: BinaryIO) -> None:
     before = old.chunks_of() if old else ()
     kept = find_again(file, item.size, before) if old else _from_relatives(draft, item, file)
     continued = old is not None and not old.text and tuple(kept) == before
@@ -88,12 +88,12 @@ def _save_chunks(draft: Draft, job: FileJob, item: Item, old: StoredItem | None,
     draft.save(job.found, item, old, older + current, job.signature)
 
 
-def _from_relatives(draft: Draft, item: Item, file: BinaryIO) -> list[Chunk]:
+def _from_relatives(draft: SnapshotDraft, item: Item, file: BinaryIO) -> list[Chunk]:
     shared = (find_again(file, item.size, relative.chunks_of()) for relative in draft.relatives(item))
     return max(shared, key=lambda chunks: sum(chunk.size for chunk in chunks), default=[])
 
 
-def _next_version(draft: Draft, item: Item, old: StoredItem | None) -> Item:
+def _next_version(draft: SnapshotDraft, item: Item, old: StoredItem | None) -> Item:
     if old is None:
         return item
     was, shrunk = old.item, old.item.shrunk
@@ -105,7 +105,7 @@ def _next_version(draft: Draft, item: Item, old: StoredItem | None) -> Item:
     return replace(item, generation=was.generation + 1, shrunk=shrunk)
 
 
-def _stored_text(draft: Draft, old: StoredItem) -> bytes | None:
+def _stored_text(draft: SnapshotDraft, old: StoredItem) -> bytes | None:
     try:
         return draft.store.read(old) if draft.store else None
     except DamagedStore:

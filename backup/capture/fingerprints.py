@@ -59,7 +59,7 @@ class ScanDepth:
 def fingerprints_of(
     database: LiveDatabase, *, thorough: bool
 ) -> tuple[dict[str | None, Fingerprint], dict[str | None, float]]:
-    """Each conversation's sign, and when it was last updated."""
+    """Each conversation's fingerprint, and when it was last updated."""
     quick: defaultdict[str | None, str] = defaultdict(str)
     hashed: defaultdict[str | None, str] = defaultdict(str)
     updated: dict[str | None, float] = {}
@@ -71,11 +71,11 @@ def fingerprints_of(
         for label, digest in table.digests().items() if thorough else ():
             hashed[label] += digest
     database.check_steady()
-    signs = {
-        label: Fingerprint(digest_of(sign.encode()), digest_of(hashed[label].encode()) if thorough else "")
-        for label, sign in quick.items()
+    fingerprints = {
+        label: Fingerprint(digest_of(text.encode()), digest_of(hashed[label].encode()) if thorough else "")
+        for label, text in quick.items()
     }
-    return signs, updated
+    return fingerprints, updated
 
 
 def _files_signature(path: str) -> tuple[str, int]:

@@ -7,7 +7,7 @@ from posixpath import basename
 
 from backup.agents.roots import is_present
 from backup.capture.catalog import CatalogEntry
-from backup.capture.draft import Draft
+from backup.capture.draft import SnapshotDraft
 from backup.capture.selection import Exclusions
 from backup.errors import Problem
 from backup.store import SCHEMA, Kind
@@ -19,9 +19,9 @@ def is_most(lost: int, had: int, at_least: int = 3) -> bool:
 
 
 def mark_gone(
-    draft: Draft,
+    draft: SnapshotDraft,
     source: str,
-    selection: Exclusions,
+    exclusions: Exclusions,
     *,
     seen: Collection[tuple[str, str]],
     listed: Collection[str],
@@ -31,7 +31,7 @@ def mark_gone(
     """`seen` has the root and path of each file found in the `listed` roots. A root that vanished counts too."""
     by_root: defaultdict[str, list[CatalogEntry]] = defaultdict(list)
     for entry in draft.entries[source].values():
-        if not entry.gone and selection.wants(entry.kind):
+        if not entry.gone and exclusions.wants(entry.kind):
             by_root[entry.root].append(entry)
     for root, entries in by_root.items():
         vanished = root not in listed and not only_listed and _holds_nothing(root)
@@ -67,7 +67,7 @@ def _moved(lost: list[CatalogEntry], known: list[CatalogEntry], seen: Collection
     return (Counter(map(basename, new)) & Counter(basename(entry.path) for entry in lost)).total()
 
 
-def _is_lost(draft: Draft, entry: CatalogEntry) -> bool:
+def _is_lost(draft: SnapshotDraft, entry: CatalogEntry) -> bool:
     path = nearest = os.path.join(entry.root, entry.path)
     if is_present(path):
         return os.path.isdir(path)  # a file may become a folder

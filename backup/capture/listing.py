@@ -26,7 +26,7 @@ class Listed(NamedTuple):
     fault: SkippedPath | None = None  # why it cannot be stored, whatever its name
 
 
-class _Folder(NamedTuple):
+class _PendingFolder(NamedTuple):
     path: str  # empty, or ending in `/`
     trail: Trail
     fixed: bool  # every name so far is spelt out by a pattern
@@ -40,7 +40,7 @@ class Lister:
 
     def walk(self, enter: Callable[[str, bool], bool] | None = None) -> Iterator[Listed]:
         """Files whose names might be allowed. `enter` is given a folder, and whether a pattern names it."""
-        folders = [_Folder("", self._allowlist.top, not self._found.root.in_projects, ())]
+        folders = [_PendingFolder("", self._allowlist.top, not self._found.root.in_projects, ())]
         for folder in folders:
             for entry in self._scan(folder.path):
                 path = folder.path + entry.name
@@ -53,7 +53,7 @@ class Lister:
                         self._not_allowed(f"{path}/")
                         continue
                     fixed = is_fixed(folder.trail, entry.name)
-                    inner = _Folder(f"{path}/", trail, folder.fixed and fixed, folder.links)
+                    inner = _PendingFolder(f"{path}/", trail, folder.fixed and fixed, folder.links)
                     if enter is None or enter(path, fixed):
                         folders += self._follow(inner) if is_link(entry) else self._within_depth(inner)
                 elif could_end(folder.trail, entry.name):
@@ -117,7 +117,7 @@ class Lister:
             reason = "its path is too long; turn on LongPathsEnabled in Windows"
             self._report.problems.append(Problem(self._source, self._root + path, reason))
 
-    def _follow(self, folder: _Folder) -> list[_Folder]:
+    def _follow(self, folder: _PendingFolder) -> list[_PendingFolder]:
         target = os.path.join(self.real_path(folder.path), "")
         holder = os.path.join(self.real_path(os.path.dirname(folder.path[:-1])), "")
         if holder.startswith(target) or target in folder.links:
@@ -131,7 +131,7 @@ class Lister:
             return []  # listed under its real name, if that is allowed
         return self._refuse(folder.path, SkipReason.LINK_NOT_ALLOWED, target)
 
-    def _within_depth(self, folder: _Folder) -> list[_Folder]:
+    def _within_depth(self, folder: _PendingFolder) -> list[_PendingFolder]:
         if folder.path.count("/") <= MAX_DEPTH:
             return [folder]
         reason = f"is nested more than {MAX_DEPTH} folders deep"
@@ -141,7 +141,7 @@ class Lister:
     def _refusal(self, path: str, reason: SkipReason, detail: str = "") -> SkippedPath:
         return SkippedPath(self._source, self._root + os.path.normpath(path), reason, detail)
 
-    def _refuse(self, path: str, reason: SkipReason, detail: str = "") -> list[_Folder]:
+    def _refuse(self, path: str, reason: SkipReason, detail: str = "") -> list[_PendingFolder]:
         self._report.refused.append(SkippedPath(self._source, self._root + path, reason, detail))
         return []
 

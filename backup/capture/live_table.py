@@ -57,15 +57,17 @@ class LiveTable:
         self._mapped_to = 0
 
     def groups(self) -> dict[str | None, RowGroup]:
-        """A cheap sign of each conversation's state. It misses an update that leaves no trace in these columns."""
+        """A cheap fingerprint of each conversation. It misses an update that leaves no trace in these columns."""
         updated = next((quoted(name) for name in self._columns if name == self.declared.updated), "NULL")
-        signs = f"count(*), {'max(_rowid_)' if self._has_rowid else 0}, sum({updated} % 1000000007), max({updated})"
-        query = f"SELECT {self._owner}, {signs} FROM {self._name} WHERE {self._allowed} GROUP BY 1"
+        aggregates = (
+            f"count(*), {'max(_rowid_)' if self._has_rowid else 0}, sum({updated} % 1000000007), max({updated})"
+        )
+        query = f"SELECT {self._owner}, {aggregates} FROM {self._name} WHERE {self._allowed} GROUP BY 1"
         groups: dict[str | None, RowGroup] = {}
-        for value, *sign in self._db.execute(query):
+        for value, *totals in self._db.execute(query):
             self._values.setdefault(label := label_of(value), []).append(value)
             before = groups[label].fingerprint if label in groups else ""  # 1 and '1' are one conversation
-            groups[label] = RowGroup(before + ascii(sign), sign[-1])
+            groups[label] = RowGroup(before + ascii(totals), totals[-1])
         return groups
 
     def digests(self) -> dict[str | None, str]:

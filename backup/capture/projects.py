@@ -9,10 +9,10 @@ from backup.agents.allowlist import Allowlist
 from backup.agents.declaration import Source
 from backup.agents.roots import FoundRoot, is_present
 from backup.capture.catalog import SEARCHED
-from backup.capture.draft import Draft
+from backup.capture.draft import SnapshotDraft
 from backup.capture.listing import Listed, Lister
 from backup.capture.report import BackupOptions, BackupReport, SkippedPath, SkipReason
-from backup.capture.survey import Survey
+from backup.capture.scanner import Scanner
 from backup.context import Context
 from backup.paths import is_within
 from backup.projects import repository_top
@@ -46,7 +46,7 @@ def project_folders(context: Context, report: BackupReport, recorded: set[str], 
 class ProjectSearch:
     """Finds instruction files, and what agents keep there, in the folders of known projects."""
 
-    def __init__(self, draft: Draft, home: str, projects: list[str], options: BackupOptions) -> None:
+    def __init__(self, draft: SnapshotDraft, home: str, projects: list[str], options: BackupOptions) -> None:
         self._draft, self._home, self._projects, self._options = draft, home, projects, options
         self._searched: dict[str, str] = {}
         # Each folder to search, with the projects that it stands for: a repository's instructions apply throughout.
@@ -54,25 +54,27 @@ class ProjectSearch:
         for project in projects:
             self.folders.setdefault(repository_top(project, home) or project, []).append(project)
 
-    def survey(self, survey: Survey, sources: Iterable[Source]) -> None:
+    def scan(self, scanner: Scanner, sources: Iterable[Source]) -> None:
         stored: dict[str, list[str]] = {}
         for entry in self._draft.entries[PROJECT].values():
             stored.setdefault(entry.root, []).append(entry.path)
         names = self._names_in_folders()
         in_projects = [(source, root) for source in sources for root in source.roots if root.in_projects]
         for source, root in in_projects:
-            allowlist, listed = survey.allowlist(root), survey.listed[source.id]
+            allowlist, listed = scanner.allowlist(root), scanner.listed[source.id]
             has_own = bool(listed)
             if source.id == PROJECT:
                 for folder in self.folders:
                     found = FoundRoot(source, root, folder, PROJECT)
-                    survey.add_root(found, self._files(folder, survey.lister(found), allowlist, stored.get(folder, ())))
+                    scanner.add_root(
+                        found, self._files(folder, scanner.lister(found), allowlist, stored.get(folder, ()))
+                    )
                 continue
             for folder, inside in names.items():
                 if not allowlist.could_start_with(inside):
                     listed.add(folder)
                 elif folder != self._home or not has_own:  # there, they are the agent's global files
-                    survey.add_root(FoundRoot(source, root, folder, PROJECT))
+                    scanner.add_root(FoundRoot(source, root, folder, PROJECT))
 
     def finish(self) -> None:
         """A thorough search counts only if what it found was stored."""

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from backup.agents.roots import FoundRoot
 from backup.capture.catalog import CatalogEntry
-from backup.capture.draft import Draft
+from backup.capture.draft import SnapshotDraft
 from backup.capture.live_database import LiveDatabase
 from backup.errors import Problem
 from backup.store import ROWS, SCHEMA, DamagedStore, Item, StoredItem
@@ -17,7 +17,7 @@ Rows = Callable[[], Iterable[LiveRow]]
 
 
 class RowLogs:
-    def __init__(self, draft: Draft, found: FoundRoot, database: LiveDatabase, *, wiped: bool) -> None:
+    def __init__(self, draft: SnapshotDraft, found: FoundRoot, database: LiveDatabase, *, wiped: bool) -> None:
         self._draft, self._found, self._database, self._wiped = draft, found, database, wiped
         self._mains = [table.name for table in database.declared.tables if table.main]
 

@@ -5,7 +5,7 @@ from contextlib import closing, nullcontext, suppress
 
 from backup.agents.declaration import Source
 from backup.capture.catalog import Catalog
-from backup.capture.draft import Draft
+from backup.capture.draft import SnapshotDraft
 from backup.capture.report import BackupOptions, BackupReport
 from backup.capture.steps import Capture, Progress
 from backup.context import Context
@@ -60,7 +60,10 @@ def _capture(
 ) -> BackupReport:
     def attempt(catalog: Catalog) -> BackupReport:
         report = BackupReport(explain=options.explain)
-        with closing(catalog), closing(Draft(context, store, catalog, report, dry_run=options.dry_run)) as draft:
+        with (
+            closing(catalog),
+            closing(SnapshotDraft(context, store, catalog, report, dry_run=options.dry_run)) as draft,
+        ):
             report.starts_again = draft.number == 0 and bool(last_run.load(context).sources)
             report.joins = draft.number == 0 and bool(store and store.tips())
             Capture(context, options, draft, progress).run(sources)

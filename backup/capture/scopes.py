@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator
 from msgspec.structs import replace
 
 from backup.capture.catalog import CatalogEntry
-from backup.capture.draft import Draft
+from backup.capture.draft import SnapshotDraft
 from backup.capture.report import SkipReason
 from backup.capture.selection import Exclusions
 from backup.errors import Problem
@@ -22,25 +22,25 @@ def scoped(item: Item, project: str | None) -> Item:
 
 
 class Scopes:
-    def __init__(self, draft: Draft, selection: Exclusions) -> None:
-        self._draft, self._selection = draft, selection
+    def __init__(self, draft: SnapshotDraft, exclusions: Exclusions) -> None:
+        self._draft, self._exclusions = draft, exclusions
         self._by_source: dict[str, dict[str, str]] = {}
         self._changed: set[tuple[str, str]] = set()
-        self._refused = dict.fromkeys(selection.excluded, Project())
-        # For clues. With the refused ones, since a folder named after one must be recognised to stay out.
+        self._refused = dict.fromkeys(exclusions.excluded, Project())
+        # Extractors get the excluded projects too: a folder named after one must be recognised to stay out.
         self.known: Collection[str] = ChainMap(draft.projects, self._refused)
         self.in_doubt: set[str] = set()  # sources whose list of conversations could not be read
 
     def add_project(self, path: str | None) -> None:
         if path and is_absolute(path) and path not in self._draft.projects:
-            (self._refused if self._selection.refuses_project(path) else self._draft.projects)[path] = Project()
+            (self._refused if self._exclusions.refuses_project(path) else self._draft.projects)[path] = Project()
 
     def learn(self, source: str, conversation: str | None, project: str | None, entry: CatalogEntry | None) -> None:
         """Take note of the project that an item names. `entry` is that item as stored."""
         self.add_project(project)
         if conversation and project:
             self.of_source(source)[conversation] = project
-            self._selection.note_conversation(source, conversation, project)
+            self._exclusions.note_conversation(source, conversation, project)
             if not entry or entry.project != project:
                 self._changed.add((source, conversation))
 
@@ -51,17 +51,17 @@ class Scopes:
             self._by_source[source] = {e.conversation: e.project for e in alive if e.conversation and e.project}
         return self._by_source[source]
 
-    def settle(self, item: Item, entry: CatalogEntry | None) -> tuple[Item, SkipReason | None]:
+    def resolve_project(self, item: Item, entry: CatalogEntry | None) -> tuple[Item, SkipReason | None]:
         """The item with its project, and the reason, if any, why it must stay out."""
         if item.project:
-            return item, self._selection.refuses(item)
+            return item, self._exclusions.refuses(item)
         source, conversation = item.source, item.conversation
         item = scoped(item, self.of_source(source).get(conversation or "") or (entry.project if entry else None))
-        if (reason := self._selection.refuses(item)) or not conversation:
+        if (reason := self._exclusions.refuses(item)) or not conversation:
             return item, reason
-        if self._selection.refused_conversation(source, conversation):
+        if self._exclusions.refused_conversation(source, conversation):
             return item, SkipReason.EXCLUDED_CONVERSATION
-        if not item.project and self._selection.limits_projects and source in self.in_doubt:
+        if not item.project and self._exclusions.limits_projects and source in self.in_doubt:
             problem = (
                 "what is new there may belong to an excluded project, which only an unreadable database could tell"
             )
@@ -69,10 +69,10 @@ class Scopes:
             return item, SkipReason.PROJECT_UNKNOWN
         return item, None
 
-    def hand_down(self, inherits: Callable[[CatalogEntry], bool]) -> None:
+    def propagate_projects(self, inherits: Callable[[CatalogEntry], bool]) -> None:
         """Where a conversation's project has changed, give the new one to its items that have not."""
         for entry, project in self._outdated():
-            if not entry.gone and inherits(entry) and not self._selection.refuses_project(project):
+            if not entry.gone and inherits(entry) and not self._exclusions.refuses_project(project):
                 self._draft.relabel(entry, project)
 
     def _outdated(self) -> Iterator[tuple[CatalogEntry, str]]:

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from backup.agents.declaration import Source
 from backup.agents.roots import FoundRoot, find_roots, is_present, selected_roots
 from backup.capture.catalog import CatalogEntry
-from backup.capture.draft import Draft
+from backup.capture.draft import SnapshotDraft
 from backup.capture.file_items import FileJob, save_file
 from backup.capture.gone import mark_gone
 from backup.capture.projects import ProjectSearch, project_folders
 from backup.capture.report import BackupOptions, SkipReason
+from backup.capture.scanner import Scanner
 from backup.capture.scopes import Scopes
 from backup.capture.selection import Exclusions
-from backup.capture.survey import Survey
 from backup.capture.table_items import DatabaseCapture
 from backup.context import Context
 from backup.errors import Problem
@@ -25,12 +25,14 @@ Progress = Callable[[int, int], None]
 
 
 class Capture:
-    def __init__(self, context: Context, options: BackupOptions, draft: Draft, progress: Progress | None) -> None:
+    def __init__(
+        self, context: Context, options: BackupOptions, draft: SnapshotDraft, progress: Progress | None
+    ) -> None:
         self._context, self._options, self._draft, self._progress = context, options, draft, progress
         self._report = draft.report
-        self._selection = Exclusions(context, options, draft.coverage, draft.catalog)
-        self._scopes = Scopes(draft, self._selection)
-        self._survey = Survey(draft, self._selection, self._scopes, options)
+        self._exclusions = Exclusions(context, options, draft.coverage, draft.catalog)
+        self._scopes = Scopes(draft, self._exclusions)
+        self._scanner = Scanner(draft, self._exclusions, self._scopes, options)
         self._done = self._total = 0.0
 
     def run(self, chosen: list[Source]) -> None:
@@ -39,20 +41,20 @@ class Capture:
         for path in restored_projects(self._context):
             self._scopes.add_project(path)
         for found in roots:
-            self._survey.add_root(found)
-        self._store_surveyed()
+            self._scanner.add_root(found)
+        self._store_scanned()
 
         # Only now are all projects known.
         search = ProjectSearch(self._draft, str(self._context.home), self._projects(roots), self._options)
-        search.survey(self._survey, sources.values())
-        self._store_surveyed()
+        search.scan(self._scanner, sources.values())
+        self._store_scanned()
         search.finish()
 
         if self._options.since is None:
             self._mark_gone(list(sources.values()), {*self._draft.projects, *search.folders} - {r.path for r in roots})
-        self._scopes.hand_down(lambda entry: self._inherits(sources[entry.source], entry))
+        self._scopes.propagate_projects(lambda entry: self._inherits(sources[entry.source], entry))
         self._draft.commit()
-        self._tidy_report()
+        self._deduplicate_report()
 
     def _roots_of(self, source: Source) -> list[FoundRoot]:
         for path in selected_roots(self._context, source):
@@ -69,15 +71,15 @@ class Capture:
         if self._options.sources and PROJECT not in self._options.sources:
             recorded = {path for found in roots for path in self._scopes.of_source(found.source.id).values()}
         folders = project_folders(self._context, self._report, recorded, roots)
-        return [path for path in folders if not self._selection.refuses_project(path)]
+        return [path for path in folders if not self._exclusions.refuses_project(path)]
 
-    def _store_surveyed(self) -> None:
-        databases, files = self._survey.take_jobs()
+    def _store_scanned(self) -> None:
+        databases, files = self._scanner.take_jobs()
         self._total += sum(job.size for job in databases) + sum(job.item.size for job in files)
         # A list of conversations may be all that knows their projects, so those come first.
         for database in sorted(databases, key=lambda job: not job.declared.names_projects):
-            capture = DatabaseCapture(self._draft, database, self._selection, self._scopes, self._options)
-            capture.run(self._survey.active[database.item.source], self._advance)
+            capture = DatabaseCapture(self._draft, database, self._exclusions, self._scopes, self._options)
+            capture.run(self._scanner.active[database.item.source], self._advance)
         if self._draft.forgotten:  # a new conversation brings its forgotten companions back
             files.sort(key=lambda job: job.rule.companion)
         for job in files:
@@ -85,11 +87,11 @@ class Capture:
             self._advance(job.item.size)
 
     def _store_file(self, job: FileJob) -> None:
-        job, reason = self._survey.settled(job)
+        job, reason = self._scanner.with_project(job)
         item, entry = job.item, job.entry
         if reason:
             self._report.skip(item.source, item.location, reason)
-            self._selection.note_file(item, job.signature)
+            self._exclusions.note_file(item, job.signature)
         elif entry and job.signature and entry.signature == job.signature and not self._options.full:
             self._draft.unchanged(entry, entry.signature)
         else:
@@ -101,15 +103,15 @@ class Capture:
                 if error.filename not in (None, job.path):  # ours, such as a full disk at a checkpoint
                     raise
                 if isinstance(error, FileNotFoundError):  # deleted since it was listed
-                    self._survey.seen[item.source].discard((item.root, item.path))
+                    self._scanner.seen[item.source].discard((item.root, item.path))
                 else:
                     self._report.unreadable(item.source, item.location, error)
 
     def _save(self, job: FileJob) -> SkipReason | None:
         """Store a file, or say why it stays out."""
-        if reason := self._selection.refuses_content(job.item, job.path, job.signature):
+        if reason := self._exclusions.refuses_content(job.item, job.path, job.signature):
             return reason
-        with self._selection.readable_part(job.path, job.item.source, job.rule) as path:
+        with self._exclusions.readable_part(job.path, job.item.source, job.rule) as path:
             if path != job.path and not job.entry and not os.path.getsize(path):  # no line of it is left
                 return SkipReason.FORGOTTEN
             save_file(self._draft, job._replace(path=path, reached=self._show_progress))
@@ -128,9 +130,9 @@ class Capture:
             mark_gone(
                 self._draft,
                 source.id,
-                self._selection,
-                seen=self._survey.seen[source.id],
-                listed=self._survey.listed[source.id],
+                self._exclusions,
+                seen=self._scanner.seen[source.id],
+                listed=self._scanner.listed[source.id],
                 only_listed=bool(selected_roots(self._context, source)),
                 projects=projects,
             )
@@ -138,10 +140,10 @@ class Capture:
     def _inherits(self, source: Source, entry: CatalogEntry) -> bool:
         """Whether an item has no word of its own on its project."""
         roots = (root for root in source.roots if not root.in_projects)
-        rules = [rule for root in roots if (rule := self._survey.allowlist(root).rule_for(entry.path))]
+        rules = [rule for root in roots if (rule := self._scanner.allowlist(root).rule_for(entry.path))]
         return bool(rules) and not (entry.project and any(rule.names_projects for rule in rules))
 
-    def _tidy_report(self) -> None:
+    def _deduplicate_report(self) -> None:
         """Say each thing once. Two of a source's roots may be one folder, and what one skips the other may take."""
         report = self._report
         named = {(problem.source, os.path.normpath(problem.path)) for problem in report.problems}
@@ -153,7 +155,7 @@ class Capture:
         ]
         report.refused = list(dict.fromkeys(report.refused))
         if report.explain:
-            taken = {os.path.join(root, path) for seen in self._survey.seen.values() for root, path in seen}
+            taken = {os.path.join(root, path) for seen in self._scanner.seen.values() for root, path in seen}
             taken |= {path[: end + 1] for path in taken for end, letter in enumerate(path) if letter == "/"}
             report.skipped = [
                 skip

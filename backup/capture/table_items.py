@@ -11,7 +11,7 @@ from backup.agents.declaration import Database
 from backup.agents.roots import FoundRoot
 from backup.capture.catalog import CatalogEntry
 from backup.capture.content import FileChanged
-from backup.capture.draft import Draft
+from backup.capture.draft import SnapshotDraft
 from backup.capture.fingerprints import Fingerprint, ScanDepth, fingerprints_of
 from backup.capture.gone import is_most
 from backup.capture.live_database import LiveDatabase, why_unreadable
@@ -39,9 +39,9 @@ class DatabaseJob(NamedTuple):
 
 class DatabaseCapture:
     def __init__(
-        self, draft: Draft, job: DatabaseJob, selection: Exclusions, scopes: Scopes, options: BackupOptions
+        self, draft: SnapshotDraft, job: DatabaseJob, exclusions: Exclusions, scopes: Scopes, options: BackupOptions
     ) -> None:
-        self._draft, self._job, self._selection, self._scopes, self._options = draft, job, selection, scopes, options
+        self._draft, self._job, self._exclusions, self._scopes, self._options = draft, job, exclusions, scopes, options
         self._schema = next((entry for entry in job.entries if entry.part == SCHEMA), None)
         self._entries = {self._label(entry): entry for entry in job.entries if entry.part != SCHEMA}
         self._done: set[str | None] = set()
@@ -50,7 +50,7 @@ class DatabaseCapture:
     def run(self, active: set[str], advance: Callable[[float], None]) -> None:
         """`active` has the conversations known to be active since `options.since`, and gains this database's."""
         job, options = self._job, self._options
-        choices = digest_of(ascii((self._selection.signature, job.declared.tables, job.declared.bookkeeping)).encode())
+        choices = digest_of(ascii((self._exclusions.signature, job.declared.tables, job.declared.bookkeeping)).encode())
         try:
             # Once for all attempts: what an earlier one saved is only as new as the files were then.
             check = ScanDepth(job.path, choices, self._schema, self._draft.now, full=options.full)
@@ -84,21 +84,21 @@ class DatabaseCapture:
         self, database: LiveDatabase, check: ScanDepth, active: set[str], advance: Callable[[float], None]
     ) -> None:
         self._report_tables(database)
-        signs, updated = fingerprints_of(database, thorough=check.thorough)
+        fingerprints, updated = fingerprints_of(database, thorough=check.thorough)
         if since := self._options.since:
             active.update(label for label, time in updated.items() if label and time >= since.timestamp())
-        lost = [entry for label, entry in self._entries.items() if label not in signs and not entry.gone]
+        lost = [entry for label, entry in self._entries.items() if label not in fingerprints and not entry.gone]
         wiped = is_most(len(lost), sum(not entry.gone for entry in self._entries.values()), at_least=2)
         logs = RowLogs(self._draft, self._job.found, database, wiped=wiped)
         # Shared rows last: a new conversation brings forgotten ones back.
-        for label, sign in sorted(signs.items(), key=lambda pair: pair[0] is None):
+        for label, fingerprint in sorted(fingerprints.items(), key=lambda pair: pair[0] is None):
             if label not in self._done:
-                self._conversation(database, logs, label, sign, active)
+                self._conversation(database, logs, label, fingerprint, active)
                 self._done.add(label)
-                advance(self._job.size / len(signs))
+                advance(self._job.size / len(fingerprints))
         schema = replace(self._job.item, part=SCHEMA)
         # An emptied file must not cost us the schema.
-        refused = self._selection.refuses(schema) or self._selection.refuses_rows(schema, database.schema_rows)
+        refused = self._exclusions.refuses(schema) or self._exclusions.refuses_rows(schema, database.schema_rows)
         if (database.names or not self._schema) and not refused:
             signature = check.signature(complete=self._complete)
             logs.update(schema, self._schema, database.schema_rows, signature, signature)
@@ -109,14 +109,14 @@ class DatabaseCapture:
                 self._draft.report.wiped.add(schema.source)
 
     def _conversation(
-        self, database: LiveDatabase, logs: RowLogs, label: str | None, sign: Fingerprint, active: set[str]
+        self, database: LiveDatabase, logs: RowLogs, label: str | None, fingerprint: Fingerprint, active: set[str]
     ) -> None:
         entry = self._entries.get(label)
-        if entry and sign.is_like(was := Fingerprint.of(entry)):
-            self._draft.unchanged(entry, was._replace(quick=sign.quick).text())
+        if entry and fingerprint.is_like(was := Fingerprint.of(entry)):
+            self._draft.unchanged(entry, was._replace(quick=fingerprint.quick).text())
             return
         try:
-            item, reason = self._scopes.settle(self._described(database, label), entry)
+            item, reason = self._scopes.resolve_project(self._described(database, label), entry)
             if self._options.since and label is not None and label not in active:
                 reason = reason or SkipReason.INACTIVE
             if reason:
@@ -125,10 +125,12 @@ class DatabaseCapture:
                 return
             for table in database.tables:
                 table.prepare()
-            if reason := self._selection.refuses_rows(item, lambda: database.rows(label)):
+            if reason := self._exclusions.refuses_rows(item, lambda: database.rows(label)):
                 self._draft.report.skip(item.source, item.label, reason)
                 return
-            logs.update(item, entry, lambda: database.rows(label), sign.text(), sign.text(warm=bool(self._schema)))
+            logs.update(
+                item, entry, lambda: database.rows(label), fingerprint.text(), fingerprint.text(warm=bool(self._schema))
+            )
         except sqlite3.DatabaseError as error:
             database.check_steady()
             if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_CORRUPT:
@@ -145,7 +147,7 @@ class DatabaseCapture:
         if projects:
             item = scoped(item, projects[0])
             self._scopes.learn(item.source, item.conversation, item.project, self._entries.get(label))
-        for path in projects[1:] if not self._selection.refuses(item) else ():
+        for path in projects[1:] if not self._exclusions.refuses(item) else ():
             self._scopes.add_project(path)
         return item
 

@@ -16,7 +16,7 @@ import msgspec
 from backup.agents.declaration import Root, Source, history
 from backup.agents.roots import FoundRoot
 from backup.capture.catalog import Catalog
-from backup.capture.draft import Draft
+from backup.capture.draft import SnapshotDraft
 from backup.capture.file_items import FileJob, save_file
 from backup.capture.report import BackupReport
 from backup.cloud import MINIMAX_CODE_CLOUD
@@ -69,7 +69,7 @@ def _store(context: Context, origin: str, id: str, answers: list[bytes]) -> Clou
         Store.open_or_create(context.store_path) as store,
         store.locked("import"),
         closing(Catalog(context.cache_dir, keep=False)) as catalog,
-        closing(Draft(context, store, catalog, BackupReport(), dry_run=False)) as draft,
+        closing(SnapshotDraft(context, store, catalog, BackupReport(), dry_run=False)) as draft,
     ):
         if draft.forgotten.cover_conversation(item.source, id):
             raise NotFetched("it was forgotten", remedy=Remedy.STAYS_FORGOTTEN)

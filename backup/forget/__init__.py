@@ -1,1 +1,4 @@
-"""Removing things from the store for good."""
+"""Removing things from the store for good.
+
+`targets` turns a request into tombstones, `plan` finds what they take and what stays, and `apply` rewrites the store.
+"""

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from backup.context import Context
 from backup.errors import HansardError, Remedy
 from backup.files import remove_tree
-from backup.forget.logs import Rules
+from backup.forget.logs import FileRules
 from backup.forget.plan import loss_of
-from backup.remotes.workspace import workspace
+from backup.remotes.state import workspace
 from backup.store import Store, purge, tombstones
 from backup.store.objects import Objects
 from backup.store.rewrite import Rewrite
@@ -32,7 +32,7 @@ def begin(context: Context, store: Store, forgotten: Tombstones, discard_copies:
     forgotten = tombstones.of_store(store, store.tips().values()).joined(forgotten)
     # Git cannot repack around damage, and a `forget` that cannot end would hold up every push.
     if damage := verify(store).damage:
-        going = {item.label for item in loss_of(store, forgotten, Rules(context))[0].items}
+        going = {item.label for item in loss_of(store, forgotten, FileRules(context))[0].items}
         if staying := [finding for finding in damage if finding.where not in going]:
             message = f"the store is damaged at {staying[0].where}: {staying[0].reason}"
             raise HansardError(message, "Nothing was changed.", remedy=Remedy.REPAIR_FIRST)
@@ -44,7 +44,7 @@ def finish(context: Context, store: Store) -> None:
     """Needs the lock. Does nothing unless a `forget` has begun."""
     if not (forgotten := tombstones.unfinished(store)):
         return
-    rules, blobs = Rules(context), set()
+    rules, blobs = FileRules(context), set()
     for machine, tip in store.tips().items():
         if not forgotten <= (honoured := tombstones.of_branch(store, tip)):
             rewrite = Rewrite(store, tip, honoured.joined(forgotten), rules.is_log)

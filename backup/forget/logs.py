@@ -15,7 +15,7 @@ from backup.store.tombstones import Tombstones
 from backup.system import remove_file
 
 
-class Rules:
+class FileRules:
     """What the sources declare about stored files."""
 
     def __init__(self, context: Context) -> None:

@@ -10,7 +10,7 @@ import msgspec
 
 from backup.context import Context
 from backup.errors import HansardError, Remedy
-from backup.forget.logs import Rules
+from backup.forget.logs import FileRules
 from backup.forget.targets import (
     ConversationFacts,
     ForgetRequest,
@@ -85,7 +85,7 @@ NOTHING = ForgetPlan(Tombstones(), Loss((), {}), ())
 
 
 def plan(context: Context, store: Store, request: ForgetRequest, reading: IndexFacts) -> ForgetPlan:
-    rules, tips = Rules(context), store.tips().values()
+    rules, tips = FileRules(context), store.tips().values()
     items = list({stored.tree: stored for tip in tips for stored in store.items(tip)}.values())
     choice = choose(store, items, reading, request, rules)
     earlier = tombstones.of_store(store, tips)
@@ -133,7 +133,7 @@ def _is_among(typed: str, keys: Iterable[Key]) -> bool:
     return any(id.lower().startswith(typed.strip().lower()) for _, id in keys)
 
 
-def loss_of(store: Store, forgotten: Tombstones, rules: Rules) -> tuple[Loss, set[str]]:
+def loss_of(store: Store, forgotten: Tombstones, rules: FileRules) -> tuple[Loss, set[str]]:
     """What would go, and the blobs that hold it."""
     rewrites = [Rewrite(store, tip, forgotten, rules.is_log) for tip in store.tips().values()]
     items = {folder: item for rewrite in rewrites for folder, item in rewrite.removed.items()}
@@ -165,7 +165,7 @@ def _remnants(
     blobs: set[str],
     probes: _Probes,
     loss: Loss,
-    rules: Rules,
+    rules: FileRules,
 ) -> Iterable[Remnant]:
     sources = {item.source for item in loss.items}
     with_conversations = {source for source, _ in choice.conversations}

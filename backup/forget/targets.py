@@ -11,7 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from backup.errors import Remedy, UsageError
-from backup.forget.logs import Rules
+from backup.forget.logs import FileRules
 from backup.paths import is_absolute, is_within
 from backup.store import Item, Kind, Store, StoredItem, tombstones
 from backup.store.coverage import content_of
@@ -86,7 +86,7 @@ class IdCollisions:
 
 
 def choose(
-    store: Store, items: Sequence[StoredItem], reading: IndexFacts, request: ForgetRequest, rules: Rules
+    store: Store, items: Sequence[StoredItem], reading: IndexFacts, request: ForgetRequest, rules: FileRules
 ) -> Targets:
     """Tombstones for what the store holds now, and for nothing that is made later."""
     marks: set[str] = set()
@@ -108,10 +108,10 @@ def choose(
         keys |= _idle_since(items, known, limit)
         going = [s for s in items if s.item.mtime_ns < limit * 1e9 and rules.is_loose(s.item)]
     stored_keys = {(s.item.source, s.item.conversation) for s in items if s.item.conversation}
-    namesakes = IdCollisions(reading.own_ids, stored_keys)
-    shown = namesakes.told_apart(stored_keys)
+    collisions = IdCollisions(reading.own_ids, stored_keys)
+    shown = collisions.told_apart(stored_keys)
     named = {key for typed in request.conversations for key in _named(typed, shown, known)}
-    keys, spared = namesakes.whole(_with_subagents(keys | named, known))
+    keys, spared = collisions.whole(_with_subagents(keys | named, known))
     if refused := sorted(named.intersection(spared)):
         message = f"{refused[0][1]} cannot go alone, since its agent gave another the same id"
         group = spared[refused[0]]
@@ -221,34 +221,34 @@ def _with_subagents(keys: set[Key], known: Sequence[ConversationFacts]) -> set[K
 
 
 def _side_files(
-    store: Store, items: Sequence[StoredItem], keys: set[Key], rules: Rules, *, by_text: bool
+    store: Store, items: Sequence[StoredItem], keys: set[Key], rules: FileRules, *, by_text: bool
 ) -> Iterator[StoredItem]:
     """Loose files that these conversations, and no others, name or hold whole: a long tool output, a paste."""
     for source in {source for source, _ in keys}:
         mine = [stored for stored in items if stored.item.source == source]
-        signs: defaultdict[bytes, list[StoredItem]] = defaultdict(list)
+        needles: defaultdict[bytes, list[StoredItem]] = defaultdict(list)
         for stored in (stored for stored in mine if rules.is_loose(stored.item)):
             if len(name := stored.item.path.rpartition("/")[2]) >= _SHORTEST_NAME:
-                signs[name.encode(errors="replace")].append(stored)
+                needles[name.encode(errors="replace")].append(stored)
             if by_text and _SHORTEST_TEXT < stored.item.size <= _LONGEST_TEXT:
                 text = store.read(stored).decode(errors="replace").strip()
                 if len(text) >= _SHORTEST_TEXT:
-                    signs[json.dumps(text, ensure_ascii=False)[1:-1].encode()].append(stored)
+                    needles[json.dumps(text, ensure_ascii=False)[1:-1].encode()].append(stored)
         going = [stored for stored in mine if (source, stored.item.conversation) in keys]
         staying = [
             stored for stored in mine if stored.item.conversation and (source, stored.item.conversation) not in keys
         ]
-        found = _found_in(store, going, set(signs))
-        shared = {stored for sign in _found_in(store, staying, found) for stored in signs[sign]}
-        yield from {stored for sign in found for stored in signs[sign]} - shared
+        found = _found_in(store, going, set(needles))
+        shared = {stored for needle in _found_in(store, staying, found) for stored in needles[needle]}
+        yield from {stored for needle in found for stored in needles[needle]} - shared
 
 
-def _found_in(store: Store, items: Sequence[StoredItem], signs: set[bytes]) -> set[bytes]:
+def _found_in(store: Store, items: Sequence[StoredItem], needles: set[bytes]) -> set[bytes]:
     # Names are looked up among a block's words, since there may be thousands of them.
-    names = {sign for sign in signs if _WORD.fullmatch(sign)} if len(signs) > _FEW else set()
+    names = {needle for needle in needles if _WORD.fullmatch(needle)} if len(needles) > _FEW else set()
     found: set[bytes] = set()
-    for block in (block for stored in items for block in store.blocks(stored)) if signs else ():
-        found.update(sign for sign in signs - names - found if sign in block)
+    for block in (block for stored in items for block in store.blocks(stored)) if needles else ():
+        found.update(needle for needle in needles - names - found if needle in block)
         if names:
             found.update(names.intersection(word.rstrip(b".") for word in _WORD.findall(block)))
     return found

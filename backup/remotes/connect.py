@@ -7,8 +7,8 @@ from pathlib import Path
 from backup.errors import HansardError, Remedy, message_of
 from backup.remotes import layout
 from backup.remotes.carriers import carrier_for
+from backup.remotes.connection import Connection
 from backup.remotes.encrypted import EncryptedRemote
-from backup.remotes.link import Link
 from backup.remotes.locations import Location
 from backup.remotes.plain import PlainRemote, holds_store
 from backup.store import Store
@@ -46,7 +46,7 @@ def connect(
     plain: bool | None,
     cache: Path | None = None,
     held: Store | None = None,
-) -> Iterator[Link]:
+) -> Iterator[Connection]:
     """With `plain` None, it may be either kind. Without a `cache` it is only read, and all comes from the remote."""
     folder = cache or work
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -60,8 +60,8 @@ def connect(
                 raise nothing_there(location, plain)
         if location.kind == "folder" and not Store.exists(Path(location.address)):
             raise nothing_there(location, plain)
-        with closing(PlainRemote(location, folder, held)) as link:
-            yield link
+        with closing(PlainRemote(location, folder, held)) as connection:
+            yield connection
 
 
 def nothing_there(location: Location, plain: bool | None) -> NothingThere:

@@ -1,4 +1,4 @@
-"""An encrypted remote: for each branch a chain of git bundles, in sealed parts that never change."""
+"""An encrypted remote: for each branch a chain of git bundles, in encrypted parts that never change."""
 
 import hashlib
 import tempfile
@@ -13,11 +13,11 @@ from backup.errors import HansardError, Problem, Remedy
 from backup.files import from_json, remove_tree, to_json
 from backup.remotes import layout
 from backup.remotes.carriers import Carrier, carrier_for
-from backup.remotes.encryption import Cipher
+from backup.remotes.connection import ByteCounter, Fetched, Head
+from backup.remotes.keys import Cipher
 from backup.remotes.layout import Epoch, RemoteBundle
-from backup.remotes.link import Fetched, Head, Meter
 from backup.remotes.locations import Location
-from backup.remotes.outbox import Outbox, Parcel
+from backup.remotes.outbox import Outbox, PendingBundle
 from backup.store import Store, branches, bundles, tombstones
 from backup.store.tombstones import Tombstones
 
@@ -29,7 +29,7 @@ class WrongKey(HansardError):
     pass
 
 
-class _Note(msgspec.Struct, frozen=True, omit_defaults=True):
+class _EncryptedNote(msgspec.Struct, frozen=True, omit_defaults=True):
     format: int
     forgotten: tuple[str, ...] = ()
     readme: str = ""  # its hash, since each release may word it differently
@@ -42,22 +42,22 @@ class EncryptedRemote:
         """`files` is the carrier's listing. `cache` lasts from one run to the next, and `work` does not."""
         self._location, self._carrier, self._files, self._cache, self._work = location, carrier, files, cache, work
         self._epochs = layout.epochs_of(files)
-        self.sent = Meter()
+        self.sent = ByteCounter()
         if (version := layout.newest_format(files) or 0) > layout.FORMAT:
             message = f"{location.shown} has format {version}, which is newer than this Hansard reads ({layout.FORMAT})"
             raise HansardError(message, "Nothing was changed. Upgrade Hansard.")
         if not keys:
             raise WrongKey(f"{location.shown} is encrypted, and there is no key for it", remedy=Remedy.GIVE_REMOTE_KEY)
         notes = map(_note_of, map(layout.current, self._epochs.values()))
-        sealed = self._small_files([layout.README_FILE, layout.MARKER, *notes])
-        self._readme = hashlib.sha256(sealed.pop(layout.README_FILE, b"")).hexdigest()
+        encrypted = self._small_files([layout.README_FILE, layout.MARKER, *notes])
+        self._readme = hashlib.sha256(encrypted.pop(layout.README_FILE, b"")).hexdigest()
         # Any of them proves a key, so that one damaged file is not taken for a wrong key.
-        seal = next((seal for seal in map(Cipher, keys) if seal.opens_any(list(sealed.values()))), None)
-        if not (seal := seal or self._seal_of_parts(keys)):
+        cipher = next((cipher for cipher in map(Cipher, keys) if cipher.decrypts_any(list(encrypted.values()))), None)
+        if not (cipher := cipher or self._cipher_of_parts(keys)):
             message = f"the key does not open {location.shown}: it was encrypted with another"
             raise WrongKey(message, remedy=Remedy.GIVE_REMOTE_KEY)
-        self.seal = seal
-        self._notes = {name: note for name, data in sealed.items() if (note := _opened(seal, data))}
+        self.cipher = cipher
+        self._notes = {name: note for name, data in encrypted.items() if (note := _decrypted_note(cipher, data))}
 
     def _small_files(self, names: Sequence[str]) -> dict[str, bytes]:
         names = [name for name in names if 0 < self._files.get(name, 0) <= layout.MAX_FILE]
@@ -69,10 +69,10 @@ class EncryptedRemote:
                 continue
         return found
 
-    def _seal_of_parts(self, keys: Sequence[str]) -> Cipher | None:
+    def _cipher_of_parts(self, keys: Sequence[str]) -> Cipher | None:
         chains = [layout.current(epochs).chain for epochs in self._epochs.values()]
         parts = list(self._small_files([chain[-1].parts[-1] for chain in chains if chain][:2]).values())
-        return next((seal for seal in map(Cipher, keys) if seal.opens_any(parts)), None)
+        return next((cipher for cipher in map(Cipher, keys) if cipher.decrypts_any(parts)), None)
 
     def heads(self) -> dict[str, Head]:
         return {machine: self._head(layout.current(epochs)) for machine, epochs in self._epochs.items()}
@@ -116,18 +116,23 @@ class EncryptedRemote:
         return Fetched(last.commit if last else None, tuple(problems))
 
     def _pieces(self, read: Callable[[str], bytes], bundle: RemoteBundle) -> Iterator[bytes]:
-        return (self.seal.open(read(part)) for part in bundle.parts)
+        return (self.cipher.decrypt(read(part)) for part in bundle.parts)
 
     def append(self, store: Store, machine: str, tip: str) -> None:
         outbox = self._outbox(machine)
         # Twice at most: what an interrupted push left, and then what has been added since.
-        while (last := (epoch := layout.current(self._epochs[machine])).chain[-1]).commit != tip:
-            wanted = Parcel(epoch.folder, last.number + 1, last.commit, tip, ())
-            parcel = outbox.waiting()
-            fits = parcel and (parcel.folder, parcel.number, parcel.after) == (epoch.folder, wanted.number, last.commit)
-            if not (parcel and fits and branches.contains(store, tip, parcel.tip)):
-                parcel = outbox.pack(store, machine, wanted, None)
-            self._send(outbox, parcel)
+        while (epoch := layout.current(self._epochs[machine])).chain[-1].commit != tip:
+            last = epoch.chain[-1]
+            wanted = PendingBundle(epoch.folder, last.number + 1, last.commit, tip, ())
+            pending = outbox.waiting()
+            fits = pending and (pending.folder, pending.number, pending.after) == (
+                epoch.folder,
+                wanted.number,
+                last.commit,
+            )
+            if not (pending and fits and branches.contains(store, tip, pending.tip)):
+                pending = outbox.pack(store, machine, wanted, None)
+            self._send(outbox, pending)
 
     def replace(self, store: Store, machine: str, tip: str | None) -> None:
         epochs = self._epochs.get(machine, [])
@@ -135,18 +140,20 @@ class EncryptedRemote:
             self._remove(epochs)
             return
         outbox = self._outbox(machine)
-        parcel = outbox.waiting()
-        fits = parcel and parcel.number == 1 and all(epoch.folder <= parcel.folder for epoch in epochs)
-        if not (parcel and fits and branches.contains(store, tip, parcel.tip)):
-            note = to_json(_Note(layout.FORMAT, tuple(sorted(tombstones.of_branch(store, tip)))))
-            parcel = outbox.pack(store, machine, Parcel(layout.new_folder(machine, epochs), 1, None, tip, ()), note)
-        self._send(outbox, parcel)
+        pending = outbox.waiting()
+        fits = pending and pending.number == 1 and all(epoch.folder <= pending.folder for epoch in epochs)
+        if not (pending and fits and branches.contains(store, tip, pending.tip)):
+            note = to_json(_EncryptedNote(layout.FORMAT, tuple(sorted(tombstones.of_branch(store, tip)))))
+            pending = outbox.pack(
+                store, machine, PendingBundle(layout.new_folder(machine, epochs), 1, None, tip, ()), note
+            )
+        self._send(outbox, pending)
         self.append(store, machine, tip)
         if problems := self._retire_older(machine):
             hint = "The older copy is still there. Check the remote's disk, and push again."
             raise HansardError(f"what was sent could not be read back: {problems[0].path}: {problems[0].reason}", hint)
 
-    def tidy(self, store: Store, machine: str, tip: str | None) -> None:
+    def finish_replace(self, store: Store, machine: str, tip: str | None) -> None:
         self._outbox(machine).clear()
         if self._retire_older(machine) and tip:
             self.replace(store, machine, tip)
@@ -172,33 +179,35 @@ class EncryptedRemote:
             self._files = {name: size for name, size in self._files.items() if not name.startswith(epoch.folder)}
         self._epochs = layout.epochs_of(self._files)
 
-    def _send(self, outbox: Outbox, parcel: Parcel) -> None:
-        sizes = {f"{parcel.folder}/{name}": (outbox.path / name).stat().st_size for name in parcel.files}
+    def _send(self, outbox: Outbox, pending: PendingBundle) -> None:
+        sizes = {f"{pending.folder}/{name}": (outbox.path / name).stat().st_size for name in pending.files}
         missing = [name for name, size in sizes.items() if self._files.get(name) != size]
         # The last part goes by itself, since with it the bundle counts.
         early = [missing[start : min(start + _AT_ONCE, len(missing) - 1)] for start in range(0, len(missing), _AT_ONCE)]
         for names in filter(None, (*early, missing[-1:])):
-            self._carrier.put(parcel.folder, [outbox.path / name.rpartition("/")[2] for name in names])
+            self._carrier.put(pending.folder, [outbox.path / name.rpartition("/")[2] for name in names])
             self.sent.add(sum(sizes[name] for name in names))
         self._files |= sizes
         self._epochs = layout.epochs_of(self._files)
         outbox.clear()
 
     def _outbox(self, machine: str) -> Outbox:
-        return Outbox(self._cache / "outbox" / machine, self.seal)
+        return Outbox(self._cache / "outbox" / machine, self.cipher)
 
-    def mend_top(self) -> None:
+    def repair_top_files(self) -> None:
         if self.faults():
-            write_top(self._carrier, self.seal, self._work)
+            write_top_files(self._carrier, self.cipher, self._work)
 
     def drop_copies(self) -> None:
         pass  # a carrier's copy follows the remote
 
 
-def write_top(carrier: Carrier, seal: Cipher, work: Path) -> None:
+def write_top_files(carrier: Carrier, cipher: Cipher, work: Path) -> None:
     """Make a place an encrypted remote. The marker goes first, so that an interrupted attempt is known for ours."""
     marker, readme = work / layout.MARKER, work / layout.README_FILE
-    marker.write_bytes(seal.close(to_json(_Note(layout.FORMAT, readme=hashlib.sha256(layout.README).hexdigest()))))
+    marker.write_bytes(
+        cipher.encrypt(to_json(_EncryptedNote(layout.FORMAT, readme=hashlib.sha256(layout.README).hexdigest())))
+    )
     readme.write_bytes(layout.README)
     carrier.put("", [marker, readme])
 
@@ -207,9 +216,9 @@ def _note_of(epoch: Epoch) -> str:
     return f"{epoch.folder}/{layout.EPOCH_FILE}"
 
 
-def _opened(seal: Cipher, data: bytes) -> _Note | None:
+def _decrypted_note(cipher: Cipher, data: bytes) -> _EncryptedNote | None:
     try:
-        return from_json(seal.open(data), _Note)
+        return from_json(cipher.decrypt(data), _EncryptedNote)
     except ValueError:
         return None
 

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from types import ModuleType
 
@@ -30,7 +30,7 @@ def key_file(context: Context) -> Path:
 
 
 def own_keys(context: Context) -> list[str]:
-    """The first seals new remotes. Others came with remotes that were made elsewhere."""
+    """The first encrypts new remotes. Others came with remotes that were made elsewhere."""
     return read_keys(key_file(context)) if key_file(context).exists() else []
 
 
@@ -132,3 +132,33 @@ def _exported(context: Context) -> set[str]:
 
 def _fingerprint(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()[:16]
+
+
+class Cipher:
+    """Encrypts and decrypts with one age key."""
+
+    def __init__(self, key: str) -> None:
+        self.key, self._age = key, age()
+        try:
+            self._identity = self._age.x25519.Identity.from_str(key)
+        except self._age.IdentityError:
+            hint = "Compare it with the recovery sheet. A key has 74 characters, and no B, I, O or 1 after `KEY-1`."
+            raise HansardError("the key is mistyped or cut short", hint) from None
+
+    def encrypt(self, data: bytes) -> bytes:
+        return bytes(self._age.encrypt(data, [self._identity.to_public()]))
+
+    def decrypt(self, data: bytes) -> bytes:
+        try:
+            return bytes(self._age.decrypt(data, [self._identity]))
+        except (self._age.DecryptError, OSError):
+            raise ValueError("it does not decrypt") from None
+
+    def decrypts_any(self, samples: Sequence[bytes]) -> bool:
+        for sample in samples:
+            try:
+                self.decrypt(sample)
+            except ValueError:
+                continue
+            return True
+        return False

@@ -15,8 +15,8 @@ from backup.paths import is_within
 from backup.remotes import keys, layout
 from backup.remotes.carriers import Carrier, carrier_for
 from backup.remotes.connect import nothing_there, worded
-from backup.remotes.encrypted import EncryptedRemote, write_top
-from backup.remotes.encryption import Cipher
+from backup.remotes.encrypted import EncryptedRemote, write_top_files
+from backup.remotes.keys import Cipher
 from backup.remotes.locations import Location, masked, parse
 from backup.remotes.plain import holds_store
 from backup.remotes.settings import NAME_RULE, Remote, find_remote, is_name, list_remotes, named_remotes
@@ -58,15 +58,17 @@ def add_remote(
             if not existing and find_remote(context, name) and load_notes(context, remote).last_push:
                 raise nothing_there(place, plain)
             known = given or keys.own_keys(context)
-            key = EncryptedRemote(place, carrier, files, known, work, work).seal.key if existing and not plain else None
+            key = (
+                EncryptedRemote(place, carrier, files, known, work, work).cipher.key if existing and not plain else None
+            )
         if not plain:
-            seal = Cipher(key or next(iter(known), None) or keys.new_key())
+            cipher = Cipher(key or next(iter(known), None) or keys.new_key())
             if not dry_run:
-                keys.keep(context, seal.key)  # before anything is sealed with it
+                keys.keep(context, cipher.key)  # before anything is encrypted with it
                 keys.mark_exported(context, given)
                 if not existing:
                     with closing(carrier_for(place, work, reading=False)) as carrier:
-                        _start(carrier, seal, work)
+                        _start(carrier, cipher, work)
         elif not dry_run and place.kind == "folder" and not Store.exists(Path(place.address)):
             Path(place.address).mkdir(mode=0o700, parents=True, exist_ok=True)
             make_repository(Path(place.address))
@@ -80,9 +82,9 @@ def _disk_of(path: Path) -> int | None:
     return next((folder.stat().st_dev for folder in (path, *path.parents) if folder.exists()), None)
 
 
-def _start(carrier: Carrier, seal: Cipher, work: Path) -> None:
+def _start(carrier: Carrier, cipher: Cipher, work: Path) -> None:
     carrier.files()
-    write_top(carrier, seal, work)
+    write_top_files(carrier, cipher, work)
 
 
 def _check(context: Context, remote: Remote, key_file: Path | None) -> None:
@@ -105,16 +107,16 @@ def _check(context: Context, remote: Remote, key_file: Path | None) -> None:
 
 
 def _holds_remote(place: Location, files: dict[str, int], plain: bool) -> bool:
-    is_sealed, is_plain = bool(layout.newest_format(files)), place.kind != "rclone" and holds_store(files)
-    if (is_sealed and plain) or (is_plain and not plain):
-        kind, remedy = ("an encrypted", Remedy.DROP_PLAIN) if is_sealed else ("a plain", Remedy.ADD_PLAIN)
+    is_encrypted, is_plain = bool(layout.newest_format(files)), place.kind != "rclone" and holds_store(files)
+    if (is_encrypted and plain) or (is_plain and not plain):
+        kind, remedy = ("an encrypted", Remedy.DROP_PLAIN) if is_encrypted else ("a plain", Remedy.ADD_PLAIN)
         raise HansardError(f"{place.shown} is {kind} remote", "Nothing was changed.", remedy=remedy)
     strangers = [name for name in files if not name.startswith(".") and name.lower() not in _CLUTTER]
-    if strangers and not (is_sealed or is_plain):
+    if strangers and not (is_encrypted or is_plain):
         empty = "a new, empty repository" if place.kind == "git" else "an empty or new folder"
         message = f"{place.shown} is not a Hansard remote, and is not empty (it has {min(strangers)})"
         raise HansardError(message, f"Nothing was changed. Name {empty}.")
-    return is_sealed or is_plain
+    return is_encrypted or is_plain
 
 
 def _write_entry(context: Context, remote: Remote) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from backup.errors import HansardError, Problem, Remedy
 from backup.files import remove_tree
-from backup.remotes.link import Fetched, Head, Meter
+from backup.remotes.connection import ByteCounter, Fetched, Head
 from backup.remotes.locations import Location
 from backup.store import Store, branches, tombstones, upkeep
 from backup.store.network import GitServer
@@ -21,7 +21,7 @@ class PlainRemote:
         self._server, self._held = GitServer(location.address), held
         self._copy = branches.scratch(cache / "copy.git")
         upkeep.sweep(self._copy.path, keep="")
-        self.sent = Meter()
+        self.sent = ByteCounter()
         self._branches = self._server.branches(self._copy.path)
         if self._branches and not holds_store(self._branches):
             message = f"{location.shown} holds something other than a plain Hansard store"
@@ -61,9 +61,9 @@ class PlainRemote:
         self._send(store, incoming, tip)
         self._server.push(store.path, {name: tip}, replacing={name: self._branches[name]})
         self._branches[name] = tip
-        self.tidy(store, machine, tip)
+        self.finish_replace(store, machine, tip)
 
-    def tidy(self, store: Store, machine: str, tip: str | None) -> None:
+    def finish_replace(self, store: Store, machine: str, tip: str | None) -> None:
         # The incoming branch goes last: while it is there, the next push knows that the old history may be too.
         if (incoming := _INCOMING + machine) not in self._branches:
             return
@@ -91,7 +91,7 @@ class PlainRemote:
     def faults(self) -> tuple[Problem, ...]:
         return ()
 
-    def mend_top(self) -> None:
+    def repair_top_files(self) -> None:
         pass
 
     def drop_copies(self) -> None:

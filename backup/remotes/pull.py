@@ -11,8 +11,7 @@ from backup.remotes.connect import connect
 from backup.remotes.keys import own_keys
 from backup.remotes.reading import NeedsAgreement, adopt, gather
 from backup.remotes.settings import Remote
-from backup.remotes.state import cache_folder, load_notes, save_notes
-from backup.remotes.workspace import workspace
+from backup.remotes.state import cache_folder, load_notes, save_notes, workspace
 from backup.store import Store, branches, tombstones
 
 
@@ -34,9 +33,9 @@ def pull(
         Store.open_or_create(context.store_path) as store,
         workspace(context, "pull") as work,
         branches.scratch(work / "store", store) as into,
-        connect(remote.place, own_keys(context), work, plain=remote.plain, cache=cache, held=store) as link,
+        connect(remote.place, own_keys(context), work, plain=remote.plain, cache=cache, held=store) as connection,
     ):
-        found = gather(link, into)
+        found = gather(connection, into)
         theirs = into.tips()
         honoured = [tombstones.of_branch(into, tip) for tip in theirs.values()]
         store.close()  # a running git would not notice what `adopt` removes
@@ -52,7 +51,7 @@ def pull(
         tips = store.tips()
         if any(marks != tombstones.of_store(store, tips.values()) for marks in honoured):
             into.close()
-            link.drop_copies()
+            connection.drop_copies()
         notes.unagreed = False
         for machine, tip in theirs.items() & tips.items():
             notes.tips[machine], notes.sent[machine] = tip, (tip, branches.stamp(store.snapshot(tip)))

@@ -11,14 +11,13 @@ from backup import machine as this_machine
 from backup.context import Context
 from backup.errors import HansardError, Problem, reason_of
 from backup.forget.apply import finish_if_begun
-from backup.forget.logs import Rules
+from backup.forget.logs import FileRules
 from backup.remotes.connect import connect
-from backup.remotes.identity import take_new_id
+from backup.remotes.connection import Connection, Head, Progress
 from backup.remotes.keys import own_keys
-from backup.remotes.link import Head, Link, Progress
+from backup.remotes.reading import take_new_id
 from backup.remotes.settings import Remote, named_remotes
-from backup.remotes.state import Notes, cache_folder, load_notes, save_notes
-from backup.remotes.workspace import workspace
+from backup.remotes.state import RemoteNotes, cache_folder, load_notes, save_notes, workspace
 from backup.store import DamagedStore, Store, branches, tombstones
 from backup.store.branches import Ancestry
 from backup.store.lock import StoreBusy
@@ -54,9 +53,11 @@ def _push(context: Context, store: Store, remote: Remote, dry_run: bool, progres
             if not dry_run:
                 finish_if_begun(context, store)
             cache = None if dry_run else cache_folder(context, remote)
-            with connect(remote.place, own_keys(context), work, plain=remote.plain, cache=cache, held=store) as link:
-                link.sent.progress = progress
-                _Push(context, store, link, notes, result, dry_run).run(work)
+            with connect(
+                remote.place, own_keys(context), work, plain=remote.plain, cache=cache, held=store
+            ) as connection:
+                connection.sent.progress = progress
+                _Pusher(context, store, connection, notes, result, dry_run).run(work)
     except StoreBusy as error:  # the run that is in the way keeps its own record
         result.error = error
         return result
@@ -74,13 +75,21 @@ def _push(context: Context, store: Store, remote: Remote, dry_run: bool, progres
     return result
 
 
-class _Push:
+class _Pusher:
     """Snapshots are only ever added to a remote. A history is replaced only by one that has all of its snapshots."""
 
-    def __init__(self, context: Context, store: Store, link: Link, notes: Notes, result: Pushed, dry_run: bool) -> None:
-        self._context, self._store, self._link, self._notes, self._result = context, store, link, notes, result
-        self._dry_run, self._rules = dry_run, Rules(context)
-        self._tips, self._heads = store.tips(), link.heads()
+    def __init__(
+        self, context: Context, store: Store, connection: Connection, notes: RemoteNotes, result: Pushed, dry_run: bool
+    ) -> None:
+        self._context, self._store, self._connection, self._notes, self._result = (
+            context,
+            store,
+            connection,
+            notes,
+            result,
+        )
+        self._dry_run, self._rules = dry_run, FileRules(context)
+        self._tips, self._heads = store.tips(), connection.heads()
         if store.unreadable_refs:
             raise DamagedStore(store.unreadable_refs[0], "the branch cannot be read")
         notes.damaged = [machine for machine in notes.damaged if machine in self._heads]
@@ -98,11 +107,11 @@ class _Push:
                 ):
                     self._branch(machine)
             if not self._dry_run:
-                self._link.mend_top()
+                self._connection.repair_top_files()
         finally:
-            self._result.sent_bytes = self._link.sent.count
+            self._result.sent_bytes = self._connection.sent.count
             if any(head.forgotten != self._forgotten for head in self._heads.values()):
-                self._link.drop_copies()
+                self._connection.drop_copies()
         self._notes.tips, self._notes.unagreed = self._tips, self._result.unagreed
 
     def _branch(self, machine: str) -> None:
@@ -125,7 +134,7 @@ class _Push:
         elif fault:  # its own machine sends it anew
             self._result.problems += (fault,)
         elif not self._dry_run:
-            self._link.tidy(self._view, machine, None)
+            self._connection.finish_replace(self._view, machine, None)
 
     def _is_ours_rewritten(self, machine: str, ours: str, theirs: str) -> bool:
         """Whether the remote has only what we sent before a `forget`, which saves fetching it to compare."""
@@ -134,7 +143,7 @@ class _Push:
 
     def _reconcile(self, machine: str, ours: str | None, head: Head) -> None:
         """The remote has a history that we do not know."""
-        fetched = self._link.fetch(machine, self._view)
+        fetched = self._connection.fetch(machine, self._view)
         # Past a bundle that cannot be read there may be snapshots that only the remote has. A synced folder may lag.
         whole = fetched.tip if fetched.tip == head.commit else None
         theirs = self._cleaned(whole) if whole else None
@@ -164,10 +173,10 @@ class _Push:
         count = branches.count(self._view, tip, None if anew else after) if tip and (anew or tip != after) else 0
         if not self._dry_run:
             if anew or not tip:
-                self._link.replace(self._view, machine, tip)
+                self._connection.replace(self._view, machine, tip)
             else:
-                self._link.append(self._view, machine, tip)
-                self._link.tidy(self._view, machine, tip)
+                self._connection.append(self._view, machine, tip)
+                self._connection.finish_replace(self._view, machine, tip)
             if tip:
                 self._notes.sent[machine] = (tip, branches.stamp(self._view.snapshot(tip)))
             self._notes.damaged = [name for name in self._notes.damaged if name != machine]

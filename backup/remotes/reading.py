@@ -11,13 +11,12 @@ from backup import machine as this_machine
 from backup.context import Context
 from backup.errors import HansardError, Problem, Remedy
 from backup.forget import apply
-from backup.forget.logs import Rules
+from backup.forget.logs import FileRules
 from backup.forget.plan import Loss, loss_of
 from backup.remotes.connect import connect
+from backup.remotes.connection import Connection
 from backup.remotes.encrypted import EncryptedRemote
-from backup.remotes.identity import take_new_id
 from backup.remotes.keys import own_keys, read_keys
-from backup.remotes.link import Link
 from backup.remotes.locations import Location, parse
 from backup.remotes.plain import holds_store
 from backup.remotes.settings import find_remote
@@ -27,7 +26,7 @@ from backup.store.branches import Ancestry
 from backup.store.rewrite import rewritten
 
 
-class Found(msgspec.Struct, frozen=True):
+class RemoteStore(msgspec.Struct, frozen=True):
     store: Store
     encrypted: bool = False
     problems: tuple[Problem, ...] = ()  # what could not be read; the rest is there
@@ -50,7 +49,7 @@ class NeedsAgreement(HansardError):
 
 
 @contextmanager
-def open_location(context: Context, location: str, key_file: Path | None = None) -> Iterator[Found]:
+def open_location(context: Context, location: str, key_file: Path | None = None) -> Iterator[RemoteStore]:
     """A copied store, a remote of any kind, or the name of one. Leaves no trace on this machine."""
     remote = find_remote(context, location)
     place = remote.place if remote else parse(location)
@@ -63,16 +62,16 @@ def open_location(context: Context, location: str, key_file: Path | None = None)
 
 
 @contextmanager
-def read(place: Location, keys: list[str], work: Path, plain: bool | None = None) -> Iterator[Found]:
+def read(place: Location, keys: list[str], work: Path, plain: bool | None = None) -> Iterator[RemoteStore]:
     """All that a location holds, from it alone."""
     with ExitStack() as stack:
         path = Path(place.address)
         if place.kind == "folder" and Store.exists(path) and _is_store(path) and plain is not False:
-            yield Found(stack.enter_context(Store.open(path)))
+            yield RemoteStore(stack.enter_context(Store.open(path)))
             return
         store = stack.enter_context(branches.scratch(work / "store"))
-        with connect(place, keys, work, plain=plain) as link:
-            found = gather(link, store)
+        with connect(place, keys, work, plain=plain) as connection:
+            found = gather(connection, store)
         yield found
 
 
@@ -82,18 +81,18 @@ def _is_store(path: Path) -> bool:
     return not names or holds_store(names)
 
 
-def gather(link: Link, into: Store) -> Found:
+def gather(connection: Connection, into: Store) -> RemoteStore:
     """Give a scratch store the remote's branches."""
-    problems, damaged = list(link.faults()), []
-    for machine, head in link.heads().items():
-        fetched = link.fetch(machine, into)
+    problems, damaged = list(connection.faults()), []
+    for machine, head in connection.heads().items():
+        fetched = connection.fetch(machine, into)
         if faults := dict.fromkeys([*fetched.problems, *filter(None, [head.fault])]):
             problems += faults
             damaged.append(machine)
         if fetched.tip:
             into.header(fetched.tip)  # refuses a newer format
             branches.set_branch(into, machine, fetched.tip)
-    return Found(into, isinstance(link, EncryptedRemote), tuple(problems), tuple(damaged))
+    return RemoteStore(into, isinstance(connection, EncryptedRemote), tuple(problems), tuple(damaged))
 
 
 def adopt(context: Context, source: Store, agreed: Callable[[], object] | None = None) -> Adoption:
@@ -109,7 +108,7 @@ def adopt(context: Context, source: Store, agreed: Callable[[], object] | None =
         tempfile.TemporaryDirectory(prefix="hansard-") as work,
         branches.scratch(Path(work, "store"), store, source) as view,
     ):
-        rules, incoming = Rules(context), source.tips()
+        rules, incoming = FileRules(context), source.tips()
         ours = tombstones.of_store(store, store.tips().values())
         forgotten = ours.joined(tombstones.of_store(source, incoming.values()))
         loss = None
@@ -156,3 +155,14 @@ class _Adopter:
         others = [tip for name, tip in self._store.tips().items() if name != machine]
         if not any(branches.contains(self._store, tip, local) for tip in others):
             branches.set_branch(self._store, local[:16], local)
+
+
+def take_new_id(context: Context, store: Store) -> str:
+    """Go on under a new id when another machine has this one's, as after a disk was cloned. Needs the lock."""
+    old, new = this_machine.machine_id(context), this_machine.new_id()
+    tip = store.tips()[old]
+    # In this order, an interruption at worst leaves the same snapshots under two names.
+    branches.set_branch(store, new, tip)
+    this_machine.set_id(context, new)
+    branches.delete_branch(store, old, tip)
+    return new

@@ -13,7 +13,7 @@ from backup.remotes.locations import Location, masked, parse
 NAME_RULE = "up to 40 letters, digits, `-` and `_`, starting with a letter or digit"
 
 
-class _Entry(Section, frozen=True):
+class _RemoteSection(Section, frozen=True):
     location: str
     plain: bool = False
 
@@ -41,7 +41,7 @@ def list_remotes(context: Context) -> tuple[Remote, ...]:
     for name, value in context.config.remotes.items():
         if not is_name(name):
             raise mistake(context.config_file, ("remotes", name), f"is not a name ({NAME_RULE})")
-        entry = check_section(context.config_file, value, _Entry, "remotes", name)
+        entry = check_section(context.config_file, value, _RemoteSection, "remotes", name)
         try:
             remotes.append(Remote(name, parse(entry.location, context.home).text, entry.plain))
         except UsageError as error:

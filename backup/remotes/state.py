@@ -1,18 +1,21 @@
-"""What this machine knows about each remote without asking it. Losing these notes costs only time."""
+"""What this machine keeps for its remotes: notes, caches and a work folder. Losing them costs only time."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
 import msgspec
 
 from backup.context import Context
-from backup.files import load_state, save_state
+from backup.files import load_state, remove_tree, save_state
 from backup.remotes.settings import Remote, list_remotes
+from backup.store.lock import locked
+from backup.store.store import DEFAULT_WAIT
 
 
-class Notes(msgspec.Struct):
+class RemoteNotes(msgspec.Struct):
     last_push: datetime | None = None
     last_attempt: datetime | None = None
     last_error: str | None = None
@@ -43,11 +46,11 @@ def remote_states(context: Context, tips: Mapping[str, str]) -> tuple[RemoteStat
     return tuple(states)
 
 
-def load_notes(context: Context, remote: Remote) -> Notes:
-    return load_state(notes_file(context, remote), Notes) or Notes()
+def load_notes(context: Context, remote: Remote) -> RemoteNotes:
+    return load_state(notes_file(context, remote), RemoteNotes) or RemoteNotes()
 
 
-def save_notes(context: Context, remote: Remote, notes: Notes) -> None:
+def save_notes(context: Context, remote: Remote, notes: RemoteNotes) -> None:
     save_state(notes_file(context, remote), notes)
 
 
@@ -62,3 +65,20 @@ def cache_folder(context: Context, remote: Remote) -> Path:
 def _key(remote: Remote) -> str:
     # By place, so that a name given to another location does not inherit its record.
     return hashlib.sha256(f"{remote.plain} {remote.shown}".encode(errors="surrogatepass")).hexdigest()[:12]
+
+
+@contextmanager
+def workspace(context: Context, purpose: str) -> Iterator[Path]:
+    """Yield an empty folder, to one run at a time. The lock is not the store's, so a long push stops no backup.
+
+    What a killed run left in the folder may be decrypted history, so the next run deletes it.
+    """
+    folder = context.state_dir / "remotes"
+    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    with locked(folder / "lock", purpose, DEFAULT_WAIT):
+        remove_tree(work := folder / "work")
+        work.mkdir(mode=0o700)
+        try:
+            yield work
+        finally:
+            remove_tree(work)

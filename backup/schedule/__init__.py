@@ -1,7 +1,6 @@
 """Backups that run by themselves.
 
-job      what a scheduler starts, as recorded          environment  the shell's variables that the job needs
-manage   installing, checking and removing it          systemd, launchd, task_scheduler, cron  one scheduler each
-turns    one run at a time, with no request lost       log, alarm   telling how runs went
-watched  the folders that hold something to back up    watcher      when a change in them calls for a run
+`manage` records a `job` with its `environment`, and installs it in systemd, launchd, Task Scheduler or cron. Or the
+`watcher` asks for a run when a `watched` folder changes. Requests wait in `run_queue`, so that one runs at a time and
+none is lost. Outcomes go to `log`, and repeated failures to `alarm`.
 """

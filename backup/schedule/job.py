@@ -49,7 +49,7 @@ class ScheduledJob(msgspec.Struct, frozen=True):
         return range(0, 24, max(self.every, HOUR) // HOUR)
 
 
-class _Moment(msgspec.Struct, frozen=True):
+class _Timestamp(msgspec.Struct, frozen=True):
     time: datetime
 
 
@@ -115,8 +115,8 @@ def note_watching(context: Context, *, watching: bool) -> None:
 
 def _note_time(path: Path) -> None:
     with suppress(OSError):  # on a full disk the run must still go on to raise its alarm
-        save_state(path, _Moment(datetime.now(UTC).replace(microsecond=0)))
+        save_state(path, _Timestamp(datetime.now(UTC).replace(microsecond=0)))
 
 
 def _noted_time(path: Path) -> datetime | None:
-    return moment.time if (moment := load_state(path, _Moment)) else None
+    return moment.time if (moment := load_state(path, _Timestamp)) else None

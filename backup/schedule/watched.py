@@ -25,7 +25,7 @@ MAX_FOLDERS = 4000
 _LOGS = ("-wal", "-journal")
 
 
-class _View(NamedTuple):
+class _FolderInRoot(NamedTuple):
     """A folder as one root sees it."""
 
     allowlist: Allowlist
@@ -42,7 +42,7 @@ class Watched:
         self.roots = roots_now(context)
         own = (context.store_path, context.machine_dir, context.cache_dir)
         self._own = [os.path.realpath(folder) for folder in own]
-        self._views: dict[str, list[_View]] = {}
+        self._views: dict[str, list[_FolderInRoot]] = {}
         self._files: set[str] = set()  # named by a variable, or the targets of links
         self._stamps: dict[str, tuple[int, ...] | None] = {}
         for found in self.roots:
@@ -98,23 +98,24 @@ class Watched:
                 if is_folder:
                     if entry.name != ".git" and (trail := descend(view.trail, entry.name)):
                         real = os.path.realpath(entry.path) if is_link(entry) else entry.path
-                        queue.append((real, _View(allowlist, f"{view.path}{entry.name}/", trail)))
+                        queue.append((real, _FolderInRoot(allowlist, f"{view.path}{entry.name}/", trail)))
                 elif entry.name.endswith(_LOGS):
                     self._stamps[entry.path] = _stamp(entry.path)
                 elif entry.is_symlink() and could_end(view.trail, entry.name):
                     self._add_file(entry.path)
 
     def _add_file(self, path: str) -> None:
-        if os.path.isdir(folder := os.path.dirname(real := os.path.realpath(path))):
+        real = os.path.realpath(path)
+        if os.path.isdir(folder := os.path.dirname(real)):
             self._files.add(real)
             self._views.setdefault(folder, [])
             self._stamps.update((real + log, _stamp(real + log)) for log in _LOGS)
 
 
-def _top(allowlist: Allowlist, *, deep: bool) -> _View:
+def _top(allowlist: Allowlist, *, deep: bool) -> _FolderInRoot:
     """Unless `deep`, a pattern for any depth counts only at the top."""
     shallow = frozenset(parts[1:] if parts[0] == "**" and parts[1:] else parts for parts in allowlist.top)
-    return _View(allowlist, "", allowlist.top if deep else shallow)
+    return _FolderInRoot(allowlist, "", allowlist.top if deep else shallow)
 
 
 def _stored_projects(context: Context) -> tuple[list[str], list[str]]:

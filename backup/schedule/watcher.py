@@ -18,13 +18,13 @@ _LONGEST_WAIT = 6  # times the debounce, when changes never pause
 _TICK_MS = 200
 
 
-class Turn(NamedTuple):
+class DueRun(NamedTuple):
     push: bool
     folders: int
     left_out: int
 
 
-class Pace:
+class RunTimer:
     """When to run. It goes by the wall clock, since the monotonic one stands still in sleep."""
 
     def __init__(self, debounce: float) -> None:
@@ -52,20 +52,20 @@ class Pace:
         return self._pushed == self._ran
 
 
-def runs(load: Callable[[], Context], debounce: float, stopping: Callable[[], bool]) -> Iterator[Turn]:
+def runs(load: Callable[[], Context], debounce: float, stopping: Callable[[], bool]) -> Iterator[DueRun]:
     """Yield at once, whenever a run is due, and a last time on `stopping`. `load` reads the configuration."""
-    pace, context = Pace(debounce), load()
+    timer, context = RunTimer(debounce), load()
     watched, looked = Watched(context), 0.0
     while True:
         with closing(_events(watched)) as events:
             for changes in events:
                 if stopping():
-                    yield Turn(True, len(watched.folders), watched.left_out)
+                    yield DueRun(True, len(watched.folders), watched.left_out)
                     return
                 if sum(watched.matters(path) for _, path in changes):
-                    pace.changed()
+                    timer.changed()
                 if any(change == watchfiles.Change.deleted and path in watched.folders for change, path in changes):
-                    pace.changed()
+                    timer.changed()
                     break  # its watch has ended, even if a folder of that name is back already
                 # A new root is looked for, since its parent may be missing too, or be too busy to watch.
                 if _since(looked) >= debounce:
@@ -73,23 +73,23 @@ def runs(load: Callable[[], Context], debounce: float, stopping: Callable[[], bo
                     with suppress(HansardError):  # a run reports a broken configuration
                         context = load()
                         if roots_now(context) != watched.roots:
-                            pace.changed()
+                            timer.changed()
                             break
-                if pace.is_due():
+                if timer.is_due():
                     # New folders are watched before the run, so that nothing falls between the two.
-                    before, watched = watched, _survey(context, watched)
+                    before, watched = watched, _rescan(context, watched)
                     if watched.folders != before.folders:
                         break
-                    yield Turn(pace.start(), len(watched.folders), watched.left_out)
-                    if _survey(context, watched).folders != watched.folders:  # it found new projects
-                        pace.changed()
+                    yield DueRun(timer.start(), len(watched.folders), watched.left_out)
+                    if _rescan(context, watched).folders != watched.folders:  # it found new projects
+                        timer.changed()
                         break
             else:  # a folder went before it could be watched
-                pace.changed()
-        watched = _survey(context, watched)
+                timer.changed()
+        watched = _rescan(context, watched)
 
 
-def _survey(context: Context, fallback: Watched) -> Watched:
+def _rescan(context: Context, fallback: Watched) -> Watched:
     try:
         return Watched(context)
     except HansardError:

@@ -1,4 +1,8 @@
-"""The store. Nothing outside this package knows git or the format, which docs/store-format.md describes."""
+"""The store. Nothing outside this package knows git or the format, which docs/store-format.md describes.
+
+Content is cut into `chunks`, described by `records`, and committed by `writer` to its machine's branch. `store` reads
+it back. `bundles` and `network` move branches, `verify` and `repair` deal with damage, and `rewrite` forgets.
+"""
 
 from backup.store.records import (
     FORMAT,

@@ -10,7 +10,7 @@ from backup.store.objects import Objects
 from backup.store.store import Store
 from backup.system import remove_file
 
-DAMAGED = "damaged"  # where mending leaves the packs that it could not wholly replace
+DAMAGED = "damaged"  # where a repair leaves the packs that it could not wholly replace
 _KEEPSAKES = ("ORIG_HEAD", "FETCH_HEAD", "objects/info/commit-graph", "objects/pack/multi-pack-index*")
 
 

@@ -1,4 +1,4 @@
-"""Mending a damaged store with the objects of a sound copy."""
+"""Repairing a damaged store with the objects of a sound copy."""
 
 import contextlib
 import re
@@ -25,7 +25,7 @@ def repair(store: Store, sound: Store, tips: dict[str, str], work: Path) -> None
     readable = {name for name in suspects if store.objects.read(name) is not None}
     offered = sound.git.run("rev-list", "--objects", "--no-object-names", "--stdin", given=revisions(tips.values(), ()))
 
-    with scratch(work / "mended") as fresh:
+    with scratch(work / "repaired") as fresh:
         # What the sound copy has is taken from it, so that only the newest snapshots depend on a salvage.
         if taken := set(offered.decode().split()) - _in_whole_packs(store, bad):
             pack_into(sound, fresh, revisions(sorted(taken), ()))

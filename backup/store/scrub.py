@@ -20,7 +20,7 @@ class Scrubbed(NamedTuple):
     lines: int
 
 
-class _Rest(NamedTuple):
+class _KeptChunks(NamedTuple):
     """What is left of a run of chunks that ends where a line does."""
 
     pieces: list[tuple[int, str, str]]  # size, digest, blob
@@ -33,7 +33,7 @@ class Scrubber:
     def __init__(self, store: Store, tombstones: Tombstones) -> None:
         self._store, self._tombstones = store, tombstones
         self._ends_line: dict[str, bool] = {}
-        self._rests: dict[tuple[str, ...], _Rest] = {}
+        self._rests: dict[tuple[str, ...], _KeptChunks] = {}
         self._contents: dict[str, bytes] = {}
         self._forgotten: set[bytes] = set()
 
@@ -69,7 +69,7 @@ class Scrubber:
                 yield chunks[start:stop]
                 start = stop
 
-    def _rest(self, log: StoredItem, run: Sequence[Chunk]) -> _Rest:
+    def _rest(self, log: StoredItem, run: Sequence[Chunk]) -> _KeptChunks:
         data = b"".join(self._store.chunk(log, chunk) for chunk in run)
         kept, lines = bytearray(), 0  # for each byte, whether it stays
         for line in io.BytesIO(data):
@@ -85,7 +85,7 @@ class Scrubber:
             elif rest := bytes(itertools.compress(data[start:stop], kept[start:stop])):
                 self._contents[digest := digest_of(rest)] = rest
                 pieces.append((len(rest), digest, ""))
-        return _Rest(pieces, lines)
+        return _KeptChunks(pieces, lines)
 
     def _is_forgotten(self, source: str, line: bytes) -> bool:
         if self._tombstones.cover_line(source, line):

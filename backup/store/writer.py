@@ -120,7 +120,7 @@ class SnapshotWriter:
         self.put_file(layout.HEADER_FILE, to_json(header))
         self.put_file("README.md", layout.README)
         self._send_blobs(self._batch)
-        self._settle(0)
+        self._wait_for_jobs(0)
         message = layout.commit_message(
             msgspec.structs.replace(summary, added_bytes=self.added_bytes, stored_bytes=self.stored_bytes)
         )
@@ -152,13 +152,13 @@ class SnapshotWriter:
                 from concurrent.futures import ThreadPoolExecutor
 
                 self._pool = ThreadPoolExecutor(min(4, os.cpu_count() or 1))
-            self._settle(_IN_FLIGHT - self._batch_size)
+            self._wait_for_jobs(_IN_FLIGHT - self._batch_size)
             self._jobs.append((self._pool.submit(self._send_blobs, self._batch), self._batch_size))
             self._in_flight += self._batch_size
             self._batch, self._batch_size = [], 0
         return mark
 
-    def _settle(self, limit: int) -> None:
+    def _wait_for_jobs(self, limit: int) -> None:
         while self._jobs and (self._in_flight > limit or self._jobs[0][0].done()):
             job, size = self._jobs.popleft()
             self._in_flight -= size

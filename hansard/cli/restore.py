@@ -35,7 +35,7 @@ from restore.plan.report import report_of
 from restore.records import Advice, RestoreReport, RestoreRequest
 
 if TYPE_CHECKING:
-    from backup.remotes.reading import Found
+    from backup.remotes.reading import RemoteStore
 
 app = command_app()
 
@@ -130,7 +130,7 @@ def _check(request: RestoreRequest, *, undo: bool, has_key: bool) -> None:
 
 
 @contextmanager
-def _opened(context: Context, location: str | None, key: Path | None) -> Iterator[tuple[Store, "Found | None"]]:
+def _opened(context: Context, location: str | None, key: Path | None) -> Iterator[tuple[Store, "RemoteStore | None"]]:
     if location is not None:
         from backup.remotes.reading import open_location
 
@@ -148,7 +148,7 @@ def _opened(context: Context, location: str | None, key: Path | None) -> Iterato
 def _restore(
     context: Context,
     store: Store,
-    found: "Found | None",
+    found: "RemoteStore | None",
     request: RestoreRequest,
     *,
     dry_run: bool,

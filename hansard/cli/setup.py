@@ -61,7 +61,7 @@ def setup(
         parse(remote)  # a mistake should not wait for the first backup
     elif key and not may_ask:
         raise UsageError("--key opens a remote, and none was named", "Add --remote LOCATION.")
-    wishes = SetupOptions(
+    options = SetupOptions(
         every=None if every is None else parse_interval(every),
         schedule=False if no_schedule else (yes or every is not None or (dry_run and can_ask())) or None,
         remote=remote,
@@ -70,7 +70,7 @@ def setup(
         may_ask=may_ask,
         dry_run=dry_run,
     )
-    steps = SetupSteps(Context.load(store), wishes)
+    steps = SetupSteps(Context.load(store), options)
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
         steps.run()
     checks = list(_checks(steps))

@@ -49,8 +49,8 @@ class SetupOptions(msgspec.Struct, frozen=True):
 
 
 class SetupSteps:
-    def __init__(self, context: Context, wishes: SetupOptions) -> None:
-        self.context, self._wishes = context, wishes
+    def __init__(self, context: Context, options: SetupOptions) -> None:
+        self.context, self._options = context, options
         self.in_part = False
         self.no_scheduler = False
 
@@ -69,7 +69,7 @@ class SetupSteps:
             print(flush=True)
 
     def _back_up(self) -> None:
-        options = BackupOptions(dry_run=self._wishes.dry_run, wait=60)  # a scheduled one may be running
+        options = BackupOptions(dry_run=self._options.dry_run, wait=60)  # a scheduled one may be running
         with progress_bar("Backing up") as progress:
             report = back_up(self.context, options, progress)
         backup_report.warn_of_backup(report)
@@ -77,32 +77,32 @@ class SetupSteps:
         self.in_part |= bool(report.problems)
 
     def _schedule(self) -> None:
-        wishes, protection = self._wishes, Protection(self.context)
+        options, protection = self._options, Protection(self.context)
         job = protection.job
-        if job and wishes.every in (None, job.every) and not protection.job_faults():
+        if job and options.every in (None, job.every) and not protection.job_faults():
             print(f"Hansard already backs up {described(job)}.")
             return
-        if not job and protection.health.runner and not wishes.every:
+        if not job and protection.health.runner and not options.every:
             print("`hansard watch` takes care of it.")
             return
-        if wishes.schedule is False or not (wishes.schedule or wishes.may_ask):
+        if options.schedule is False or not (options.schedule or options.may_ask):
             print("Skipped.")
             return
-        plan = manage.plan(self.context, wishes.every or (job.every if job else jobs.HOUR))
-        if wishes.dry_run:
+        plan = manage.plan(self.context, options.every or (job.every if job else jobs.HOUR))
+        if options.dry_run:
             print(f"Would back up {described(plan.job)}.")
-        elif wishes.schedule or confirm(f"Back up {described(plan.job)}?", default=True):
+        elif options.schedule or confirm(f"Back up {described(plan.job)}?", default=True):
             self.in_part |= bool(schedule.try_and_install(self.context, plan.job))
             schedule.show_installed(self.context, plan)
 
     def _remote(self) -> None:
-        wishes = self._wishes
-        if wishes.remote:
-            self._add(wishes.remote, wishes.key)
-        elif wishes.may_ask and not list_remotes(self.context):
+        options = self._options
+        if options.remote:
+            self._add(options.remote, options.key)
+        elif options.may_ask and not list_remotes(self.context):
             self._ask_for_remote()
-        if not (remotes := list_remotes(self.context)) or wishes.dry_run:
-            if not wishes.remote:
+        if not (remotes := list_remotes(self.context)) or options.dry_run:
+            if not options.remote:
                 print("Would push." if remotes else "Skipped.")
             return
         # A remote that is new, or has been failing, may answer this shell and not the job.
@@ -122,13 +122,13 @@ class SetupSteps:
         _explain(_LOCATIONS)
         while location := _answer("Where to? (Enter skips)"):
             try:
-                self._add(location, self._wishes.key)
+                self._add(location, self._options.key)
                 return
             except HansardError as error:
                 show_error(error.message, hint_of(error))
 
     def _add(self, location: str, key: Path | None) -> None:
-        remotes, dry_run = list_remotes(self.context), self._wishes.dry_run
+        remotes, dry_run = list_remotes(self.context), self._options.dry_run
         if same := next((remote for remote in remotes if remote.location == parse(location).text), None):
             name, is_plain = same.name, same.plain
         else:
@@ -137,7 +137,7 @@ class SetupSteps:
         try:
             added = add_remote(self.context, name, location, plain=is_plain, key_file=key, dry_run=dry_run)
         except WrongKey as error:
-            if not self._wishes.may_ask:
+            if not self._options.may_ask:
                 raise
             note(f"{error.message}.")
             if not (sheet := _answer("Path of its recovery sheet (Enter goes back)")):
@@ -153,16 +153,16 @@ class SetupSteps:
             print(plain(f"To bring back what it holds already: hansard restore --from {quoted(name)}"))
 
     def _key(self) -> None:
-        wishes, state = self._wishes, Protection(self.context).key
-        if wishes.export_key and wishes.dry_run and (state or wishes.remote):
-            print(plain(f"Would save the recovery sheet as {tilde(wishes.export_key)}."))
+        options, state = self._options, Protection(self.context).key
+        if options.export_key and options.dry_run and (state or options.remote):
+            print(plain(f"Would save the recovery sheet as {tilde(options.export_key)}."))
         elif state is None:
             print("It comes with the first encrypted remote.")
-        elif wishes.export_key:
-            self._export(wishes.export_key)
+        elif options.export_key:
+            self._export(options.export_key)
         elif state == "exported":
             print("It has been exported.")
-        elif state == "not exported" and wishes.may_ask:
+        elif state == "not exported" and options.may_ask:
             self._ask_to_export()
         else:
             print("Skipped.")

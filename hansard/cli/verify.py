@@ -55,38 +55,39 @@ def verify_command(
 
 
 def _verify_remote(context: Context, name: str, repair: bool, as_json: bool) -> None:
-    from backup.remotes.proof import prove
     from backup.remotes.settings import named_remotes
+    from backup.remotes.verify import verify_remote
 
     (remote,) = named_remotes(context, [name])
     with _progress() as advance:
-        proof = prove(context, remote, advance, mending=repair)
+        check = verify_remote(context, remote, advance, with_repair=repair)
     if as_json:
-        facts = {name: getattr(proof, name) for name in ("behind", "holds_forgotten", "lost", "mended", "unmended")}
-        print_json(msgspec.structs.asdict(proof.remote) | {"remote": remote.name} | facts)
+        facts = {name: getattr(check, name) for name in ("behind", "holds_forgotten", "lost")}
+        facts |= {"mended": check.repaired, "unmended": check.unrepaired}
+        print_json(msgspec.structs.asdict(check.remote) | {"remote": remote.name} | facts)
     else:
-        show_verification(proof.remote)
-        _show_findings("mended", proof.mended)
-        _show_findings("still damaged here", proof.unmended)
-        if repair and not (proof.mended or proof.unmended or proof.lost):
+        show_verification(check.remote)
+        _show_findings("mended", check.repaired)
+        _show_findings("still damaged here", check.unrepaired)
+        if repair and not (check.repaired or check.unrepaired or check.lost):
             print("The local store needed no mending.")
-        if not (proof.remote.damage or proof.behind):
+        if not (check.remote.damage or check.behind):
             print(f"{remote.name} alone can rebuild the store.")
-    if proof.remote.damage:
+    if check.remote.damage:
         way = (
             "Add a new remote in its place." if remote.plain else "`hansard push` sends anew what this store has of it."
         )
-        raise HansardError(f"{remote.name} is damaged in {counted(len(proof.remote.damage), 'place')}", way)
-    if proof.unmended:
-        places = counted(len(proof.unmended), "place")
+        raise HansardError(f"{remote.name} is damaged in {counted(len(check.remote.damage), 'place')}", way)
+    if check.unrepaired:
+        places = counted(len(check.unrepaired), "place")
         raise HansardError(f"{remote.name} does not have what would repair {places}", "The rest can still be restored.")
-    if proof.behind:
+    if check.behind:
         warn(f"{remote.name} lacks snapshots that the store has. Run `hansard push`")
-    if proof.holds_forgotten:
+    if check.holds_forgotten:
         warn(f"{remote.name} still holds what was forgotten. Run `hansard push`")
-    if proof.lost:
+    if check.lost:
         warn(f"this machine's snapshots are missing from the store. To fetch them, run `hansard pull {remote.name}`")
-    if proof.behind or proof.holds_forgotten or proof.lost:
+    if check.behind or check.holds_forgotten or check.lost:
         raise SystemExit(PARTIAL)
 
 

@@ -35,13 +35,13 @@ def watch(
     context, stopping = Context.load(store), []
     signal.signal(signal.SIGTERM, lambda *_: stopping.append(True))
     try:
-        for number, turn in enumerate(runs(lambda: Context.load(context.store_path), debounce, lambda: bool(stopping))):
+        for number, due in enumerate(runs(lambda: Context.load(context.store_path), debounce, lambda: bool(stopping))):
             if number == 0:
-                note(f"Watching {counted(turn.folders, 'folder')}. Ctrl-C stops it.")
-                if turn.left_out:
-                    warn(f"{turn.left_out:,} older folders are not watched. Their changes are saved by the next run.")
+                note(f"Watching {counted(due.folders, 'folder')}. Ctrl-C stops it.")
+                if due.left_out:
+                    warn(f"{due.left_out:,} older folders are not watched. Their changes are saved by the next run.")
             jobs.note_watching(context, watching=True)
-            _run(context, push=turn.push)
+            _run(context, push=due.push)
     except KeyboardInterrupt:  # the user knows, so it is no failure for `status` to report
         jobs.note_watching(context, watching=False)
         raise

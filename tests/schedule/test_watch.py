@@ -14,7 +14,7 @@ from freezegun import freeze_time
 from backup.context import Context
 from backup.schedule import job, watched
 from backup.schedule.watched import Watched
-from backup.schedule.watcher import Pace, runs
+from backup.schedule.watcher import RunTimer, runs
 from fixtures.agents import build_all
 from tests.support import TRANSCRIPT, lines, stored_files
 
@@ -111,12 +111,12 @@ def test_past_the_limit_the_newest_folders_are_watched(hansard, home, monkeypatc
 
 def test_runs_wait_for_a_pause_but_not_for_ever_and_pushes_are_spaced():
     with freeze_time("2026-03-01") as clock:
-        pace, log = Pace(10), []
+        timer, log = RunTimer(10), []
         for second in range(4000):
             if second in (20, 25) or (100 <= second < 170 and second % 5 == 0):
-                pace.changed()
-            if pace.is_due():
-                log.append((second, pace.start()))
+                timer.changed()
+            if timer.is_due():
+                log.append((second, timer.start()))
             clock.tick(1)
     assert log == [(0, True), (35, False), (160, False), (175, False), (300, True), (3900, True)]
 

@@ -1,4 +1,4 @@
-"""`verify --remote`: finding damage in a remote, and mending it there and here."""
+"""`verify --remote`: finding damage in a remote, and repairing it there and here."""
 
 import pytest
 
@@ -53,7 +53,7 @@ def lose(file):
         ("README.md", flip, 3),
     ],
 )
-def test_damage_to_each_kind_of_file_is_found_and_the_next_push_mends_it(hansard, remote, which, harm, readable):
+def test_damage_to_each_kind_of_file_is_found_and_the_next_push_repairs_it(hansard, remote, which, harm, readable):
     harm(parts(remote)[which] if isinstance(which, int) else next(remote.glob(which)))
     found = hansard.json("verify", "--remote", "away", expect=1)
     assert (bool(found["damage"]), found["snapshots"]) == (True, readable)
@@ -73,7 +73,7 @@ def test_what_comes_before_the_damage_is_still_restored(hansard, remote):
     assert b"first" in new.read(transcript("one"))
 
 
-def test_another_machines_damage_is_named_and_left_for_it_to_mend(hansard, remote):
+def test_another_machines_damage_is_named_and_left_for_it_to_repair(hansard, remote):
     parts(remote)[0].unlink()
     theirs, key = parts(remote), export_key(hansard)
     other_home(hansard, "grace")
@@ -120,7 +120,7 @@ def truncate(file):
         pytest.param(lambda hansard: largest(hansard, "refs/heads/machines/*").write_text("garbage"), id="branch"),
     ],
 )
-def test_a_damaged_store_is_mended_from_the_remote(hansard, remote, harm):
+def test_a_damaged_store_is_repaired_from_the_remote(hansard, remote, harm):
     before = tips(hansard)
     harm(hansard)
     assert "--remote away --repair" in hansard("verify", expect=1).err
@@ -130,7 +130,7 @@ def test_a_damaged_store_is_mended_from_the_remote(hansard, remote, harm):
     assert tips(hansard) == before
 
 
-def test_mending_keeps_newer_snapshots_that_share_a_pack_with_the_damage(hansard, remote):
+def test_repairing_keeps_newer_snapshots_that_share_a_pack_with_the_damage(hansard, remote):
     save(hansard, "three", "never pushed", push=False)
     git(hansard, "repack", "-adq")
     damage(hansard, stored_item(hansard, transcript("two")).chunks[0].blob)
@@ -138,7 +138,7 @@ def test_mending_keeps_newer_snapshots_that_share_a_pack_with_the_damage(hansard
     assert hansard.json("verify")["snapshots"] == 4
 
 
-def test_damage_that_the_remote_cannot_mend_is_named(hansard, remote):
+def test_damage_that_the_remote_cannot_repair_is_named(hansard, remote):
     save(hansard, "three", "never pushed", push=False)
     damage(hansard, stored_item(hansard, transcript("three")).chunks[0].blob)
     assert "still damaged here" in hansard("verify", "--remote", "away", "--repair", expect=1).out

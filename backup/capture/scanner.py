@@ -12,7 +12,7 @@ from backup.agents.declaration import Database, Files, Root
 from backup.agents.extractors import FileProbe
 from backup.agents.roots import FoundRoot
 from backup.capture.catalog import CatalogEntry
-from backup.capture.draft import Draft
+from backup.capture.draft import SnapshotDraft
 from backup.capture.file_items import FileJob
 from backup.capture.listing import Listed, Lister, why_not_allowed
 from backup.capture.report import BackupOptions, SkipReason
@@ -22,9 +22,9 @@ from backup.capture.table_items import DatabaseJob
 from backup.store import Item, Kind
 
 
-class Survey:
-    def __init__(self, draft: Draft, selection: Exclusions, scopes: Scopes, options: BackupOptions) -> None:
-        self._draft, self._selection, self._scopes, self._options = draft, selection, scopes, options
+class Scanner:
+    def __init__(self, draft: SnapshotDraft, exclusions: Exclusions, scopes: Scopes, options: BackupOptions) -> None:
+        self._draft, self._exclusions, self._scopes, self._options = draft, exclusions, scopes, options
         self._files: list[FileJob] = []
         self._databases: list[DatabaseJob] = []
         # By source: the roots listed, each file found as its root and path, and the recently active conversations.
@@ -55,27 +55,27 @@ class Survey:
             entry = entries.get((found.path, listed.path, None, None))
             if shortcut and entry and listed.signature and entry.signature == listed.signature:
                 seen.add((found.path, listed.path))
-                if self._selection.wants(entry.kind):
+                if self._exclusions.wants(entry.kind):
                     self._draft.unchanged(entry, entry.signature)
-            elif entry or not (shortcut and self._selection.refused_file(found.path, listed.path, listed.signature)):
+            elif entry or not (shortcut and self._exclusions.refused_file(found.path, listed.path, listed.signature)):
                 self._consider(found, lister, listed, entry)
 
     def take_jobs(self) -> tuple[list[DatabaseJob], list[FileJob]]:
         jobs, self._databases, self._files = (self._databases, self._files), [], []
         return jobs
 
-    def settled(self, job: FileJob) -> tuple[FileJob, SkipReason | None]:
+    def with_project(self, job: FileJob) -> tuple[FileJob, SkipReason | None]:
         """The job with what the rest of the run has revealed, and the reason, if any, to leave it undone."""
-        item, clue = job.item, job.rule.project
-        if clue and not item.project:
-            project = FileProbe(item.root, item.path, self._scopes.known).ask(clue) if item.kind.is_text else None
+        item, extractor = job.item, job.rule.project
+        if extractor and not item.project:
+            project = FileProbe(item.root, item.path, self._scopes.known).ask(extractor) if item.kind.is_text else None
             item = replace(item, scope="project", project=project)
-        item, reason = self._scopes.settle(item, job.entry)
+        item, reason = self._scopes.resolve_project(item, job.entry)
         if self._options.since and item.conversation and item.conversation not in self.active[item.source]:
             reason = reason or SkipReason.INACTIVE
         # Until a memory's project is known, every run asks again.
-        unsettled = clue and not item.project and item.kind.is_text
-        return job._replace(item=item, signature="" if unsettled else job.signature), reason
+        project_unknown = extractor and not item.project and item.kind.is_text
+        return job._replace(item=item, signature="" if project_unknown else job.signature), reason
 
     def _consider(self, found: FoundRoot, lister: Lister, listed: Listed, entry: CatalogEntry | None) -> None:
         source, report, allowlist = found.source.id, self._draft.report, self.allowlist(found.root)
@@ -85,11 +85,11 @@ class Survey:
             report.skip(source, path, why_not_allowed(allowlist, listed.path))
             return
         self.seen[source].add((found.path, listed.path))
-        if reason := self._selection.refuses_file(found.path, listed.path, rule):
+        if reason := self._exclusions.refuses_file(found.path, listed.path, rule):
             extra = rule.extra if isinstance(rule, Files) else None
             report.skip(source, path, reason, extra or "")
             # Stored or not, a database may be all that knows which files belong to an excluded project.
-            if not (isinstance(rule, Database) and rule.names_projects and self._selection.limits_projects):
+            if not (isinstance(rule, Database) and rule.names_projects and self._exclusions.limits_projects):
                 return
         if fault := listed.fault or (listed.linked and not found.only_file and lister.link_fault(listed.path, rule)):
             report.refused.append(fault)
@@ -106,10 +106,10 @@ class Survey:
         source, since = found.source.id, self._options.since
         # An item's kind is part of its folder's name, so it stays even if the declaration changes.
         kind = Kind.TABLE if isinstance(rule, Database) else Kind(entry.kind) if entry else rule.kind
-        glimpse = FileProbe(found.path, listed.path, self._scopes.known)
-        conversation = glimpse.ask(rule.conversation) or (entry.conversation if entry else None)
+        probe = FileProbe(found.path, listed.path, self._scopes.known)
+        conversation = probe.ask(rule.conversation) or (entry.conversation if entry else None)
         # A memory's folder may be named after a project that only a later transcript reveals, so it is asked later.
-        project = found.path if found.root.in_projects else None if kind.is_text else glimpse.ask(rule.project)
+        project = found.path if found.root.in_projects else None if kind.is_text else probe.ask(rule.project)
         self._scopes.learn(source, conversation, project, entry)
         if conversation and since and listed.mtime_ns >= since.timestamp() * 1e9:
             self.active[source].add(conversation)

@@ -24,7 +24,7 @@ class Fetched(NamedTuple):
     problems: tuple[Problem, ...] = ()
 
 
-class Meter:
+class ByteCounter:
     """Counts the bytes sent, and tells of each new total."""
 
     def __init__(self) -> None:
@@ -36,8 +36,8 @@ class Meter:
         self.progress(self.count)
 
 
-class Link(Protocol):
-    sent: Meter
+class Connection(Protocol):
+    sent: ByteCounter
 
     def heads(self) -> dict[str, Head]: ...
 
@@ -50,13 +50,13 @@ class Link(Protocol):
     def replace(self, store: Store, machine: str, tip: str | None) -> None:
         """Make this the branch's whole history, and delete what the remote had."""
 
-    def tidy(self, store: Store, machine: str, tip: str | None) -> None:
+    def finish_replace(self, store: Store, machine: str, tip: str | None) -> None:
         """Finish what an interrupted `replace` left."""
 
     def faults(self) -> tuple[Problem, ...]:
         """Damage that belongs to no branch."""
 
-    def mend_top(self) -> None:
+    def repair_top_files(self) -> None:
         """Put right what `faults` names."""
 
     def drop_copies(self) -> None:
