@@ -37,7 +37,8 @@ class ScheduledJob(msgspec.Struct, frozen=True):
 
     def command(self, record: Path) -> list[str]:
         """Schedulers keep this line through upgrades, so it must always work."""
-        return [self.python, "-P", "-m", "hansard", "schedule", "run", "--job", str(record)]
+        # A job needs no PYTHON variable, as its trial shows, and -E keeps a `hansard.py` on PYTHONPATH from running.
+        return [self.python, "-E", "-P", "-m", "hansard", "schedule", "run", "--job", str(record)]
 
     @property
     def minutes(self) -> range:

@@ -7,13 +7,17 @@ import subprocess
 import sys
 import sysconfig
 import venv
+from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
 import pytest
 
 import hansard as package
+from backup.files import save_state
+from backup.schedule import environment
 from backup.schedule.alarm import FAILURES
+from backup.schedule.job import HOUR, ScheduledJob
 from fixtures.script import Turn
 from hansard.detach import spawn_routine
 from memory.replay import workers
@@ -93,6 +97,14 @@ def test_the_commands_that_we_write_pass_over_a_projects_own_hansard(project, ho
     server = json.loads(home.read(".claude.json"))["mcpServers"]["hansard"]
     assert "Usage" in output_of(server["command"], *server["args"], "--help")
     assert spawn_routine(None, push=False, output=subprocess.DEVNULL).wait() == 0
+
+
+def test_a_scheduled_job_passes_over_a_projects_own_hansard(project, hansard, tmp_path):
+    (project / "hansard.py").write_text(TRAP)
+    store, variables = str(hansard.context.store_path), environment.record(hansard.context)
+    job = ScheduledJob("cron", "job", HOUR, datetime.now(UTC), sys.executable, store, variables)
+    save_state(tmp_path / "job.json", job)
+    assert "backup" in output_of(*job.command(tmp_path / "job.json"), "--trial")
 
 
 @posix_only
