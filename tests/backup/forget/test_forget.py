@@ -81,8 +81,11 @@ def test_an_idle_backup_does_not_open_a_forgotten_file(home, hansard, monkeypatc
     forget(hansard, "--conversation", "leaky-one")
     monkeypatch.setattr(time, "time_ns", lambda now=time.time_ns: now() + 60 * 10**9)  # its stat can be trusted
     hansard("backup")
-    monkeypatch.setattr("backup.agents.extractors.open_regular", lambda path: pytest.fail(f"{path} was opened"))
+    opened, real = [], os.open
+    monkeypatch.setattr(os, "open", lambda path, *rest, **named: opened.append(str(path)) or real(path, *rest, **named))
+    home.write(MEMORY, "Changed, so that one file must be opened.")
     hansard("backup")
+    assert [name for name in ("CLAUDE.md", "leaky-one") if name in "".join(opened)] == ["CLAUDE.md"]
 
 
 @pytest.mark.usefixtures("leaked")
