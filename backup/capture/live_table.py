@@ -59,9 +59,8 @@ class LiveTable:
     def groups(self) -> dict[str | None, RowGroup]:
         """A cheap fingerprint of each conversation. It misses an update that leaves no trace in these columns."""
         updated = next((quoted(name) for name in self._columns if name == self.declared.updated), "NULL")
-        aggregates = (
-            f"count(*), {'max(_rowid_)' if self._has_rowid else 0}, sum({updated} % 1000000007), max({updated})"
-        )
+        last_row = "max(_rowid_)" if self._has_rowid else 0
+        aggregates = f"count(*), {last_row}, sum({updated} % 1000000007), max({updated})"
         query = f"SELECT {self._owner}, {aggregates} FROM {self._name} WHERE {self._allowed} GROUP BY 1"
         groups: dict[str | None, RowGroup] = {}
         for value, *totals in self._db.execute(query):

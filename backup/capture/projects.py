@@ -66,9 +66,8 @@ class ProjectSearch:
             if source.id == PROJECT:
                 for folder in self.folders:
                     found = FoundRoot(source, root, folder, PROJECT)
-                    scanner.add_root(
-                        found, self._files(folder, scanner.lister(found), allowlist, stored.get(folder, ()))
-                    )
+                    files = self._files(folder, scanner.lister(found), allowlist, stored.get(folder, ()))
+                    scanner.add_root(found, files)
                 continue
             for folder, inside in names.items():
                 if not allowlist.could_start_with(inside):

@@ -62,10 +62,8 @@ class Scopes:
         if self._exclusions.refused_conversation(source, conversation):
             return item, SkipReason.EXCLUDED_CONVERSATION
         if not item.project and self._exclusions.limits_projects and source in self.in_doubt:
-            problem = (
-                "what is new there may belong to an excluded project, which only an unreadable database could tell"
-            )
-            self._draft.report.problems.append(Problem(source, item.root, problem))
+            text = "what is new there may belong to an excluded project, which only an unreadable database could tell"
+            self._draft.report.problems.append(Problem(source, item.root, text))
             return item, SkipReason.PROJECT_UNKNOWN
         return item, None
 

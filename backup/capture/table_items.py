@@ -128,9 +128,8 @@ class DatabaseCapture:
             if reason := self._exclusions.refuses_rows(item, lambda: database.rows(label)):
                 self._draft.report.skip(item.source, item.label, reason)
                 return
-            logs.update(
-                item, entry, lambda: database.rows(label), fingerprint.text(), fingerprint.text(warm=bool(self._schema))
-            )
+            if_changed = fingerprint.text(warm=bool(self._schema))
+            logs.update(item, entry, lambda: database.rows(label), fingerprint.text(), if_changed)
         except sqlite3.DatabaseError as error:
             database.check_steady()
             if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_CORRUPT:

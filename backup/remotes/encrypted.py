@@ -125,11 +125,7 @@ class EncryptedRemote:
             last = epoch.chain[-1]
             wanted = PendingBundle(epoch.folder, last.number + 1, last.commit, tip, ())
             pending = outbox.waiting()
-            fits = pending and (pending.folder, pending.number, pending.after) == (
-                epoch.folder,
-                wanted.number,
-                last.commit,
-            )
+            fits = pending and msgspec.structs.replace(pending, tip=tip, files=()) == wanted
             if not (pending and fits and branches.contains(store, tip, pending.tip)):
                 pending = outbox.pack(store, machine, wanted, None)
             self._send(outbox, pending)
@@ -144,9 +140,8 @@ class EncryptedRemote:
         fits = pending and pending.number == 1 and all(epoch.folder <= pending.folder for epoch in epochs)
         if not (pending and fits and branches.contains(store, tip, pending.tip)):
             note = to_json(_EncryptedNote(layout.FORMAT, tuple(sorted(tombstones.of_branch(store, tip)))))
-            pending = outbox.pack(
-                store, machine, PendingBundle(layout.new_folder(machine, epochs), 1, None, tip, ()), note
-            )
+            first = PendingBundle(layout.new_folder(machine, epochs), 1, None, tip, ())
+            pending = outbox.pack(store, machine, first, note)
         self._send(outbox, pending)
         self.append(store, machine, tip)
         if problems := self._retire_older(machine):
@@ -205,9 +200,8 @@ class EncryptedRemote:
 def write_top_files(carrier: Carrier, cipher: Cipher, work: Path) -> None:
     """Make a place an encrypted remote. The marker goes first, so that an interrupted attempt is known for ours."""
     marker, readme = work / layout.MARKER, work / layout.README_FILE
-    marker.write_bytes(
-        cipher.encrypt(to_json(_EncryptedNote(layout.FORMAT, readme=hashlib.sha256(layout.README).hexdigest())))
-    )
+    note = _EncryptedNote(layout.FORMAT, readme=hashlib.sha256(layout.README).hexdigest())
+    marker.write_bytes(cipher.encrypt(to_json(note)))
     readme.write_bytes(layout.README)
     carrier.put("", [marker, readme])
 

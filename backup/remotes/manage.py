@@ -58,9 +58,8 @@ def add_remote(
             if not existing and find_remote(context, name) and load_notes(context, remote).last_push:
                 raise nothing_there(place, plain)
             known = given or keys.own_keys(context)
-            key = (
-                EncryptedRemote(place, carrier, files, known, work, work).cipher.key if existing and not plain else None
-            )
+            is_encrypted = existing and not plain
+            key = EncryptedRemote(place, carrier, files, known, work, work).cipher.key if is_encrypted else None
         if not plain:
             cipher = Cipher(key or next(iter(known), None) or keys.new_key())
             if not dry_run:

@@ -53,9 +53,8 @@ def _push(context: Context, store: Store, remote: Remote, dry_run: bool, progres
             if not dry_run:
                 finish_if_begun(context, store)
             cache = None if dry_run else cache_folder(context, remote)
-            with connect(
-                remote.place, own_keys(context), work, plain=remote.plain, cache=cache, held=store
-            ) as connection:
+            keys = own_keys(context)
+            with connect(remote.place, keys, work, plain=remote.plain, cache=cache, held=store) as connection:
                 connection.sent.progress = progress
                 _Pusher(context, store, connection, notes, result, dry_run).run(work)
     except StoreBusy as error:  # the run that is in the way keeps its own record
@@ -81,13 +80,8 @@ class _Pusher:
     def __init__(
         self, context: Context, store: Store, connection: Connection, notes: RemoteNotes, result: Pushed, dry_run: bool
     ) -> None:
-        self._context, self._store, self._connection, self._notes, self._result = (
-            context,
-            store,
-            connection,
-            notes,
-            result,
-        )
+        self._context, self._store, self._connection = context, store, connection
+        self._notes, self._result = notes, result
         self._dry_run, self._rules = dry_run, FileRules(context)
         self._tips, self._heads = store.tips(), connection.heads()
         if store.unreadable_refs:
