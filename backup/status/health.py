@@ -13,7 +13,7 @@ from backup.files import load_state
 from backup.schedule import job as jobs
 from backup.status import last_run
 
-# With nothing that runs by itself. Agents start to delete after about a month.
+# The limit when nothing backs up by itself. Agents start to delete after about a month.
 BY_HAND = timedelta(days=7)
 _GRACE = timedelta(minutes=15)
 
@@ -40,7 +40,7 @@ def check(context: Context, tips: Mapping[str, str] | None = None) -> Health:
     """Without the store's `tips`, a remote that is pushed to by hand is never found overdue."""
     now, run, job = datetime.now(UTC), last_run.load(context), jobs.load(context)
     runner = "schedule" if job else "watch" if _relies_on_watch(context, run) else None
-    # One missed run is no news.
+    # The limit allows for one missed run.
     limit = 2 * timedelta(seconds=job.every if job else jobs.WATCH_EVERY) + _GRACE if runner else BY_HAND
 
     def is_late(time: datetime | None) -> bool:
@@ -54,7 +54,7 @@ def check(context: Context, tips: Mapping[str, str] | None = None) -> Health:
     elif is_late(run.finished):
         concerns.append(Concern("backup", "overdue", run.finished, _why_idle(job, runner)))
     elif job and is_late(started := max(jobs.last_start(context) or job.installed, job.installed)):
-        # Backups by hand or from hooks would hide this.
+        # Backups by hand or from hooks can be recent although the schedule has stopped.
         concerns.append(Concern("schedule", "overdue", started, _why_idle(job, runner)))
     if context.config.remotes and (tips is not None or not _all_pushed_since(context, now - limit)):
         for concern in _pushes(context, tips):

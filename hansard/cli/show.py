@@ -11,10 +11,10 @@ from hansard.cli.common import JsonOption, LimitOption, SourceOption, StoreOptio
 from hansard.cli.reading import answered, conversation_json, tokens_json
 from hansard.cli.transcript import print_markdown, print_text
 from hansard.terminal import note, print_json
+from hansard.wording.answers import arguments_of
 from hansard.wording.text import counted, instant
 from memory.archive import FilterOptions, Transcript, load_transcript, one_conversation
 from memory.index.records import IndexedCall, IndexedMessage
-from memory.readers.base import maybe_json
 
 app = command_app()
 EXAMPLES = examples(
@@ -76,7 +76,4 @@ def _message_json(message: IndexedMessage) -> dict[str, object]:
 
 
 def _call_json(call: IndexedCall) -> dict[str, object]:
-    # Deeper nesting than this could be more than the encoder can take.
-    shallow = call.arguments.count("[") + call.arguments.count("{") < 200
-    arguments = maybe_json(call.arguments) if shallow else call.arguments
-    return {**call._asdict(), "arguments": arguments, "edits": [edit._asdict() for edit in call.edits]}
+    return {**call._asdict(), "arguments": arguments_of(call), "edits": [edit._asdict() for edit in call.edits]}

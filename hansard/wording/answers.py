@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from backup.paths import is_within
 from hansard.wording.text import counted, tilde
-from memory.index.records import Counts, Fallback, IndexedConversation
+from memory.index.records import Counts, Fallback, IndexedCall, IndexedConversation
 
 if TYPE_CHECKING:
     from memory.index.search import Ranking
@@ -21,6 +21,13 @@ def fallback_remark(ranking: "Ranking") -> str:
         return ""
     have = f": {ranking.query}" if ranking.fallback is Fallback.FEWER_WORDS else " some of them."
     return f"Nothing has all of those words. These have{have}"
+
+
+def arguments_of(call: IndexedCall) -> object:
+    """Parsed, if they are JSON and not nested more deeply than an encoder can take."""
+    from memory.readers.base import maybe_json
+
+    return maybe_json(call.arguments) if call.arguments.count("[") + call.arguments.count("{") < 200 else call.arguments
 
 
 def in_project(path: str, conversation: IndexedConversation) -> str:

@@ -10,10 +10,9 @@ from memory.index.filters import EVERYTHING, Filter, conversations_where, storab
 from memory.index.records import Counts, IndexedCall, IndexedConversation, IndexedEdit, IndexedMessage, Tokens
 from memory.index.schema import CALL_BITS, number_of, position_of
 
-COLUMNS = """c.number, c.source, c.id, c.project, c.title, c.parent, c.relation, c.started, c.updated, c.gone,
+_COLUMNS = """c.number, c.source, c.id, c.project, c.title, c.parent, c.relation, c.started, c.updated, c.gone,
     c.scheduled, c.machines, c.model, c.prompts, c.replies, c.tool_calls, c.messages,
     c.input, c.output, c.cache_read, c.cache_write, c.reasoning_tokens, c.cost, c.path"""
-CALL_COLUMNS = "k.name, k.id, k.failed, k.child, k.command, k.arguments, k.result"
 _COUNTS = """count(nullif(c.relation IS 'subagent', 1)), count(nullif(c.relation IS 'subagent', 0)),
     count(nullif(c.gone AND c.relation IS NOT 'subagent', 0))"""
 
@@ -133,8 +132,10 @@ def messages_of(
     ):
         edits.setdefault(call, []).append(IndexedEdit(path, diff))
     calls: dict[int, list[IndexedCall]] = {}
-    for number, *row in db.execute(f"SELECT number, {CALL_COLUMNS} FROM calls AS k WHERE number BETWEEN ? AND ?", span):
-        calls.setdefault(number >> CALL_BITS, []).append(call_from(row, tuple(edits.get(number, ()))))
+    query = "SELECT number, name, id, failed, child, command, arguments, result FROM calls WHERE number BETWEEN ? AND ?"
+    for number, name, id, failed, child, command, arguments, result in db.execute(query, span):
+        call = IndexedCall(name, id, bool(failed), child, command, arguments, result, tuple(edits.get(number, ())))
+        calls.setdefault(number >> CALL_BITS, []).append(call)
     rows = db.execute(
         """SELECT number, role, id, time, coalesce(text, ''), coalesce(reasoning, ''), model,
                   input, output, cache_read, cache_write, reasoning_tokens, cost, removed, copy
@@ -142,11 +143,6 @@ def messages_of(
         span,
     )
     return [_message(row, tuple(calls.get(row[0] >> CALL_BITS, ()))) for row in rows]
-
-
-def call_from(row: Any, edits: tuple[IndexedEdit, ...] = ()) -> IndexedCall:
-    name, id, failed, child, command, arguments, result = row
-    return IndexedCall(name, id, bool(failed), child, command, arguments, result, edits)
 
 
 def _message(row: Any, calls: tuple[IndexedCall, ...]) -> IndexedMessage:
@@ -159,5 +155,5 @@ def _select(db: Connection, condition: str, values: list[Any]) -> list[IndexedCo
         IndexedConversation._make(
             (*row[:9], bool(row[9]), bool(row[10]), tuple(row[11].split()), *row[12:17], Tokens(*row[17:22]), *row[22:])
         )
-        for row in db.execute(f"SELECT {COLUMNS} FROM conversations AS c WHERE {condition}", values)
+        for row in db.execute(f"SELECT {_COLUMNS} FROM conversations AS c WHERE {condition}", values)
     ]

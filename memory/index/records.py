@@ -143,7 +143,6 @@ class Hit(NamedTuple):
     time: float | None
     removed: bool
     snippet: Snippet
-    score: float  # higher is better
     matches: int  # how many of the ranked matches are in this conversation
 
 

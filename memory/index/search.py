@@ -167,16 +167,14 @@ def _in_messages(db: Connection, words: str, expression: str, only: Filter) -> l
 
 
 def _score(words: str) -> str:
-    # BM25 gives a word that half of a table's rows have next to nothing, which would let the weights decide nothing.
+    # BM25 scores a word that is in half of the rows as about 0. Adding 1 lets the weights still order its matches.
     return f"1 - bm25({words})"
 
 
 def _hit(db: Connection, match: _Match, highlighter: Highlighter, width: int, total: int) -> Hit:
     if match.conversation is None:
         memory = memory_by_number(db, match.number)
-        return Hit(
-            None, memory, 0, "memory", match.time, False, highlighter.snippet(memory.text, width), match.score, 1
-        )
+        return Hit(None, memory, 0, "memory", match.time, False, highlighter.snippet(memory.text, width), 1)
     conversation = by_number(db, match.conversation)
     if match.role == "title":
         position, text = 0, conversation.title
@@ -189,4 +187,4 @@ def _hit(db: Connection, match: _Match, highlighter: Highlighter, width: int, to
         if row[1] and not highlighter.ranges(text):
             text = row[1]
     snippet = highlighter.snippet(text, width)
-    return Hit(conversation, None, position, match.role, match.time, match.removed, snippet, match.score, total)
+    return Hit(conversation, None, position, match.role, match.time, match.removed, snippet, total)

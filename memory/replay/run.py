@@ -128,7 +128,7 @@ class _Run:
                 db.executescript(f"PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; {TABLES}")
                 report = self._apply(db, self._store.tips())
                 db.execute("PRAGMA journal_mode = WAL")
-            # Named after the time, and after the old one even if the clock went back.
+            # The name is the time, raised if the clock went back, so that it always sorts after the old file's.
             last = os.path.basename(previous or "").removesuffix(SUFFIX)
             name = f"{max(time.time_ns(), int(last) + 1 if last.isdecimal() else 0):020d}{SUFFIX}"
             draft.replace(self._folder / name)

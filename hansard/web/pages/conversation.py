@@ -12,21 +12,20 @@ from backup.machine import known_id
 from hansard.resuming import resume_arguments, resume_command
 from hansard.web.rendering import Refusal
 from hansard.web.visit import Visit
-from hansard.wording.answers import in_project
+from hansard.wording.answers import arguments_of, in_project
 from hansard.wording.text import quoted
 from memory.archive import load_transcript, search
 from memory.index.conversations import find_conversations
 from memory.index.filters import Filter
 from memory.index.records import IndexedCall, IndexedConversation
 from memory.index.snippets import Highlighter
-from memory.readers.base import maybe_json
 
 PAGE = 50
 MAX_MATCHES = 30
 # What a page shows of each message, other than the one that its address names.
 SHORT_TEXT, SHORT_OUTPUT, SHORT_CALLS = 8_000, 3_000, 20
 MAX_LISTED = 200
-_TELLING = ("file_path", "path", "filePath", "pattern", "query", "url", "description", "prompt", "message")
+_GIST_ARGUMENTS = ("file_path", "path", "filePath", "pattern", "query", "url", "description", "prompt", "message")
 
 
 class Reopening(NamedTuple):
@@ -62,7 +61,7 @@ def show(visit: Visit) -> Response:
             matches=matches,
             in_project=partial(in_project, conversation=one),
             gist=partial(_gist, conversation=one),
-            arguments_of=_arguments,
+            arguments_of=_named_arguments,
             limits={"text": SHORT_TEXT, "output": SHORT_OUTPUT, "calls": SHORT_CALLS, "list": MAX_LISTED},
             max_matches=MAX_MATCHES,
         )
@@ -91,11 +90,9 @@ def _reopening(visit: Visit, main: IndexedConversation, shown: IndexedConversati
     return Reopening(f"Restore {what}", f"hansard restore {options}")
 
 
-def _arguments(call: IndexedCall) -> list[tuple[str, str]]:
+def _named_arguments(call: IndexedCall) -> list[tuple[str, str]]:
     """By name, with texts as they were meant rather than as JSON spells them."""
-    # Deeper nesting than this could be more than the encoder can take.
-    parsed = maybe_json(call.arguments) if call.arguments.count("[") + call.arguments.count("{") < 200 else None
-    if not isinstance(parsed, dict):
+    if not isinstance(parsed := arguments_of(call), dict):
         return [("", call.arguments)] if call.arguments.strip() else []
     return [
         (name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
@@ -106,6 +103,6 @@ def _arguments(call: IndexedCall) -> list[tuple[str, str]]:
 def _gist(call: IndexedCall, arguments: list[tuple[str, str]], conversation: IndexedConversation) -> str:
     """One line that tells a folded call from its neighbours."""
     named = dict(arguments)
-    telling = next((named[name] for name in _TELLING if name in named), arguments[0][1] if arguments else "")
+    chosen = next((named[name] for name in _GIST_ARGUMENTS if name in named), arguments[0][1] if arguments else "")
     edited = ", ".join(in_project(edit.path, conversation) for edit in call.edits)
-    return " ".join((call.command or edited or in_project(telling[:200], conversation))[:200].split())
+    return " ".join((call.command or edited or in_project(chosen[:200], conversation))[:200].split())

@@ -69,7 +69,7 @@ def show(visit: Visit) -> Response:
 def _filter(visit: Visit, db: Connection) -> Filter:
     source, machine, since, until = (visit.text(name) or None for name in ("source", "machine", "since", "until"))
     only = FilterOptions([source] if source else None, visit.text("folder"), machine, since).parse(visit.context, db)
-    # Apart from `since`, so that an empty span finds nothing and leaves the form there to put it right.
+    # `until` is parsed apart from `since`, so that an empty span shows an empty list with the form, not an error page.
     end = FilterOptions(until=until).parse(visit.context, db).until
     if (state := visit.text("state")) not in ("", "gone", "present"):
         raise UsageError(f"unknown state `{state[:40]}`", "The states are gone and present.")

@@ -36,7 +36,7 @@ from memory.index.omissions import list_skips
 from memory.index.records import Counts
 from memory.index.usage import usage
 
-_GRAVE = ("failed", "wipe", "damage", "push-failing")
+_SERIOUS = ("failed", "wipe", "damage", "push-failing")
 
 
 class Spending(NamedTuple):
@@ -81,8 +81,8 @@ def show(visit: Visit) -> Response:
         total=Counts._make(sum(one[field] for one in counts.values()) for field in range(len(Counts._fields))),
         protection=protection,
         schedule=protection.job and described(protection.job),
-        notices=sorted(notices, key=lambda notice: notice.kind not in _GRAVE),
-        grave=_GRAVE,
+        notices=sorted(notices, key=lambda notice: notice.kind not in _SERIOUS),
+        grave=_SERIOUS,
         backup=backup,
         indexing=indexing,
         period=period,
