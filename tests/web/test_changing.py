@@ -231,11 +231,9 @@ def test_the_overview_counts_what_the_other_pages_list(app, home, back_up):
         agent.build(home)
     back_up()
     pages = (app.indexed(address).text for address in ("/conversations", "/memories"))
-    conversations, memories = (re.search(r'id="count">\s*(\d+)', page)[1] for page in pages)
-    assert re.search(r"holds (\d+) conversations and (\d+) mem", app.ask("/").text).groups() == (
-        conversations,
-        memories,
-    )
+    conversations, memories = (re.search(r'id="count">\s*([^<]+)', page)[1] for page in pages)
+    assert "subagent" in conversations
+    assert f"holds {conversations} and {memories.split()[0]} mem" in app.ask("/").text
 
 
 def test_a_damaged_index_is_rebuilt(app, home, hansard, back_up):

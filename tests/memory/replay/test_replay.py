@@ -130,7 +130,7 @@ def test_compactions_that_keep_a_snapshot_cost_no_second_reading(home, hansard, 
         hansard("backup")
         turns.append(Turn(f"prompt {number}", summary="So far."))
     readings = []
-    monkeypatch.setattr(bundles, "tidy", lambda found: (readings.append(found), coerce(found))[1])
+    monkeypatch.setattr(bundles, "coerce", lambda found: (readings.append(found), coerce(found))[1])
     assert (hansard.json("show", ID)["prompts"], len(readings)) == (one.prompts, 1)
 
 
