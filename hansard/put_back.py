@@ -5,6 +5,7 @@ from typing import NamedTuple
 from backup.agents.extractors import open_regular
 from backup.context import Context
 from backup.store import Store
+from hansard.wording.restore import not_restorable
 from memory.versions import StoredMemory, Version, diff
 from restore.plan.planner import RestorePlan, plan_version
 from restore.plan.report import report_of
@@ -27,6 +28,8 @@ class PutBack(NamedTuple):
 def plan_put_back(context: Context, store: Store, memory: StoredMemory, version: Version) -> PutBack:
     plan = plan_version(context, store, memory.machine, version.stored)
     report = report_of(plan)
+    if not plan.files:
+        raise not_restorable(report, version.stored.item.label)
     path = report.steps[0].path
     if not report.changes:  # and so the path may be one that must not be read, such as a link to a credential
         return PutBack(plan, report, path, version)

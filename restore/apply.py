@@ -3,24 +3,24 @@
 import os
 import sqlite3
 import threading
-from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from backup.errors import HansardError, reason_of
+from backup.errors import HansardError, Remedy, reason_of
 from backup.files import sync_folder
 from backup.system import sync_file
+from restore.entry import grouped
 from restore.files.decide import FileTask, signature
-from restore.fixes import matches
+from restore.fixes import fixes_of, matches
 from restore.paths.destinations import check_no_link
 from restore.paths.projects import load_placements, save_placements
 from restore.plan.planner import RestorePlan
 from restore.plan.report import report_of
-from restore.records import Action, Refused, RestoreReport
+from restore.records import ITEM_ERRORS, Action, Reason, Refused, RestoreReport, reason_for
 from restore.rows import databases, sql
-from restore.rows.databases import FAULTS, DatabaseTask, why
+from restore.rows.databases import DatabaseTask
 from restore.undo.journal import Journal, is_unfinished, journals, sole_restore
 
 Progress = Callable[[int, int], None]
@@ -41,29 +41,27 @@ def apply_restore(plan: RestorePlan, progress: Progress = lambda done, total: No
             try:
                 journal = Journal(context, map(os.path.dirname, paths), load_placements(context))
                 stack.callback(journal.close)
-                _Run(plan, journal, files, progress).carry_out(tables, locked)
+                _Restorer(plan, journal, files, progress).carry_out(tables, locked)
                 journal.finish()
             except OSError as error:
-                hint = "Make room there and run the command again, or take it back with `hansard restore --undo`."
-                raise HansardError(
-                    f"could not keep the journal in {context.state_dir}: {reason_of(error)}", hint
-                ) from None
+                message = f"could not keep the journal in {context.state_dir}: {reason_of(error)}"
+                raise HansardError(message, remedy=Remedy.MAKE_ROOM_OR_UNDO) from None
         if plan.placements:
             save_placements(context, plan.placements)
-    _settle(plan)
+    _tell_agents(plan)
     return report_of(plan)
 
 
-class _Run:
+class _Restorer:
     def __init__(self, plan: RestorePlan, journal: Journal, files: list[FileTask], progress: Progress) -> None:
-        self._request, self._journal, self._files, self._progress = plan.request, journal, files, progress
+        self._journal, self._files, self._progress = journal, files, progress
         parts = [part for task in plan.databases for part in task.changing]
         self._total = sum(task.entry.item.size for task in files) + sum(part.entry.item.size for part in parts)
         self._done, self._lock, self._stopped = 0, threading.Lock(), False
 
     def carry_out(self, tables: list[DatabaseTask], locked: dict[DatabaseTask, sqlite3.Connection]) -> None:
         # Markers first, so that a repeat after an interruption finds the same folders.
-        is_marker = {task: matches(task.entry.fixes.markers, task.entry.path) for task in self._files}
+        is_marker = {task: matches(fixes_of(task.entry).markers, task.entry.path) for task in self._files}
         for task in filter(is_marker.get, self._files):
             self._write(task)
         with ThreadPoolExecutor(_WRITERS) as pool:
@@ -75,27 +73,27 @@ class _Run:
                     pass
             finally:
                 self._stopped = True
-        # Last, since one old file may be the source of several new ones. A marker outlasts what it marks.
+        # Old copies go last, since one may be the source of several new files. Among them, markers and transcripts
+        # go after the files below them, because a repeat finds those files only through them.
         needed = {path for task in self._files if task.action == Action.FAIL for path, _ in task.leftovers}
-        # Likewise a transcript outlasts the files in folders beside it, which a repeat finds only through it.
         for task in sorted(self._files, key=lambda task: (is_marker[task], -task.entry.path.count("/"))):
-            self._tidy(task, needed)
+            self._remove_old_copies(task, needed)
 
     def _merge(self, task: DatabaseTask, db: sqlite3.Connection | None) -> None:
         parts = task.changing
         try:
             if db:
-                databases.merge_into(db, task, self._request, self._journal, self._tick)
+                databases.merge_into(db, task, self._journal, self._tick)
             elif parts:
-                databases.create(task, self._request, self._journal, self._tick)
-        except FAULTS as error:
+                databases.create(task, self._journal, self._tick)
+        except ITEM_ERRORS as error:
             databases.fail(parts, error)
         finally:
             if db:
                 db.close()
 
     def _write(self, task: FileTask) -> None:
-        if self._stopped or task.only_tidies:
+        if self._stopped or task.only_removes:
             return
         entry, draft = task.entry, None
         try:
@@ -108,9 +106,9 @@ class _Run:
                     out.write(block)
                     self._tick(len(block))
                 if entry.origin:
-                    out.write(entry.fixes.ending(entry, task.content, task.mtime_ns))
-                # After a power cut a new file may be empty or short, which a repeat mends. One that takes the
-                # place of another has to be safe first.
+                    out.write(fixes_of(entry).ending(entry, task.content))
+                # After a power cut a new file may be empty or short, which a repeat repairs. One that takes the
+                # place of another has to be on the disk first.
                 if task.seen or task.leftovers:
                     out.flush()
                     sync_file(out.fileno())
@@ -120,14 +118,14 @@ class _Run:
                 raise Refused(_CHANGED)
             self._journal.publish(entry, draft)
             draft = None
-        except FAULTS as error:
-            task.action, task.reason = Action.FAIL, why(error)
+        except ITEM_ERRORS as error:
+            task.action, task.reason = Action.FAIL, reason_for(error)
         finally:
             if draft:
                 with suppress(OSError):
                     os.unlink(draft)
 
-    def _tidy(self, task: FileTask, needed: set[str]) -> None:
+    def _remove_old_copies(self, task: FileTask, needed: set[str]) -> None:
         for path, was in task.leftovers:
             try:
                 if path in needed or (found := signature(path)) is None:
@@ -136,8 +134,8 @@ class _Run:
                     raise Refused(_CHANGED)
                 sync_folder(Path(task.entry.location).parent)
                 self._journal.remove(task.entry, path)
-            except FAULTS as error:
-                task.action, task.reason = Action.FAIL, f"its copy at {path} stays: {why(error)}"
+            except ITEM_ERRORS as error:
+                task.action, task.reason = Action.FAIL, Reason.error(f"its copy at {path} stays: {reason_of(error)}")
             with suppress(OSError):
                 while (path := os.path.dirname(path)) != task.entry.root:
                     os.rmdir(path)
@@ -156,14 +154,10 @@ def _lock(task: DatabaseTask) -> sqlite3.Connection | None:
         return None
 
 
-def _settle(plan: RestorePlan) -> None:
-    by_source: defaultdict[str, list[FileTask]] = defaultdict(list)
-    for task in plan.files:
-        if task.action.changes and task.entry.item.conversation:
-            by_source[task.entry.source.id].append(task)
-    for tasks in by_source.values():
+def _tell_agents(plan: RestorePlan) -> None:
+    changed = (task for task in plan.files if task.action.changes and task.entry.item.conversation)
+    for tasks in grouped(changed, lambda task: task.entry.source.id):
         written = {task.entry.item.conversation or "" for task in tasks}
-        rewritten = {
-            task.entry.item.conversation or "" for task in tasks if task.action in (Action.MOVE, Action.REPLACE)
-        }
-        tasks[0].entry.fixes.settle(plan.context, written, rewritten)
+        replacing = (task for task in tasks if task.action in (Action.MOVE, Action.REPLACE))
+        rewritten = {task.entry.item.conversation or "" for task in replacing}
+        fixes_of(tasks[0].entry).after_write(plan.context, written, rewritten)

@@ -1,21 +1,20 @@
 """An item on its way to its place on this machine."""
 
 import os
+import time
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from backup.agents.declaration import Database, Files, Source
 from backup.context import Context
 from backup.paths import is_within
-from backup.store import Header, Item, Kind, Snapshot, Store, StoredItem
+from backup.store import Header, Item, Kind, Row, Snapshot, Store, StoredItem
 from backup.system import real_path
 from restore.files.content import Content, of_file
 from restore.paths.mapping import PathMap, is_plain
-
-if TYPE_CHECKING:
-    from restore.fixes import Fixes
+from restore.records import Advice, Failure, RestoreRequest
 
 T = TypeVar("T")
 
@@ -39,7 +38,10 @@ class PlanContext:
     """What all entries of one plan share."""
 
     context: Context
-    now: float
+    request: RestoreRequest
+    now: float = field(default_factory=time.time)
+    problems: list[Failure] = field(default_factory=list)
+    advice: list[Advice] = field(default_factory=list)
     projects: set[str] = field(default_factory=set)  # every known one, under its old and new paths
     anything_moves: bool = False
     # Given a source and a conversation: each file's path below its root, and its bytes once the plan is carried out.
@@ -58,9 +60,8 @@ class PlanContext:
 class Entry:
     """A stored item or, with no origin, something that the agent has here and that may have to move too."""
 
-    scene: PlanContext
+    planning: PlanContext
     source: Source
-    fixes: "Fixes"
     rule: Files | Database
     item: Item  # as recorded
     root: str  # here
@@ -86,6 +87,11 @@ class Entry:
         return is_plain(project) and os.path.isabs(project) and is_within(real_path(project), real_path(self.root))
 
     @property
+    def key(self) -> tuple[str, str]:
+        """Its source and conversation, which is empty if it has none."""
+        return self.source.id, self.item.conversation or ""
+
+    @property
     def stored_id(self) -> str | None:
         """Its conversation's id in the store, which another conversation may have here."""
         return (self.stored.item if self.stored else self.item).conversation
@@ -100,15 +106,18 @@ class Entry:
         return os.path.join(self.item.root, *self.item.path.split("/"))
 
     @property
-    def identity(self) -> tuple[str | None, ...]:
-        """Equal for the copies of one thing, wherever its agent has put it."""
-        path = self.fixes.identity(self.item.path) if self.item.conversation else self.path
-        return self.source.id, self.root, self.item.conversation, self.item.part, path
-
-    @property
     def is_transcript(self) -> bool:
         """Whether it only grows, so that the longer of two copies is the later."""
         return isinstance(self.rule, Files) and self.rule.kind == Kind.HISTORY and not self.rule.rewritten
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether it comes from another machine."""
+        return self.origin is not None and self.origin.foreign
+
+    def rows(self) -> list[Row]:
+        """The stored rows of a table item. An entry without an origin has none."""
+        return self.origin.store.rows(self.stored) if self.origin and self.stored else []
 
     def raw(self, generation: int | None = None) -> Content:
         if self.origin and self.stored:
@@ -117,7 +126,7 @@ class Entry:
 
     def files_of(self, conversation: str) -> dict[str, Content]:
         """A conversation's files as they will be. Ask only while making content or rows, not while planning paths."""
-        return self.scene.contents(self.source.id, conversation)
+        return self.planning.contents(self.source.id, conversation)
 
 
 def grouped(things: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:

@@ -14,17 +14,17 @@ from importlib.util import find_spec
 from typing import Any
 
 from backup.agents.allowlist import Patterns
-from backup.agents.declaration import Source
 from backup.context import Context
 from backup.store import Value
 from restore.entry import Entry, PlanContext
 from restore.files.content import Content, edit_lines
 from restore.files.json_fields import Changes, change_fields, change_fields_in_text
-from restore.records import Advice, Refused
+from restore.records import Cause, Refused
 
 Values = dict[str, Value]
 
 _MAX_DOCUMENT = 64 << 20
+_compiled = cache(Patterns)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,13 +38,13 @@ class ProjectFolder:
         match = re.search(self.pattern, path, re.IGNORECASE)
         return match[1] if match else None
 
-    def project_of(self, path: str, scene: PlanContext) -> str | None:
+    def project_of(self, path: str, planning: PlanContext) -> str | None:
         """The known project that a path's folder is named after."""
         name = self.find(path)
-        return name and self.named(scene).get(name)
+        return name and self.named(planning).get(name)
 
-    def named(self, scene: PlanContext) -> dict[str, str]:
-        return scene.once(self, lambda: {self.name(one): one for one in sorted(scene.projects, reverse=True)})
+    def named(self, planning: PlanContext) -> dict[str, str]:
+        return planning.once(self, lambda: {self.name(one): one for one in sorted(planning.projects, reverse=True)})
 
     def renamed(self, path: str, name: str) -> str:
         match = re.search(self.pattern, path, re.IGNORECASE)
@@ -72,10 +72,10 @@ class Fixes:
     # One may then get another id here, which `row` has to write.
     born: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     own_tables: tuple[str, ...] = ()  # a row that is there already is the agent's, and stays as it is
-    swept: tuple[str, ...] = ()  # deleted by their mtime, so they get a new one
+    swept: tuple[str, ...] = ()  # the agent deletes these by age, so they get a new mtime
     whole_lines: tuple[str, ...] = ()  # the agent rejects these if the last line is torn
     markers: tuple[str, ...] = ()  # needed by everything in and below their folder
-    sign_in: str = ""  # the command
+    sign_in: str = ""  # the command that signs in to the agent
 
     def root(self, path: str) -> str:
         """The root that the agent will really read, given the one that a restore would choose."""
@@ -104,8 +104,8 @@ class Fixes:
     def changes(self, entry: Entry, fields: Fields) -> Changes:
         return dict.fromkeys(fields.names, path_change(entry))
 
-    def ending(self, entry: Entry, content: Content, mtime_ns: int) -> bytes:
-        """What to add to a file as it is written. `is_ending` must know it again."""
+    def ending(self, entry: Entry, content: Content) -> bytes:
+        """What to add to a file as it is written. `is_ending` must recognise it."""
         return b""
 
     def is_ending(self, data: bytes) -> bool:
@@ -142,11 +142,11 @@ class Fixes:
     def reindex(self, db: sqlite3.Connection, conversation: str) -> None:
         """Bring derived tables in line with a conversation's rows, after a restore or an undo changed those."""
 
-    def settle(self, context: Context, written: Collection[str], rewritten: Collection[str]) -> None:
+    def after_write(self, context: Context, written: Collection[str], rewritten: Collection[str]) -> None:
         """Tell the agent about conversations whose files are new, or differ from what it last read."""
 
-    def advice(self, source: Source, root: str) -> Iterator[Advice]:
-        """What to do so that conversations restored to this root stay."""
+    def retention(self, root: str) -> Iterator[tuple[str, str]]:
+        """If the agent deletes old conversations from this root: a description of that, and the setting against it."""
         return iter(())
 
 
@@ -163,6 +163,11 @@ def fixes_for(source: str) -> Fixes:
     return fixes
 
 
+def fixes_of(entry: Entry) -> Fixes:
+    """A restore below a target writes exact copies, so it fixes nothing."""
+    return NO_FIXES if entry.planning.request.target else fixes_for(entry.source.id)
+
+
 def matches(patterns: tuple[str, ...], path: str) -> bool:
     return bool(patterns) and _compiled(patterns).match(path)
 
@@ -177,10 +182,5 @@ def whole(content: Content) -> bytes:
     for block in content():
         data += block
         if len(data) > _MAX_DOCUMENT:
-            raise Refused(f"it is over {_MAX_DOCUMENT >> 20} MiB, too large to adapt; --target writes it as it is")
+            raise Refused(f"it is over {_MAX_DOCUMENT >> 20} MiB, too large to adapt", cause=Cause.CANNOT_ADAPT)
     return bytes(data)
-
-
-@cache
-def _compiled(patterns: tuple[str, ...]) -> Patterns:
-    return Patterns(patterns)

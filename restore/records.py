@@ -1,13 +1,15 @@
-"""What a restore is asked, and what it answers."""
+"""What a restore is asked, and what it answers. `hansard.wording.restore` words the enums."""
 
-from enum import StrEnum
+import sqlite3
+from enum import Enum, StrEnum, auto
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
-from backup.errors import Problem
+from backup.errors import reason_of
 from backup.snapshots import Machine
-from backup.store import Item
+from backup.store import DamagedStore, Item
 
 
 class RestoreRequest(msgspec.Struct, frozen=True, kw_only=True):
@@ -23,6 +25,10 @@ class RestoreRequest(msgspec.Struct, frozen=True, kw_only=True):
     overwrite: bool = False
     deleted: bool = False
     skip_gone: bool = False
+
+    @property
+    def is_filtered(self) -> bool:
+        return bool(self.sources or self.projects or self.conversations)
 
 
 class Action(StrEnum):
@@ -41,6 +47,59 @@ class Action(StrEnum):
         return self not in (Action.SAME, Action.KEEP, Action.WAIT, Action.FAIL)
 
 
+class Cause(Enum):
+    """Why something was not restored, or not taken back."""
+
+    ERROR = auto()  # described by its only fact
+    DIFFERS = auto()
+    CONVERSATION_DIFFERS = auto()
+    ROWS_DIFFER = auto()
+    OTHER_MACHINE_DIFFERS = auto()
+    OLD_COPY_DIFFERS = auto()
+    NO_PROJECT = auto()
+    NO_DATABASE = auto()
+    NO_ROOT = auto()
+    UNSET_VARIABLE = auto()
+    LINK = auto()
+    CANNOT_ADAPT = auto()
+    AMBIGUOUS_ID = auto()
+    CHANGED_SINCE = auto()
+    CONVERSATION_CHANGED_SINCE = auto()
+    STILL_NEEDED = auto()
+
+
+class Reason(NamedTuple):
+    cause: Cause
+    facts: tuple[str, ...] = ()  # the paths and names that its wording needs
+
+    @classmethod
+    def error(cls, description: str) -> "Reason":
+        return cls(Cause.ERROR, (description,))
+
+
+class Refused(Exception):
+    """One item cannot be restored, and the run goes on."""
+
+    def __init__(self, *facts: str, cause: Cause = Cause.ERROR) -> None:
+        super().__init__(*facts)
+        self.reason = Reason(cause, facts)
+
+
+ITEM_ERRORS = (Refused, DamagedStore, OSError, sqlite3.Error, OverflowError, UnicodeError)
+
+
+def reason_for(error: Exception) -> Reason:
+    if isinstance(error, DamagedStore):
+        return Reason.error(f"the store is damaged: {error.damage.reason}")
+    return error.reason if isinstance(error, Refused) else Reason.error(reason_of(error))
+
+
+class Failure(NamedTuple):
+    source: str
+    path: str
+    reason: Reason
+
+
 class Step(msgspec.Struct, frozen=True):
     """What becomes of one file, or of one conversation's rows."""
 
@@ -48,7 +107,7 @@ class Step(msgspec.Struct, frozen=True):
     item: Item  # as recorded
     path: str  # here
     project: str | None  # here
-    reason: str = ""
+    reason: Reason | None = None
 
 
 class Waiting(msgspec.Struct, frozen=True):
@@ -59,12 +118,36 @@ class Waiting(msgspec.Struct, frozen=True):
     remote: str | None
 
 
-class Advice(msgspec.Struct, frozen=True):
+class Topic(Enum):
+    SEVERAL_CLONES = auto()
+    OLD_DATABASE = auto()
+    START_AGENT = auto()
+    NEW_ID = auto()
+    COUNTED_AS_GONE = auto()
+    MAY_NOT_LIST = auto()
+    SIGN_IN = auto()
+    RETENTION = auto()
+    TORN_LINE = auto()
+    MISSING_TABLES = auto()
+    KEEP_PUSHING = auto()
+
+
+class Advice(NamedTuple):
     """Something to know or to do. `line` is a command or a setting, ready to paste."""
 
     source: str
-    text: str
+    topic: Topic
+    facts: tuple[str, ...] = ()
     line: str = ""
+
+
+class Criterion(StrEnum):
+    """A part of a request that can match nothing."""
+
+    SOURCE = auto()
+    PROJECT = auto()
+    CONVERSATION = auto()
+    MAP = auto()
 
 
 class RestoreReport(msgspec.Struct, frozen=True, kw_only=True):
@@ -74,8 +157,8 @@ class RestoreReport(msgspec.Struct, frozen=True, kw_only=True):
     waiting: tuple[Waiting, ...] = ()
     left_deleted: int = 0  # memories and instructions that only `deleted` brings back
     advice: tuple[Advice, ...] = ()
-    unmatched: tuple[str, ...] = ()  # filters and mappings that met nothing
-    problems: tuple[Problem, ...] = ()
+    unmatched: tuple[tuple[Criterion, str], ...] = ()
+    problems: tuple[Failure, ...] = ()
 
     @property
     def changes(self) -> bool:
@@ -94,8 +177,5 @@ class Undone(msgspec.Struct, frozen=True):
     path: str
     conversation: str | None
     rows: bool
-    reason: str = ""
-
-
-class Refused(Exception):
-    """One item cannot be restored. The message says why, and the run goes on."""
+    reason: Reason | None = None
+    saved: Path | None = None  # where the earlier file is, if it was not put back

@@ -192,7 +192,7 @@ def _ask() -> bool:
 
 
 def discard_undo_copies(context: Context) -> None:
-    from restore.undo.run import discard_all
+    from restore.undo.journal import discard_all
 
     discard_all(context)
 

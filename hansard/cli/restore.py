@@ -1,6 +1,7 @@
 """`hansard restore`."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +12,9 @@ from msgspec.structs import replace
 
 from backup.context import Context
 from backup.errors import HansardError, UsageError
+from backup.paths import is_absolute, is_windows
 from backup.store import NoStore, Store
+from backup.system import real_path
 from hansard.cli import restore_report
 from hansard.cli.common import (
     DryRunOption,
@@ -27,12 +30,13 @@ from hansard.cli.common import (
 )
 from hansard.terminal import PARTIAL, note, progress_bar, warn
 from hansard.wording.remedies import hint_of
+from hansard.wording.restore import unmatched_options
 from hansard.wording.text import quoted
 from restore.apply import apply_restore
-from restore.paths.mapping import here, parse_pair
+from restore.paths.mapping import Pair
 from restore.plan.planner import plan_restore
 from restore.plan.report import report_of
-from restore.records import Advice, RestoreReport, RestoreRequest
+from restore.records import Advice, Failure, Reason, RestoreReport, RestoreRequest, Topic
 
 if TYPE_CHECKING:
     from backup.remotes.reading import RemoteStore
@@ -40,16 +44,13 @@ if TYPE_CHECKING:
 app = command_app()
 
 
-def _many(flag: str, metavar: str, help: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(
-        flag, metavar=metavar, help=f"{help} Repeatable.", show_default=False
-    )
-    return option
-
-
 def _one(flag: str, metavar: str, help: str) -> typer.models.OptionInfo:
     option: typer.models.OptionInfo = typer.Option(flag, metavar=metavar, help=help, show_default=False)
     return option
+
+
+def _many(flag: str, metavar: str, help: str) -> typer.models.OptionInfo:
+    return _one(flag, metavar, f"{help} Repeatable.")
 
 
 @app.command(
@@ -90,9 +91,9 @@ def restore(
         at=at,
         machine=machine,
         all_machines=location is not None,
-        maps=tuple(map(parse_pair, maps or ())),
-        search=tuple(map(here, search or ())),
-        target=target and Path(here(str(target))),
+        maps=tuple(map(_parse_pair, maps or ())),
+        search=tuple(map(_absolute, search or ())),
+        target=target and Path(_absolute(str(target))),
         overwrite=overwrite,
         deleted=deleted,
         skip_gone=skip_gone,
@@ -106,11 +107,33 @@ def restore(
             report = _restore(context, opened, found, request, dry_run=dry_run, asks=asks, as_json=as_json)
         if found and found.encrypted and key and location and not dry_run and not target:
             line = f"hansard remote add NAME {quoted(location)} --key {quoted(key)}"
-            report = replace(report, advice=(*report.advice, Advice("", "To go on pushing there:", line)))
+            report = replace(report, advice=(*report.advice, Advice("", Topic.KEEP_PUSHING, line=line)))
         restore_report.show(report, request, dry_run=dry_run, as_json=as_json, with_table=not asks)
         complete = report.complete
     if not complete:
         raise SystemExit(PARTIAL)
+
+
+def _parse_pair(text: str) -> Pair:
+    """`OLD=NEW` as a user types it. OLD may be another system's path, and NEW is one of this system."""
+    splits = [(text[:at].strip(), text[at + 1 :].strip()) for at, character in enumerate(text) if character == "="]
+    splits = [(old, new) for old, new in splits if old and new]
+    if len(splits) > 1:  # a folder's name may hold `=`
+        splits = [(old, new) for old, new in splits if is_absolute(new) or new.startswith("~")]
+    if len(splits) != 1:
+        raise UsageError(f"`--map {text}` is not OLD=NEW", "For example: --map /home/ada/work=~/src")
+    old, new = splits[0]
+    if is_windows(new) and os.name != "nt":
+        raise UsageError(f"`--map {text}` leads to a Windows path", "The old path comes first, then the one here.")
+    if re.fullmatch("[A-Za-z]:", old):
+        old += "\\"
+    elif re.match(r"[A-Za-z]:[^\\/]", old):
+        raise UsageError(f"`{old}` has lost its backslashes", "Put the mapping in single quotes.")
+    return old if is_absolute(old) else _absolute(old), real_path(_absolute(new))  # agents record real paths
+
+
+def _absolute(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))
 
 
 def _check(request: RestoreRequest, *, undo: bool, has_key: bool) -> None:
@@ -158,9 +181,8 @@ def _restore(
     plan = plan_restore(context, store, request)
     report = report_of(plan)
     if report.unmatched and not report.steps and not report.problems:
-        raise HansardError(
-            f"nothing in the store matches {', '.join(report.unmatched)}", "`hansard ls` shows what it has."
-        )
+        options = ", ".join(unmatched_options(report))
+        raise HansardError(f"nothing in the store matches {options}", "`hansard ls` shows what it has.")
     if asks and report.changes:
         restore_report.show_plan(report, to_stderr=as_json)
         _agree("Restore?")
@@ -169,7 +191,8 @@ def _restore(
             report = apply_restore(plan, progress)
         if found and not request.target:
             _adopt(context, store)
-    return replace(report, problems=(*(found.problems if found else ()), *report.problems))
+    unread = [Failure(one.source, one.path, Reason.error(one.reason)) for one in found.problems] if found else []
+    return replace(report, problems=(*unread, *report.problems))
 
 
 def _adopt(context: Context, store: Store) -> None:

@@ -1,4 +1,4 @@
-"""Wording a restore's plan and its outcome."""
+"""Printing a restore's plan and its outcome."""
 
 import re
 import sys
@@ -8,10 +8,12 @@ from contextlib import redirect_stdout
 
 from backup.store import Kind
 from hansard.terminal import Styled, note, print_json, print_table, styled, warn, warn_of
+from hansard.wording.restore import advice_text, kept_text, problems_in, reason_text, unmatched_options
 from hansard.wording.text import counted, plain, quoted, tilde, when
-from restore.records import Action, RestoreReport, RestoreRequest, Step, Undone, Waiting
+from restore.records import Action, Cause, RestoreReport, RestoreRequest, Step, Undone, Waiting
 
 _MAX_LISTED = 20
+_OVERWRITABLE = (Cause.DIFFERS, Cause.CONVERSATION_DIFFERS, Cause.ROWS_DIFFER)
 _NOUNS = {
     "conversation": "conversations",
     "memory": "memories",
@@ -78,16 +80,16 @@ def show_plan(report: RestoreReport, *, to_stderr: bool = False) -> None:
 
 
 def warn_of_restore(report: RestoreReport) -> None:
-    warn_of(report.problems, "could not restore")
+    warn_of(problems_in(report), "could not restore")
     kept = [step for step in report.steps if step.action == Action.KEEP]
     for step in kept[:_MAX_LISTED]:
         rows = f" (conversation {step.item.conversation})" if step.item.part and step.item.conversation else ""
-        warn(f"kept {tilde(step.path)}{rows}: {step.reason}")
+        warn(f"kept {tilde(step.path)}{rows}: {reason_text(step.reason)}")
     if len(kept) > _MAX_LISTED:
         warn(f"kept {len(kept) - _MAX_LISTED:,} more, which --json lists")
-    if any("from the stored" in step.reason for step in kept):
+    if any(step.reason and step.reason.cause in _OVERWRITABLE for step in kept):
         note("--overwrite replaces what differs, and --target DIR writes the stored copies elsewhere.")
-    for option in report.unmatched:
+    for option in unmatched_options(report):
         warn(f"{option} matches nothing")
 
 
@@ -103,9 +105,9 @@ def restore_json(report: RestoreReport, *, dry_run: bool) -> dict[str, object]:
         "steps": [_step_json(step) for step in report.steps if step.action != Action.SAME],
         "waiting": [{"recorded": one.recorded, "path": one.path, "clone": _clone(one)} for one in report.waiting],
         "deleted": report.left_deleted,
-        "advice": report.advice,
-        "unmatched": report.unmatched,
-        "problems": report.problems,
+        "advice": [{"source": one.source, "text": advice_text(one), "line": one.line} for one in report.advice],
+        "unmatched": unmatched_options(report),
+        "problems": problems_in(report),
     }
 
 
@@ -125,9 +127,9 @@ def show_undone(changes: Sequence[Undone], *, dry_run: bool, as_json: bool) -> N
     for change in changes:
         if change.reason:
             rows = f" (conversation {change.conversation})" if change.rows and change.conversation else ""
-            warn(f"kept {tilde(change.path)}{rows}: {change.reason}")
+            warn(f"kept {tilde(change.path)}{rows}: {kept_text(change)}")
     if as_json:
-        print_json({"dry_run": dry_run, "changes": changes})
+        print_json({"dry_run": dry_run, "changes": list(map(_undone_json, changes))})
         return
     show_undo_plan(changes)
     print(f"Would take back {_undone(changes)}. Nothing was changed." if dry_run else f"Took back {_undone(changes)}.")
@@ -138,6 +140,11 @@ def _undone(changes: Sequence[Undone]) -> str:
     rows = len({(one.source, one.conversation) for one in changes if one.rows and one.conversation and not one.reason})
     parts = [counted(files, "file")] * bool(files) + [f"the rows of {counted(rows, 'conversation')}"] * bool(rows)
     return " and ".join(parts) or ("some rows" if any(not change.reason for change in changes) else "nothing")
+
+
+def _undone_json(change: Undone) -> dict[str, object]:
+    fields = {name: getattr(change, name) for name in ("source", "path", "conversation", "rows")}
+    return {**fields, "reason": kept_text(change)}
 
 
 def _step_json(step: Step) -> dict[str, object]:
@@ -152,7 +159,7 @@ def _step_json(step: Step) -> dict[str, object]:
         "recorded_path": item.location,
         "recorded_project": item.project,
         "gone": item.gone is not None,
-        "reason": step.reason or None,
+        "reason": reason_text(step.reason) or None,
     }
 
 
@@ -213,7 +220,7 @@ def _show_advice(report: RestoreReport) -> None:
     if report.advice:
         print()
     for advice in sorted(report.advice, key=lambda advice: advice.source):
-        print(f"{styled(plain(advice.source) + ':', 'bold')} " * bool(advice.source) + plain(advice.text))
+        print(f"{styled(plain(advice.source) + ':', 'bold')} " * bool(advice.source) + plain(advice_text(advice)))
         if advice.line:
             print(f"    {styled(plain(advice.line), 'cyan')}")
     if report.left_deleted:

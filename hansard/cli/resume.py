@@ -18,6 +18,7 @@ from hansard.cli.reading import answered
 from hansard.cli.restore_report import warn_of_restore
 from hansard.resuming import can_resume, resume_arguments, resume_command
 from hansard.terminal import note, print_json
+from hansard.wording.restore import advice_text, not_restorable, reason_text
 from hansard.wording.text import plain, quoted, tilde
 from memory.archive import FilterOptions, one_conversation
 from memory.index.conversations import parent_of
@@ -54,6 +55,8 @@ def resume(
     with Store.open(context.store_path) as opened:
         plan = plan_conversation(context, opened, one.source, one.id)
         report = report_of(plan)
+        if not plan.files and not plan.databases:
+            raise not_restorable(report, f"conversation {one.id} of {one.source}")
         project = next((s.project for s in report.steps if s.project and s.item.conversation == one.id), one.project)
         if project and not os.path.isdir(project) and has_scratch_project(plan, one.id):
             project = None
@@ -101,9 +104,10 @@ def _check_restored(report: RestoreReport, conversation: IndexedConversation) ->
     warn_of_restore(report)
     for step in report.steps:
         if step.action in (Action.WAIT, Action.FAIL):
-            raise HansardError(f"could not restore {tilde(step.path)}: {step.reason}", "Put that right and try again.")
+            message = f"could not restore {tilde(step.path)}: {reason_text(step.reason)}"
+            raise HansardError(message, "Put that right and try again.")
     for advice in report.advice:
-        note(f"{advice.text} {advice.line}".strip())
+        note(f"{advice_text(advice)} {advice.line}".strip())
     note(f"Restored {conversation.id}. `hansard restore --undo` takes that back.")
 
 

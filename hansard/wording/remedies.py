@@ -15,6 +15,9 @@ REMEDIES = {
     Remedy.SWAP_TIMES: "--until is before --since. Swap them.",
     Remedy.REPLAY: "Then run `hansard replay`.",
     Remedy.REBUILD_INDEX: "Run `hansard replay --rebuild`.",
+    Remedy.RESTORE_FROM_OTHER: "Name another store with --from.",
+    Remedy.MAKE_ROOM_OR_UNDO: "Make room there and run the command again, "
+    "or take it back with `hansard restore --undo`.",
     Remedy.MAKE_STORE: "Run `hansard backup` to make one, or name another with --store.",
     Remedy.NAME_EMPTY_STORE: "Name an empty or new folder with --store.",
     Remedy.NAME_WRITABLE_STORE: "Name a folder that you can write to with --store.",

@@ -3,21 +3,19 @@
 import os
 from collections.abc import Iterator
 
-from backup.agents.declaration import Source
 from backup.sources.claude_code import folder_name
 from restore.agents._json_files import setting
 from restore.fixes import Fixes, ProjectFolder
-from restore.records import Advice
 
 LAYOUT = Fixes(folder=ProjectFolder(r"^projects/([^/]+)/", folder_name), swept=("projects/**",))
 """For other agents with the same layout."""
 
 
 class ClaudeCode(Fixes):
-    def advice(self, source: Source, root: str) -> Iterator[Advice]:
+    def retention(self, root: str) -> Iterator[tuple[str, str]]:
         if setting(file := os.path.join(root, "settings.json"), "cleanupPeriodDays") is None:
             text = f"It deletes conversations 30 days after their last use or restore. To keep them, add to {file}:"
-            yield Advice(source.id, text, '"cleanupPeriodDays": 3650')
+            yield text, '"cleanupPeriodDays": 3650'
 
 
 FIXES = ClaudeCode(

@@ -18,12 +18,12 @@ class TaskFixes(Fixes):
 _PATHS = ("cwd", "workspace_root", "messages_path")
 
 
-class _Fixes(TaskFixes):
+class Cline(TaskFixes):
     def content(self, entry: Entry, raw: Content) -> Content:
         return raw if entry.item.path.endswith(".messages.json") else super().content(entry, raw)
 
 
-FIXES = _Fixes(
+FIXES = Cline(
     fields=(*TASK_FIELDS, Fields("{,sessions/}*/*.json", _PATHS, document=True)),
     columns={"sessions": _PATHS},
     parents={"sessions": "parent_session_id"},

@@ -16,10 +16,10 @@ from backup.agents.roots import candidate_roots
 from backup.context import Context
 from backup.sources.codex import SOURCE
 from restore.entry import Entry
-from restore.files.content import BLOCK, Comparison, Content, compare, edit_lines, first_line, line_heads
+from restore.files.content import BLOCK, Comparison, Content, compare, edit_lines, line_heads
 from restore.files.json_fields import change_fields, read_field
 from restore.fixes import Fixes, path_change
-from restore.records import Refused
+from restore.records import Cause, Refused
 from restore.rows.sql import Busy, open_to_write
 
 _PATHS = tuple(
@@ -39,7 +39,7 @@ class Codex(Fixes):
     def path(self, entry: Entry) -> str | None:
         """The number in a database's name is its schema's generation, and the agent reads only its own."""
         if entry.item.part and (match := re.fullmatch(r"([a-z]+)_\d+\.sqlite", entry.item.path)):
-            return entry.scene.once((self, entry.root, match[1]), lambda: _newest(entry.root, match[1])) or match[0]
+            return entry.planning.once((self, entry.root, match[1]), lambda: _newest(entry.root, match[1])) or match[0]
         return entry.item.path
 
     def identity(self, path: str) -> str:
@@ -49,12 +49,13 @@ class Codex(Fixes):
     def needs(self, path: str, content: Content) -> Collection[str]:
         if not _ROLLOUT.search(path):
             return ()
-        parent = read_field(first_line(_unpacked(path, content)), "payload.history_base.thread_id")
+        first_line, _ = next(line_heads(_unpacked(path, content)()), (b"", 0))
+        parent = read_field(first_line, "payload.history_base.thread_id")
         return [parent] if isinstance(parent, str) else []
 
     def content(self, entry: Entry, raw: Content) -> Content:
         path = entry.item.path
-        if not _ROLLOUT.search(path) or not (entry.map or (entry.scene.anything_moves and self.needs(path, raw))):
+        if not _ROLLOUT.search(path) or not (entry.map or (entry.planning.anything_moves and self.needs(path, raw))):
             return raw
         plain = _unpacked(path, raw)
 
@@ -65,7 +66,7 @@ class Codex(Fixes):
             return edited
         return lambda: raw() if compare(edited, plain)[0] == Comparison.SAME else _packed(edited())
 
-    def settle(self, context: Context, written: Collection[str], rewritten: Collection[str]) -> None:
+    def after_write(self, context: Context, written: Collection[str], rewritten: Collection[str]) -> None:
         root = next(found.path for found in candidate_roots(context, SOURCE) if found.root.databases)
         # Its copy of each thread holds byte offsets. It rebuilds what is missing.
         if rewritten and (name := _newest(root, "thread_history")):
@@ -112,7 +113,7 @@ def _offset(entry: Entry, parent: str, end: int) -> int | None:
     try:
         if _walk.depth > _MAX_FORK_DEPTH:
             raise Refused(f"it is a fork of a fork more than {_MAX_FORK_DEPTH} times over, or of itself")
-        return entry.scene.once((entry.source.id, parent, end), measure)
+        return entry.planning.once((entry.source.id, parent, end), measure)
     finally:
         _walk.depth -= 1
 
@@ -130,10 +131,10 @@ def _unpacked(path: str, content: Content) -> Content:
         import zstandard
 
         try:
-            with zstandard.ZstdDecompressor().stream_reader(_Reader(content()), read_across_frames=True) as reader:
+            with zstandard.ZstdDecompressor().stream_reader(_BlockReader(content()), read_across_frames=True) as reader:
                 yield from iter(partial(reader.read, BLOCK), b"")
         except zstandard.ZstdError as error:
-            raise Refused(f"it does not decompress ({error}); --target writes it as it is") from None
+            raise Refused(f"it does not decompress ({error})", cause=Cause.CANNOT_ADAPT) from None
 
     return blocks
 
@@ -146,7 +147,7 @@ def _packed(blocks: Iterable[bytes]) -> Iterator[bytes]:
     yield packer.flush()
 
 
-class _Reader(io.BytesIO):
+class _BlockReader(io.BytesIO):
     """Blocks as a file, for a reader that takes whatever it is given."""
 
     def __init__(self, blocks: Iterable[bytes]) -> None:

@@ -6,9 +6,9 @@ from restore.files.content import Content
 from restore.fixes import Fields, Fixes
 
 
-class _Fixes(Fixes):
+class Continue(Fixes):
     def merged(self, entry: Entry, stored: Content, present: Content) -> Content | None:
         return merged_list(stored, present, "sessionId") if entry.item.path == "sessions/sessions.json" else None
 
 
-FIXES = _Fixes(fields=(Fields("sessions/*.json", ("workspaceDirectory",), document=True),))
+FIXES = Continue(fields=(Fields("sessions/*.json", ("workspaceDirectory",), document=True),))

@@ -12,7 +12,7 @@ from restore.fixes import Fixes, whole
 _FOLDER_LINE = re.compile(r"^(\ufeff?(?:cwd|git_root): )([^\r\n]+)", re.MULTILINE)
 
 
-class _Fixes(Fixes):
+class CopilotCli(Fixes):
     def content(self, entry: Entry, raw: Content) -> Content:
         if not (entry.map and entry.item.path.endswith("/workspace.yaml")):
             return raw
@@ -29,4 +29,4 @@ class _Fixes(Fixes):
         return blocks
 
 
-FIXES = _Fixes(columns={"sessions": ("cwd",)}, sign_in="copilot login")
+FIXES = CopilotCli(columns={"sessions": ("cwd",)}, sign_in="copilot login")

@@ -5,7 +5,7 @@ import sqlite3
 from restore.fixes import Fields, Fixes
 
 
-class _Fixes(Fixes):
+class Crush(Fixes):
     def reindex(self, db: sqlite3.Connection, conversation: str) -> None:
         """A trigger counts each merged message, though the session's row came with its count."""
         (messages,) = db.execute("SELECT count(*) FROM messages WHERE session_id = ?", [conversation]).fetchone()
@@ -15,7 +15,7 @@ class _Fixes(Fixes):
         )
 
 
-FIXES = _Fixes(
+FIXES = Crush(
     fields=(Fields("projects.json", ("projects.path", "projects.data_dir"), document=True),),
     parents={"sessions": "parent_session_id"},
 )

@@ -9,7 +9,6 @@ from datetime import UTC, datetime, timedelta
 from itertools import count
 from pathlib import Path
 
-from backup.agents.declaration import Source
 from backup.paths import comparable
 from backup.projects import folder_name
 from restore.agents._json_files import setting
@@ -17,7 +16,6 @@ from restore.entry import Entry
 from restore.files.content import Content, of_bytes
 from restore.files.json_fields import change_fields
 from restore.fixes import Fixes, ProjectFolder, matches, whole
-from restore.records import Advice
 
 _MARKER = ".project_root"
 _CHATS = ("tmp/*/chats/session-*.json{,l}",)
@@ -44,11 +42,11 @@ class GeminiCli(Fixes):
         if not (old := _FOLDER.find(entry.item.path)):
             return entry.item.path
         if project := entry.project:
-            slugs = entry.scene.once((self, entry.root), lambda: _Slugs(entry.root))
+            slugs = entry.planning.once((self, entry.root), lambda: _Slugs(entry.root))
             return _FOLDER.renamed(entry.item.path, slugs.claim(project, None if entry.moved else old))
         # Old versions named the folder by a hash of the path, and the agent still takes such a folder over.
-        hashed = (project for project in entry.scene.projects if _hashed(project) == old)
-        project = entry.scene.once((self, "hash", old), lambda: next(hashed, None))
+        hashed = (project for project in entry.planning.projects if _hashed(project) == old)
+        project = entry.planning.once((self, "hash", old), lambda: next(hashed, None))
         return _FOLDER.renamed(entry.item.path, _hashed(entry.map(project)) if project else old)
 
     def content(self, entry: Entry, raw: Content) -> Content:
@@ -59,7 +57,7 @@ class GeminiCli(Fixes):
             return lambda: iter((_dated(whole(raw), date),)) if (date := self._new_date(entry, raw)) else raw()
         return raw
 
-    def ending(self, entry: Entry, content: Content, mtime_ns: int) -> bytes:
+    def ending(self, entry: Entry, content: Content) -> bytes:
         if not entry.path.endswith(".jsonl") or not (stamp := self._new_date(entry, content)):
             return b""
         last = b""
@@ -86,18 +84,18 @@ class GeminiCli(Fixes):
         text = json.dumps(missing + ours, indent=2, ensure_ascii=False)
         return of_bytes(text.encode("utf-8", "backslashreplace")) if missing else present
 
-    def advice(self, source: Source, root: str) -> Iterator[Advice]:
+    def retention(self, root: str) -> Iterator[tuple[str, str]]:
         if (age := _retention(root)) is not None:
             file = os.path.join(root, "settings.json")
             text = f"It deletes conversations {age.days} days after their last use. To keep them, add to {file}:"
-            yield Advice(source.id, text, '"general": {"sessionRetention": {"enabled": false}}')
+            yield text, '"general": {"sessionRetention": {"enabled": false}}'
 
     def _new_date(self, entry: Entry, content: Content) -> str | None:
         """For a conversation that would be swept: about now, and the later the later it was last used."""
-        age = entry.scene.once((self, "retention", entry.root), lambda: _retention(entry.root))
+        age = entry.planning.once((self, "retention", entry.root), lambda: _retention(entry.root))
         if age is None or not matches(_CHATS, entry.path) or not (last := _last_updated(content)):
             return None
-        now = datetime.fromtimestamp(entry.scene.now, UTC)
+        now = datetime.fromtimestamp(entry.planning.now, UTC)
         if now - last < age - min(_GRACE, age / 2):
             return None
         return (now - (now - last) / 10_000).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -9,7 +9,7 @@ from restore.fixes import Fixes, Values
 _PLACE = re.compile(r"^((?:Current working|User home) directory: )(.+)$", re.MULTILINE)
 
 
-class _Fixes(Fixes):
+class Hermes(Fixes):
     def row(self, entry: Entry, table: str, values: Values) -> Values:
         values = super().row(entry, table, values)
         if entry.map and table == "sessions" and isinstance(prompt := values.get("system_prompt"), str):
@@ -17,4 +17,4 @@ class _Fixes(Fixes):
         return values
 
 
-FIXES = _Fixes(columns={"sessions": ("cwd", "git_repo_root")}, parents={"sessions": "parent_session_id"})
+FIXES = Hermes(columns={"sessions": ("cwd", "git_repo_root")}, parents={"sessions": "parent_session_id"})

@@ -8,12 +8,12 @@ from restore.agents.cline import TASK_FIELDS, TaskFixes
 from restore.fixes import ProjectFolder
 
 
-class _Fixes(opencode.Opencode, TaskFixes):
+class Kilo(opencode.Opencode, TaskFixes):
     pass
 
 
 FIXES = replace(
-    _Fixes(**vars(opencode.FIXES)),
+    Kilo(**vars(opencode.FIXES)),
     folder=ProjectFolder(r"^memory/([^/]+)/", memory_folder),
     fields=(*opencode.FIXES.fields, *TASK_FIELDS),
     sign_in="kilo auth login",

@@ -11,7 +11,7 @@ _HASHED = ProjectFolder(r"^(?:sessions|user-history)/([0-9a-f]{32})\b", hashed)
 _BINDING = Fields("sessions/*/*/agents/*/wire.jsonl", ("environmentDisclosure.cwd",), marks=BINDING_LINES)
 
 
-class _Fixes(Fixes):
+class Kimi(Fixes):
     def path(self, entry: Entry) -> str | None:
         if entry.moved and entry.project and _HASHED.find(entry.item.path):
             return _HASHED.renamed(entry.item.path, hashed(entry.project))
@@ -46,7 +46,7 @@ def _index_line(entry: Entry, line: bytes) -> bytes:
     return change_fields(line, {"workDir": path_change(entry), **folder})
 
 
-FIXES = _Fixes(
+FIXES = Kimi(
     folder=_WORKSPACE,
     fields=(_BINDING, Fields("sessions/wd_*/*/state.json", ("cwd", "workDir", "agents.main.homedir"), document=True)),
     sign_in="kimi login",

@@ -26,7 +26,7 @@ _PIN = re.compile(rb'"plugin_lock":\{"lock_version":1,"plugins":\[[^][]*\],"snap
 _NO_PIN = b'"plugin_lock":{"lock_version":1,"plugins":[],"snapshot_digest":null}'
 
 
-class _Fixes(Fixes):
+class MistralVibe(Fixes):
     def content(self, entry: Entry, raw: Content) -> Content:
         name, mapped = posixpath.basename(entry.item.path), super().content(entry, raw)
         if name in ("manifest.json", "CURRENT") and (entry.map or entry.origin):
@@ -50,7 +50,7 @@ class _Fixes(Fixes):
             return hashlib.sha256(whole(self.content(other, other.raw())).removesuffix(b"\n")).hexdigest()
 
         # Only once, since a move on this machine rewrites the other file meanwhile.
-        digest = entry.scene.once((self, entry.origin, other.present_location), checksum)
+        digest = entry.planning.once((self, entry.origin, other.present_location), checksum)
         return change_fields(data, {field: lambda old: digest})
 
 
@@ -64,7 +64,7 @@ def _beside(entry: Entry, name: str) -> Entry | None:
     """Another file of the same copy of the session: the stored one, or the one here."""
     path = posixpath.join(posixpath.dirname(entry.item.path), name)
     if origin := entry.origin:
-        stored = entry.scene.once((_beside, origin), lambda: _by_place(origin)).get((entry.item.root, path))
+        stored = entry.planning.once((_beside, origin), lambda: _by_place(origin)).get((entry.item.root, path))
         return replace(entry, item=stored.item, stored=stored) if stored else None
     other = replace(entry, item=msgspec.structs.replace(entry.item, path=path))
     return other if os.path.isfile(other.present_location) else None
@@ -74,7 +74,7 @@ def _by_place(origin: Origin) -> dict[tuple[str, str], StoredItem]:
     return {(one.item.root, one.item.path): one for one in origin.items if one.item.source == "mistral-vibe"}
 
 
-FIXES = _Fixes(
+FIXES = MistralVibe(
     fields=(
         Fields("**/meta.json", ("environment.working_directory", "origin_directory"), document=True),
         Fields("**/runtime-state.json", ("session_metadata.cwd", "session_metadata.origin_cwd"), document=True),

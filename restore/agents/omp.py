@@ -19,11 +19,11 @@ def _folder_name(project: str) -> str:
     return "-" + re.sub(r"[/\\:]", "-", project[len(home) + 1 :])
 
 
-class _Fixes(pi.Pi):
+class Omp(pi.Pi):
     def path(self, entry: Entry) -> str | None:
         if entry.moved and entry.project and _MEMORIES.find(entry.item.path):
             return _MEMORIES.renamed(entry.item.path, _MEMORIES.name(entry.project))
         return super().path(entry)
 
 
-FIXES = _Fixes(folder=ProjectFolder(r"^sessions/([^/]+)/", _folder_name), fields=(_HEADER,), sign_in="omp, then /login")
+FIXES = Omp(folder=ProjectFolder(r"^sessions/([^/]+)/", _folder_name), fields=(_HEADER,), sign_in="omp, then /login")

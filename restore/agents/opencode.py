@@ -26,14 +26,14 @@ class _Checkout(NamedTuple):
 class Opencode(Fixes):
     def row(self, entry: Entry, table: str, values: Values) -> Values:
         new = super().row(entry, table, values)
-        directory, foreign = new.get("directory"), bool(entry.origin and entry.origin.foreign)
+        directory = new.get("directory")
         if table != "session" or not isinstance(directory, str):
             return new
-        if directory == values["directory"] and not foreign and not entry.arrived:
+        if directory == values["directory"] and not entry.is_foreign and not entry.arrived:
             return new
         new, top = dict(new), None
         if is_folder(directory):
-            checkout = entry.scene.once((self, directory), lambda: _checkout(directory))
+            checkout = entry.planning.once((self, directory), lambda: _checkout(directory))
             top = checkout and checkout.top
             if not _is_known_by_root_commit(entry, values, checkout):
                 new["project_id"] = checkout.id if checkout else _GLOBAL
@@ -57,9 +57,8 @@ def _checkout(directory: str) -> _Checkout | None:
     repository = Repository(top)
     address, root_commit = host_and_path(repository.remote(only="origin") or ""), repository.root_commit()
     if address:
-        return _Checkout(
-            top, hashlib.sha1(f"git-remote:{address}".encode(), usedforsecurity=False).hexdigest(), root_commit
-        )
+        id = hashlib.sha1(f"git-remote:{address}".encode(), usedforsecurity=False).hexdigest()
+        return _Checkout(top, id, root_commit)
     try:
         remembered = Path(top, ".git", "opencode").read_text("ascii").strip()
     except (OSError, ValueError):

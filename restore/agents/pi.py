@@ -19,7 +19,7 @@ class Pi(Fixes):
         parts = re.split(r"([\\/])", entry.map(old))
         if len(parts) >= 3:
             is_own = entry.item.project and parts[-3] == self.folder.name(entry.item.project)
-            if project := entry.item.project if is_own else self.folder.named(entry.scene).get(parts[-3]):
+            if project := entry.item.project if is_own else self.folder.named(entry.planning).get(parts[-3]):
                 parts[-3] = self.folder.name(entry.map(project))
         return "".join(parts)
 

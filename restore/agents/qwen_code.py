@@ -3,21 +3,19 @@
 import os
 from collections.abc import Iterator
 
-from backup.agents.declaration import Source
 from backup.sources.qwen_code import folder_name
 from restore.agents._json_files import setting
 from restore.fixes import Fields, Fixes, ProjectFolder
-from restore.records import Advice
 
 
 class QwenCode(Fixes):
     def identity(self, path: str) -> str:
         return super().identity(path).replace("/chats/archive/", "/chats/")
 
-    def advice(self, source: Source, root: str) -> Iterator[Advice]:
+    def retention(self, root: str) -> Iterator[tuple[str, str]]:
         if setting(file := os.path.join(root, "settings.json"), "general", "cleanupPeriodDays") is None:
             text = f"It deletes subagents' transcripts after 30 days. To keep them, add to {file}:"
-            yield Advice(source.id, text, '"general": {"cleanupPeriodDays": 3650}')
+            yield text, '"general": {"cleanupPeriodDays": 3650}'
 
 
 FIXES = QwenCode(

@@ -6,9 +6,9 @@ from backup.context import Context
 from restore.agents.codex import Codex
 
 
-class _Fixes(Codex):
-    def settle(self, context: Context, written: Collection[str], rewritten: Collection[str]) -> None:
+class Trae(Codex):
+    def after_write(self, context: Context, written: Collection[str], rewritten: Collection[str]) -> None:
         """Codex's databases are not this agent's, and its own are not known."""
 
 
-FIXES = _Fixes(sign_in="traecli login")
+FIXES = Trae(sign_in="traecli login")

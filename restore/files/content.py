@@ -93,10 +93,6 @@ def line_heads(blocks: Iterable[bytes], size: int = LINE_HEAD) -> Iterator[tuple
         yield head, offset
 
 
-def first_line(content: Content) -> bytes:
-    return next(line_heads(content()), (b"", 0))[0]
-
-
 def whole_size(content: Content) -> int | None:
     """The size without a torn last line, or None if there is none. A line that is JSON is not torn."""
     last, start, end = b"\n", 0, 0

@@ -9,14 +9,14 @@ from functools import partial
 from backup.agents.declaration import Files
 from restore.entry import Entry
 from restore.files.content import Comparison, Content, compare, has_lines_of, of_file, sliced, union, whole_size
-from restore.fixes import matches
+from restore.fixes import fixes_of, matches
 from restore.paths.destinations import check_no_link, check_path
-from restore.records import Action, Refused
+from restore.records import Action, Cause, Reason, Refused
 
 Signature = tuple[int, int]  # a file's size and mtime
 
-DIFFERS = "it differs from the stored one"
-CONVERSATION_DIFFERS = "its conversation differs from the stored one"
+DIFFERS = Reason(Cause.DIFFERS)
+CONVERSATION_DIFFERS = Reason(Cause.CONVERSATION_DIFFERS)
 _MAX_ENDING = 4096
 
 
@@ -26,11 +26,11 @@ class FileTask:
     content: Content  # what the file will hold
     action: Action
     seen: Signature | None  # what was there when this was planned
-    reason: str = ""
+    reason: Reason | None = None
     mtime_ns: int = 0
     ahead: bool = False  # what is here continues what is stored
     torn: bool = False
-    only_tidies: bool = False  # it is in place already, and only its leftovers go
+    only_removes: bool = False  # it is in place already, and only its leftovers go
     stored: tuple[Entry, Content] | None = None  # the stored copy that was not taken
     leftovers: list[tuple[str, Signature]] = field(default_factory=list)  # copies in the old place
     rivals: list[Entry] = field(default_factory=list)  # differing copies that are left where they are
@@ -46,8 +46,8 @@ def signature(path: str) -> Signature | None:
     return status.st_size, status.st_mtime_ns
 
 
-def mapped(entry: Entry) -> Content:
-    return entry.fixes.content(entry, entry.raw())
+def _mapped(entry: Entry) -> Content:
+    return fixes_of(entry).content(entry, entry.raw())
 
 
 def plan_file(copies: Sequence[Entry], *, overwrite: bool, exact: bool) -> FileTask:
@@ -60,9 +60,9 @@ def plan_file(copies: Sequence[Entry], *, overwrite: bool, exact: bool) -> FileT
     if stored and isinstance(first.rule, Files) and first.rule.shared:
         task = _plan_log(stored, seen, exact)
     else:
-        task = _plan_present([entry for entry in copies if not entry.origin], first, seen)
+        task = _plan_local([entry for entry in copies if not entry.origin], first, seen)
         if stored:
-            task = _against_stored(task, _best(stored), seen, overwrite)
+            task = _against_stored(task, _best_stored(stored), seen, overwrite)
     assert task
     if task.action.changes:
         check_no_link(first.root, first.path)
@@ -70,7 +70,7 @@ def plan_file(copies: Sequence[Entry], *, overwrite: bool, exact: bool) -> FileT
 
 
 def decide_together(tasks: Sequence[FileTask]) -> None:
-    """Let a conversation's transcripts speak for its other files."""
+    """A conversation's other files follow its transcripts: they are kept, or replaced, along with those."""
     transcripts = [task for task in tasks if task.entry.is_transcript]
     for task in tasks:
         if not task.entry.origin and not task.stored:
@@ -80,10 +80,10 @@ def decide_together(tasks: Sequence[FileTask]) -> None:
                 task.action, task.reason = Action.KEEP, CONVERSATION_DIFFERS
         elif task.action == Action.KEEP and task.stored and not task.entry.is_transcript:
             if any(one.ahead for one in transcripts):
-                task.action, task.reason = Action.SAME, ""
+                task.action, task.reason = Action.SAME, None
             elif any(one.action == Action.EXTEND for one in transcripts):
                 check_no_link(task.entry.root, task.entry.path)
-                (task.entry, task.content), task.action, task.reason = task.stored, Action.REPLACE, ""
+                (task.entry, task.content), task.action, task.reason = task.stored, Action.REPLACE, None
 
 
 def is_disputed(tasks: Sequence[FileTask]) -> bool:
@@ -93,7 +93,7 @@ def is_disputed(tasks: Sequence[FileTask]) -> bool:
 def _plan_log(stored: Sequence[Entry], seen: Signature | None, exact: bool) -> FileTask:
     newest = stored[0]
     logs = [
-        entry.fixes.content(entry, entry.raw(generation.number))
+        fixes_of(entry).content(entry, entry.raw(generation.number))
         for entry in reversed(stored)
         for generation in entry.item.generations[-1 if exact else 0 :]
     ]
@@ -106,23 +106,23 @@ def _plan_log(stored: Sequence[Entry], seen: Signature | None, exact: bool) -> F
     return FileTask(newest, merged, Action.SAME if has_lines_of(present, merged) else Action.MERGE, seen)
 
 
-def _plan_present(copies: Sequence[Entry], first: Entry, seen: Signature | None) -> FileTask | None:
+def _plan_local(copies: Sequence[Entry], first: Entry, seen: Signature | None) -> FileTask | None:
     """The best of what the agent has, brought to its new place. None if it has nothing."""
     elsewhere = [entry for entry in copies if not _is_same_file(entry.present_location, first.location)]
     in_place = next((entry for entry in copies if all(entry is not other for other in elsewhere)), None)
     task = None
     if seen and seen[0]:
         task = FileTask(in_place or first, of_file(first.location), Action.SAME, seen)
-        if in_place and (content := in_place.fixes.content(in_place, task.content)) is not task.content:  # noqa: SIM102
-            if compare(content, task.content)[0] != Comparison.SAME:
-                task.content, task.action = content, Action.MOVE
+        content = fixes_of(in_place).content(in_place, task.content) if in_place else task.content
+        if content is not task.content and compare(content, task.content)[0] != Comparison.SAME:
+            task.content, task.action = content, Action.MOVE
     for entry in elsewhere:
-        content = mapped(entry)
+        content = _mapped(entry)
         relation = compare(task.content, content)[0] if task and entry.item.size else Comparison.SAME
         if task is None or (relation == Comparison.BEHIND and entry.is_transcript):
             task = FileTask(entry, content, Action.MOVE, seen, leftovers=task.leftovers if task else [])
         elif relation != Comparison.SAME and not _is_derived(entry):
-            if merged := entry.fixes.merged(entry, content, task.content):
+            if merged := fixes_of(entry).merged(entry, content, task.content):
                 task.content, task.action = merged, Action.MOVE
             elif relation != Comparison.AHEAD or not entry.is_transcript:
                 task.rivals.append(entry)
@@ -134,28 +134,28 @@ def _plan_present(copies: Sequence[Entry], first: Entry, seen: Signature | None)
 
 
 def _is_same_file(one: str, other: str) -> bool:
-    """On macOS, two paths that differ in letter case are. Removing the old one would remove the only one."""
+    """On macOS, paths that differ in letter case are one file, so removing the old copy would remove the only one."""
     try:
         return one == other or os.path.samefile(one, other)
     except OSError:
         return False
 
 
-def _best(stored: Sequence[Entry]) -> FileTask:
+def _best_stored(stored: Sequence[Entry]) -> FileTask:
     """Of several machines' copies, the one that continues the others, or else the newest."""
-    best = FileTask(stored[0], mapped(stored[0]), Action.WRITE, None)
+    best = FileTask(stored[0], _mapped(stored[0]), Action.WRITE, None)
     for entry in stored[1:]:
-        content = mapped(entry)
+        content = _mapped(entry)
         relation = _relation(best.content, entry, content)
         if relation == Comparison.DIFFERENT and _relation(content, best.entry, best.content) == Comparison.BEHIND:
             continue
         if relation == Comparison.BEHIND:
             best.entry, best.content = entry, content
-        elif relation == Comparison.DIFFERENT and (merged := entry.fixes.merged(entry, content, best.content)):
+        elif relation == Comparison.DIFFERENT and (merged := fixes_of(entry).merged(entry, content, best.content)):
             best.content = merged
         elif relation == Comparison.DIFFERENT and not _is_derived(entry) and not _was_replaced_by(best.entry, entry):
             best.rivals.append(entry)
-    if matches(best.entry.fixes.whole_lines, best.entry.path) and (size := _torn_at(best)) is not None:
+    if matches(fixes_of(best.entry).whole_lines, best.entry.path) and (size := _torn_at(best)) is not None:
         whole = best.content
         best.content, best.torn = lambda: sliced(whole(), 0, size), True
     return best
@@ -181,7 +181,7 @@ def _against_stored(present: FileTask | None, stored: FileTask, seen: Signature 
     stored.leftovers, stored.rivals = present.leftovers, present.rivals
     if relation == Comparison.BEHIND:
         stored.action = Action.EXTEND
-    elif merged := entry.fixes.merged(entry, stored.content, present.content):
+    elif merged := fixes_of(entry).merged(entry, stored.content, present.content):
         if compare(merged, present.content)[0] == Comparison.SAME:
             return present
         stored.content, stored.action = merged, Action.MERGE
@@ -197,17 +197,18 @@ def _against_stored(present: FileTask | None, stored: FileTask, seen: Signature 
 def _relation(other: Content, entry: Entry, content: Content) -> Comparison:
     """How another copy stands to a stored one. Only transcripts are ever ahead or behind."""
     relation, agreed = compare(other, content)
-    if relation == Comparison.SAME or not entry.is_transcript:
-        return relation if relation == Comparison.SAME else Comparison.DIFFERENT
     if relation != Comparison.DIFFERENT:
+        return relation if relation == Comparison.SAME or entry.is_transcript else Comparison.DIFFERENT
+    if not entry.is_transcript:
         return relation
     # The ending that an earlier restore added may begin like the line that now follows.
-    tail = b"".join(sliced(other(), start := max(agreed - _MAX_ENDING, 0), agreed + _MAX_ENDING))
-    if entry.fixes.is_ending(tail[tail.rfind(b"\n", 0, agreed - start) + 1 :]):
+    start = max(agreed - _MAX_ENDING, 0)
+    tail = b"".join(sliced(other(), start, agreed + _MAX_ENDING))
+    if fixes_of(entry).is_ending(tail[tail.rfind(b"\n", 0, agreed - start) + 1 :]):
         return Comparison.BEHIND
     # Only on another machine is an earlier form out of date. Here the agent may have gone back to it.
-    earlier = entry.item.earlier if entry.origin and entry.origin.foreign else ()
-    forms = (entry.fixes.content(entry, entry.raw(generation.number)) for generation in earlier)
+    earlier = entry.item.earlier if entry.is_foreign else ()
+    forms = (fixes_of(entry).content(entry, entry.raw(generation.number)) for generation in earlier)
     is_behind = any(compare(other, form)[0] in (Comparison.SAME, Comparison.BEHIND) for form in forms)
     return Comparison.BEHIND if is_behind else Comparison.DIFFERENT
 
@@ -223,7 +224,7 @@ def _was_replaced_by(newer: Entry, older: Entry) -> bool:
 
 
 def _is_archived(entry: Entry, content: Content) -> bool:
-    archives = map(of_file, entry.fixes.archived(entry))
+    archives = map(of_file, fixes_of(entry).archived(entry))
     return any(compare(archive, content)[0] in (Comparison.SAME, Comparison.AHEAD) for archive in archives)
 
 

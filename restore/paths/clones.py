@@ -11,10 +11,10 @@ from backup.store import Project
 
 MAX_DEPTH, MAX_FOLDERS = 6, 20_000
 # Nobody clones into these, and on macOS looking into Library makes the system ask for permission.
-_PASSED_OVER = frozenset(("node_modules", "site-packages", "venv", "__pycache__", "Library", "AppData"))
+_SKIPPED = frozenset(("node_modules", "site-packages", "venv", "__pycache__", "Library", "AppData"))
 
 
-class Finder:
+class CloneFinder:
     def __init__(self, folders: Sequence[str]) -> None:
         self.folders = folders
         self._remote = cache(lambda folder: address_of(Repository(folder).remote()))
@@ -24,7 +24,7 @@ class Finder:
         return self._has_remote(folder, recorded) or self._has_root(folder, recorded)
 
     def clones(self, recorded: Project) -> list[str]:
-        """The likeliest ones. Forks share a root commit, so a remote counts for more."""
+        """The likeliest clones of a repository. Forks share a root commit, so a remote counts for more."""
         found = [folder for folder in self._repositories if self._has_remote(folder, recorded)]
         found = found or [folder for folder in self._repositories if self._has_root(folder, recorded)]
         found = [one for one in found if folder_name(one) == folder_name(recorded.repository or "/")] or found
@@ -64,7 +64,7 @@ def _repositories_in(start: str) -> Iterator[str]:
                 if depth:  # the start may be a home that is kept in git
                     continue
             if depth < MAX_DEPTH and len(folders) < MAX_FOLDERS:
-                wanted = (one for one in entries if one.name[0] != "." and one.name not in _PASSED_OVER)
+                wanted = (one for one in entries if one.name[0] != "." and one.name not in _SKIPPED)
                 folders += ((one.path, depth + 1) for one in wanted if one.is_dir(follow_symlinks=False))
         except OSError:
             continue

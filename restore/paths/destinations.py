@@ -15,16 +15,18 @@ from backup.store import Item, Kind
 from backup.system import is_of_link
 from restore.entry import Origin
 from restore.paths.mapping import Pair, PathMap, is_plain
-from restore.records import Refused
+from restore.records import Cause, Refused
 
 OUTSIDE_HOME = "outside-home"
 
 _NOT_ON_WINDOWS = re.compile(r'.*[\\:*?"<>|\x00-\x1f].*|.*[. ]|(con|prn|aux|nul|com\d|lpt\d)(\..*)?', re.I | re.S)
 _MAX_NAME = 255
 
+allowlist_of = cache(Allowlist)
+
 
 def rule_for(root: Root, item: Item) -> Files | Database:
-    """The rule that allows an item, or the reason why none does."""
+    """The rule that allows an item. Raises Refused if none does."""
     check_path(item.path)
     if not is_plain(item.root) or (item.project is not None and "\0" in item.project):
         raise Refused("its recorded folder is not a plain absolute path")
@@ -48,7 +50,7 @@ def check_path(path: str) -> None:
 
 
 def check_no_link(root: str, path: str) -> None:
-    """A root may itself be a link. One below it could lead anywhere."""
+    """Refuse a link below the root, since it could lead anywhere. The root itself may be one."""
     for name in path.split("/"):
         root = os.path.join(root, name)
         try:
@@ -56,18 +58,15 @@ def check_no_link(root: str, path: str) -> None:
         except FileNotFoundError:
             return
         if is_of_link(status):
-            way_out = "`hansard restore --target DIR` writes it elsewhere"
-            raise Refused(f"{root} is a link, which is neither followed nor replaced; {way_out}")
+            raise Refused(root, cause=Cause.LINK)
 
 
 def root_here(context: Context, origin: Origin, source: Source, item: Item, maps: tuple[Pair, ...]) -> FoundRoot:
-    """The folder here that answers to an item's root. Only the user and the declaration can name one."""
+    """The folder here for an item's root. It comes from the user or the declaration, never from the store."""
     root = source.root(item.slot)
     assert root and not root.in_projects
-    known = (
-        one for one in origin.header.roots if (one.source, one.slot, one.path) == (source.id, root.slot, item.root)
-    )
-    place = next((one.place for one in known), "")
+    wanted = source.id, root.slot, item.root
+    place = next((one.place for one in origin.header.roots if (one.source, one.slot, one.path) == wanted), "")
     candidates = [found for found in candidate_roots(context, source) if found.root is root]
     if named := [new for old, new in maps if comparable(old) == comparable(item.root)]:
         return FoundRoot(source, root, named[-1], place, _database_name(root) if root.names_file else None)
@@ -81,13 +80,12 @@ def root_here(context: Context, origin: Origin, source: Source, item: Item, maps
     if not is_default and (found := same_path or same_place):
         return found[0]
     if place.startswith("$") and not origin.foreign and not same_place:
-        variable = place.partition("/")[0]
-        raise Refused(f"it was found through {variable}, which is not set now; set it, or name a folder with --map")
+        raise Refused(place.partition("/")[0], cause=Cause.UNSET_VARIABLE)
     if root.names_file and not candidates:
         usual = (found for found in candidate_roots(context, source) if found.root.databases == root.databases)
         candidates = [FoundRoot(source, root, found.path, found.place, _database_name(root)) for found in usual]
     if not candidates:
-        raise Refused(f"this machine has no folder like {place or 'it'}; name one with --map {item.root}=FOLDER")
+        raise Refused(place or "it", item.root, cause=Cause.NO_ROOT)
     return candidates[0]
 
 
@@ -96,11 +94,6 @@ def root_below(target: Path, origin: Origin, item: Item) -> str:
     if is_within(item.root, origin.header.home):
         return PathMap([(origin.header.home, str(target))])(item.root)
     return os.path.join(target, OUTSIDE_HOME, *filter(None, re.split(r"[\\/:?]", item.root)))
-
-
-@cache
-def allowlist_of(root: Root) -> Allowlist:
-    return Allowlist(root)
 
 
 def _profile(context: Context, source: Source, root: Root, place: str) -> str | None:

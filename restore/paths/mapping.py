@@ -6,9 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from urllib.parse import quote
 
-from backup.errors import UsageError
 from backup.paths import is_absolute, is_windows, path_of_uri
-from backup.system import real_path
 
 Pair = tuple[str, str]
 
@@ -55,29 +53,6 @@ class PathMap:
             return uri
         new = "/" + new.replace("\\", "/") if is_windows(new) else new
         return "file://" + quote(new, safe="/:", errors="surrogateescape")
-
-
-def parse_pair(text: str) -> Pair:
-    """`OLD=NEW` as a user types it. OLD may be another system's path, and NEW is one of this system."""
-    splits = [(text[:at].strip(), text[at + 1 :].strip()) for at, character in enumerate(text) if character == "="]
-    splits = [(old, new) for old, new in splits if old and new]
-    if len(splits) > 1:  # a folder's name may hold `=`
-        splits = [(old, new) for old, new in splits if is_absolute(new) or new.startswith("~")]
-    if len(splits) != 1:
-        raise UsageError(f"`--map {text}` is not OLD=NEW", "For example: --map /home/ada/work=~/src")
-    old, new = splits[0]
-    if is_windows(new) and os.name != "nt":
-        raise UsageError(f"`--map {text}` leads to a Windows path", "The old path comes first, then the one here.")
-    if re.fullmatch("[A-Za-z]:", old):
-        old += "\\"
-    elif re.match(r"[A-Za-z]:[^\\/]", old):
-        raise UsageError(f"`{old}` has lost its backslashes", "Put the mapping in single quotes.")
-    # Agents record real paths.
-    return old if is_absolute(old) else here(old), real_path(here(new))
-
-
-def here(path: str) -> str:
-    return os.path.abspath(os.path.expanduser(path))
 
 
 def is_plain(path: str) -> bool:

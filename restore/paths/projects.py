@@ -1,5 +1,6 @@
 """Working out where each recorded project is on this machine."""
 
+import copy
 from collections.abc import Sequence
 
 import msgspec
@@ -11,10 +12,10 @@ from backup.paths import is_within
 from backup.restored import PLACEMENTS_FILE
 from backup.store import SCHEMA, SHARED, Item, Project
 from backup.system import real_path
-from restore.entry import Entry, Origin
-from restore.paths.clones import Finder
+from restore.entry import Entry, Origin, PlanContext
+from restore.paths.clones import CloneFinder
 from restore.paths.mapping import Pair, PathMap, is_folder, is_plain
-from restore.records import Advice, RestoreRequest, Waiting
+from restore.records import Advice, Topic, Waiting
 
 
 class Move(msgspec.Struct, frozen=True):
@@ -23,7 +24,7 @@ class Move(msgspec.Struct, frozen=True):
 
 
 class Placements(msgspec.Struct, frozen=True):
-    """What earlier restores settled, so that a repeat needs no options and moves nothing back."""
+    """What earlier restores decided, so that a repeat needs no options and moves nothing back."""
 
     pairs: dict[str, list[Pair]] = {}  # by machine
     waiting: dict[str, list[str]] = {}  # by machine, as recorded
@@ -53,120 +54,145 @@ def waiting_for(origin: Origin, old: str, new: str) -> Waiting:
 
 
 class ProjectLocator:
-    def __init__(self, context: Context, request: RestoreRequest) -> None:
-        self._home, self._request, self._before = str(context.home), request, load_placements(context)
-        self._machine = known_id(context) or ""
+    """Gives each origin its mapping, and collects in `placements` what later restores should remember."""
+
+    def __init__(self, planning: PlanContext) -> None:
+        context, request = planning.context, planning.request
+        self._planning, self._home, self._machine = planning, str(context.home), known_id(context) or ""
+        self._before = load_placements(context)
+        self.placements = copy.deepcopy(self._before)
+        self.placements.search[:] = dict.fromkeys([*request.search, *self._before.search])
         self.given = PathMap(request.maps)
         self.local = self.given  # for what the agents have here already
         self.arrived: set[str] = set()  # folders that were waited for, and are here now
         self.waiting: list[Waiting] = []  # since an earlier restore, with files that are held back for them
-        self.advice: list[Advice] = []
-        before, searched = self._before, list(dict.fromkeys([*request.search, *self._before.search]))
-        self.placements = Placements(
-            dict(before.pairs), dict(before.waiting), searched, list(before.projects), list(before.moves)
-        )
-        self._finder = Finder(request.search)
+        self._finder = CloneFinder(request.search)
         # Nobody says where they will clone a project that waits, so it is looked for more widely.
-        self._wide_finder = Finder([*searched, self._home])
+        self._wide_finder = CloneFinder([*self.placements.search, self._home])
         self._moves: list[Pair] = []  # from where an earlier restore put a project, to where it is now
-        self._met: set[str] = set()
+        self._seen_paths: set[str] = set()
         self._followed: dict[tuple[str, int], PathMap] = {}
 
-    def place(self, origins: Sequence[Origin]) -> None:
-        """Give each origin its mapping. This machine's comes last: it has backed up what the others left here."""
+    def locate(self, origins: Sequence[Origin]) -> None:
+        """This machine's origin comes last, because it has backed up what was restored here from the others."""
         for origin in sorted(origins, key=lambda origin: not origin.foreign):
-            self._place(origin)
+            self._locate(origin)
         pairs = [pair for origin in origins for pair in origin.mapping.pairs if pair[0] != pair[1]] + self._moves
-        # As for what is stored, the home is a longer match than a folder above it.
-        self.local = PathMap([(self._home, self._home), *_settled(pairs), *pairs])
+        # The home maps to itself, so that a pair for a folder above it does not move it.
+        self.local = PathMap([(self._home, self._home), *_repeatable(pairs)])
 
     def mapping_for(self, origin: Origin, item: Item) -> PathMap:
         """What was stored before its project moved follows it, even if another project has taken the old place."""
         mapping, old = origin.mapping, item.project
         if origin.foreign or not self._before.moves or not old or mapping(old) != old:
             return mapping
-        key = old, item.gone.last_snapshot if item.gone else origin.snapshot.number
-        if key not in self._followed:
+        last_seen = item.gone.last_snapshot if item.gone else origin.snapshot.number
+        if (old, last_seen) not in self._followed:
             new = old
             for move in self._before.moves:
-                new = PathMap([*_settled(move.pairs), *move.pairs])(new) if key[1] <= move.after else new
+                new = PathMap(_repeatable(move.pairs))(new) if last_seen <= move.after else new
             new = mapping(new)
-            self._followed[key] = mapping.plus((old, new)) if new != old and is_folder(new) else mapping
-        return self._followed[key]
+            self._followed[old, last_seen] = mapping.plus((old, new)) if new != old and is_folder(new) else mapping
+        return self._followed[old, last_seen]
 
     def unused_maps(self, entries: Sequence[Entry]) -> list[Pair]:
-        paths = self._met.union(*({entry.item.root, entry.item.project or "/"} for entry in entries))
+        maps = self._planning.request.maps
+        paths = self._seen_paths.union(*({entry.item.root, entry.item.project or "/"} for entry in entries))
         homes = {self._home, *(entry.origin.header.home for entry in entries if entry.origin)}
-        used = set(map(PathMap([*((home, home) for home in homes), *self._request.maps]).match, paths))
-        return [pair for pair in self._request.maps if pair not in used]
+        used = set(map(PathMap([*((home, home) for home in homes), *maps]).match, paths))
+        return [pair for pair in maps if pair not in used]
 
-    def _place(self, origin: Origin) -> None:
-        home, given, projects = (origin.header.home, self._home), self.given, projects_of(origin)
-        waited = set(self._before.waiting.get(origin.machine, ()))
-        # Once this machine has a new project in an old one's place, that move holds only for what is older.
-        earlier = [
-            pair for pair in self._before.pairs.get(origin.machine, ()) if origin.foreign or not is_folder(pair[0])
-        ]
-        previous = PathMap([home, *earlier])
-        pairs = [(old, given(new)) for old, new in earlier if not given.match(old)]
+    def _locate(self, origin: Origin) -> None:
+        home, projects = (origin.header.home, self._home), projects_of(origin)
+        awaited = set(self._before.waiting.get(origin.machine, ()))
+        previous = PathMap([home, *self._remembered_pairs(origin)])
+        pairs = self._known_pairs(origin, projects, previous)
+        expected = PathMap([home, *(pairs if origin.foreign else _repeatable(pairs))])
+        clones = self._find_clones(origin, projects, expected, awaited)
+        origin.mapping = _with_real_paths(expected.plus(*clones), projects)
+        self._note_moves(projects, previous, origin.mapping)
+        self._remember(origin, [*pairs, *clones], projects, awaited)
+        self._note_arrivals(origin, awaited)
+
+    def _remembered_pairs(self, origin: Origin) -> list[Pair]:
+        """On this machine, a pair lapses once a new project is in its old folder. See `mapping_for` for older items."""
+        pairs = self._before.pairs.get(origin.machine, [])
+        return pairs if origin.foreign else _vacated(pairs)
+
+    def _known_pairs(self, origin: Origin, projects: list[str], previous: PathMap) -> list[Pair]:
+        """What needs no search, weakest first: earlier restores, the moves since, and the user's own pairs."""
+        given = self.given
+        pairs = [(old, given(new)) for old, new in self._remembered_pairs(origin) if not given.match(old)]
         if origin.foreign:  # a project may have been moved on from where an earlier restore put it
-            since = PathMap(pair for pair in self._before.pairs.get(self._machine, ()) if not is_folder(pair[0]))
+            since = PathMap(_vacated(self._before.pairs.get(self._machine, [])))
             onward = ((old, given(since(previous(old)))) for old in projects if not given.match(old))
             pairs += [(old, new) for old, new in onward if new != previous(old)]
         else:
-            pairs += [pair for pair in self._moves if not is_folder(pair[0])]
-        pairs += given.pairs
-        mapping = PathMap([home, *([] if origin.foreign else _settled(pairs)), *pairs])
-        for project in projects:
-            finder = self._wide_finder if project in waited else self._finder
-            if found := self._search(finder, origin.header.projects.get(project) or Project(), mapping):
-                pairs.append(found)
-                mapping = mapping.plus(found)
-        # An agent records the real path of the folder that it starts in.
-        real = [(old, real_path(new)) for old in projects if (new := mapping(old)) != old and is_folder(new)]
-        origin.mapping = mapping = mapping.plus(*real)
-        self._moves += [(was, now) for old in projects if (was := previous(old)) != (now := mapping(old))]
-        self._met.update(projects, map(previous, projects))
-        arrived = {old for old in waited if is_folder(mapping(old))}
-        self.arrived.update(map(mapping, arrived))
-        self._remember(origin, pairs, projects, waited)
-        if origin.only_arrivals:
-            held_back = {stored.item.root for stored in origin.items if not stored.item.gone} & (waited - arrived)
-            missing = (waiting_for(origin, old, mapping(old)) for old in held_back)
-            self.waiting += (project for project in missing if not is_folder(project.path))
-            items = [stored for stored in origin.items if stored.item.project in arrived]
-            origin.items = items and items + [one for one in origin.items if one.item.part in (SCHEMA, SHARED)]
+            pairs += _vacated(self._moves)
+        return pairs + given.pairs
 
-    def _remember(self, origin: Origin, pairs: list[Pair], projects: list[str], waited: set[str]) -> None:
-        request, placements, mapping = self._request, self.placements, origin.mapping
+    def _find_clones(self, origin: Origin, projects: list[str], mapping: PathMap, awaited: set[str]) -> list[Pair]:
+        """A pair for each repository that is not where the mapping expects it, and has one clone elsewhere."""
+        found = []
+        for project in projects:
+            finder = self._wide_finder if project in awaited else self._finder
+            recorded = origin.header.projects.get(project) or Project()
+            if not (top := recorded.repository) or not is_plain(top) or not finder.folders:
+                continue
+            # An empty folder of the right name, or another repository in it, does not end the search.
+            if is_folder(mapping(top)) and (self.given.match(top) or finder.is_clone(mapping(top), recorded)):
+                continue
+            clones = finder.clones(recorded)
+            if len(clones) == 1:
+                found.append((top, clones[0]))
+                mapping = mapping.plus(found[-1])
+            elif clones:
+                self._planning.advice.append(Advice("", Topic.SEVERAL_CLONES, (top, ", ".join(clones))))
+        return found
+
+    def _note_moves(self, projects: list[str], previous: PathMap, mapping: PathMap) -> None:
+        self._moves += [(previous(old), mapping(old)) for old in projects if previous(old) != mapping(old)]
+        self._seen_paths.update(projects, map(previous, projects))
+
+    def _remember(self, origin: Origin, pairs: list[Pair], projects: list[str], awaited: set[str]) -> None:
+        placements, mapping = self.placements, origin.mapping
         missing = {old for old in projects if origin.foreign and not is_folder(mapping(old))}
-        if request.sources or request.projects or request.conversations:  # others may still have to be completed
-            missing |= waited
+        if self._planning.request.is_filtered:  # what the filter leaves out still has to be completed
+            missing |= awaited
         moved = {mapping(old) for old in projects if mapping(old) != old}
-        placements.projects[:] = sorted(moved.union(placements.projects) - {was for was, _ in self._moves} | moved)
+        placements.projects[:] = sorted(set(placements.projects) - {was for was, _ in self._moves} | moved)
         if pairs or origin.machine in placements.pairs:
             placements.pairs[origin.machine] = PathMap(pairs).pairs
         moves = PathMap([*self.given.pairs, *self._moves]).pairs
         if moves and not origin.foreign and moves not in [move.pairs for move in placements.moves[-1:]]:
             tip = origin.store.snapshot(origin.store.tips()[origin.machine])
             placements.moves.append(Move(tip.number, moves))
-        if missing or waited:
+        if missing or awaited:
             placements.waiting[origin.machine] = sorted(missing)
 
-    def _search(self, finder: Finder, recorded: Project, mapping: PathMap) -> Pair | None:
-        """Where a repository is now, if it is not where the mapping expects it."""
-        if not (top := recorded.repository) or not is_plain(top) or not finder.folders:
-            return None
-        # An empty folder of the right name, or another repository in it, does not end the search.
-        if is_folder(expected := mapping(top)) and (self.given.match(top) or finder.is_clone(expected, recorded)):
-            return None
-        found = finder.clones(recorded)
-        if len(found) > 1:
-            text = f"{top} has several clones here: {', '.join(found)}. Choose one with --map."
-            self.advice.append(Advice("", text))
-        return (top, found[0]) if len(found) == 1 else None
+    def _note_arrivals(self, origin: Origin, awaited: set[str]) -> None:
+        """An origin that is read only for the awaited projects keeps the items of those that are here now."""
+        arrived = {old for old in awaited if is_folder(origin.mapping(old))}
+        self.arrived.update(map(origin.mapping, arrived))
+        if origin.only_arrivals:
+            held_back = {stored.item.root for stored in origin.items if not stored.item.gone} & (awaited - arrived)
+            missing = (waiting_for(origin, old, origin.mapping(old)) for old in held_back)
+            self.waiting += (project for project in missing if not is_folder(project.path))
+            items = [stored for stored in origin.items if stored.item.project in arrived]
+            origin.items = items and items + [one for one in origin.items if one.item.part in (SCHEMA, SHARED)]
 
 
-def _settled(pairs: Sequence[Pair]) -> list[Pair]:
-    """Without these, a repeat of `a=a/b` would move `a/b` on to `a/b/b`."""
-    return [(new, new) for old, new in pairs if is_within(new, old)]
+def _vacated(pairs: Sequence[Pair]) -> list[Pair]:
+    """The pairs whose old folder is no longer here."""
+    return [(old, new) for old, new in pairs if not is_folder(old)]
+
+
+def _with_real_paths(mapping: PathMap, projects: list[str]) -> PathMap:
+    """An agent records the real path of the folder that it starts in, so links are resolved."""
+    moved = (old for old in projects if mapping(old) != old and is_folder(mapping(old)))
+    return mapping.plus(*((old, real_path(mapping(old))) for old in moved))
+
+
+def _repeatable(pairs: Sequence[Pair]) -> list[Pair]:
+    """Adds `a/b=a/b` to `a=a/b`, or a repeat would move `a/b` on to `a/b/b`."""
+    return [*((new, new) for old, new in pairs if is_within(new, old)), *pairs]

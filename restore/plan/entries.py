@@ -15,46 +15,37 @@ from backup.agents.declaration import Database, Files, Root, Source
 from backup.agents.extractors import FileProbe
 from backup.agents.roots import FoundRoot
 from backup.cloud import CLOUD_SOURCES
-from backup.errors import Problem
 from backup.sources import all_sources
 from backup.store import ROWS, SCHEMA, SHARED, Item, Kind, StoredItem
 from restore.entry import Entry, Origin, PlanContext, grouped
-from restore.fixes import NO_FIXES, fixes_for
+from restore.fixes import NO_FIXES, fixes_for, fixes_of
 from restore.paths import destinations
 from restore.paths.destinations import allowlist_of
 from restore.paths.mapping import PathMap, is_folder
 from restore.paths.projects import ProjectLocator
-from restore.records import Advice, Refused, RestoreRequest
+from restore.records import Advice, Failure, Reason, Refused, Topic
 from restore.rows.sql import conversations_in, open_to_read
 
 
 class StoredEntries:
-    def __init__(
-        self,
-        scene: PlanContext,
-        origin: Origin,
-        placing: ProjectLocator,
-        request: RestoreRequest,
-        problems: list[Problem],
-    ) -> None:
-        self._placing = placing
-        self._scene, self._origin, self._request, self._problems = scene, origin, request, problems
+    """One origin's items, each checked against its agent's declaration and given its root here."""
+
+    def __init__(self, planning: PlanContext, origin: Origin, locator: ProjectLocator) -> None:
+        self._planning, self._request, self._origin, self._locator = planning, planning.request, origin, locator
         self._roots: dict[tuple[str, str, PathMap | None], FoundRoot | None] = {}
 
     def __iter__(self) -> Iterator[Entry]:
-        sources = all_sources(self._scene.context)
-        by_source: defaultdict[str, list[StoredItem]] = defaultdict(list)
-        for stored in self._origin.items:
-            by_source[stored.item.source].append(stored)
-        for name, items in by_source.items():
+        sources = all_sources(self._planning.context)
+        for items in grouped(self._origin.items, lambda stored: stored.item.source):
+            name = items[0].item.source
             if name in sources:
                 yield from self._of_source(sources[name], items)
             elif name not in CLOUD_SOURCES:
-                reason = "this Hansard does not know that agent; upgrade it, or declare the agent in the configuration"
-                self._problems.append(Problem(name, f"the items of {name}", reason))
+                text = "this Hansard does not know that agent; upgrade it, or declare the agent in the configuration"
+                self._planning.problems.append(Failure(name, f"the items of {name}", Reason.error(text)))
 
     def _of_source(self, source: Source, items: list[StoredItem]) -> list[Entry]:
-        fixes, entries = NO_FIXES if self._request.target else fixes_for(source.id), []
+        planning, origin, entries = self._planning, self._origin, []
         self._roots = {}
         for stored in items:
             item = stored.item
@@ -63,15 +54,13 @@ class StoredEntries:
                     raise Refused("this Hansard does not know that folder of the agent; upgrade it")
                 rule = destinations.rule_for(root, item)
             except Refused as refusal:
-                self._problems.append(Problem(source.id, item.label, str(refusal)))
+                planning.problems.append(Failure(source.id, item.label, refusal.reason))
                 continue
-            mapping = self._placing.mapping_for(self._origin, item)
+            mapping = self._locator.mapping_for(origin, item)
             if found := self._root(source, root, item, mapping):
                 if found.only_file and found.only_file != item.path:
                     item = replace(item, path=found.only_file)
-                entries.append(
-                    Entry(self._scene, source, fixes, rule, item, found.path, item.path, mapping, self._origin, stored)
-                )
+                entries.append(Entry(planning, source, rule, item, found.path, item.path, mapping, origin, stored))
         # Rows and headers name files by their whole path, so those follow their root.
         roots = [(old, one.path) for (_, old, _), one in self._roots.items() if one and one.root.files and one.place]
         roots = [pair for pair in roots if self._origin.mapping(pair[0]) != pair[1]]
@@ -81,13 +70,13 @@ class StoredEntries:
         return entries
 
     def _root(self, source: Source, root: Root, item: Item, mapping: PathMap) -> FoundRoot | None:
-        """None, said once for all its items, if a root has no place here."""
+        """None if the root has no place here, which is reported once for all of its items."""
         if (key := (root.slot, item.root, mapping if root.in_projects else None)) not in self._roots:
             try:
                 self._roots[key] = self._find_root(source, root, item, mapping)
             except Refused as refusal:
                 self._roots[key] = None
-                self._problems.append(Problem(source.id, item.root, str(refusal)))
+                self._planning.problems.append(Failure(source.id, item.root, refusal.reason))
         return self._roots[key]
 
     def _find_root(self, source: Source, root: Root, item: Item, mapping: PathMap) -> FoundRoot:
@@ -95,23 +84,26 @@ class StoredEntries:
             return FoundRoot(source, root, destinations.root_below(self._request.target, self._origin, item), "")
         if root.in_projects:
             return FoundRoot(source, root, mapping(item.root), "")
-        found = destinations.root_here(self._scene.context, self._origin, source, item, self._request.maps)
+        found = destinations.root_here(self._planning.context, self._origin, source, item, self._request.maps)
         return replace(found, path=fixes_for(source.id).root(found.path))
 
 
-class Present:
-    """`stored` are the source's entries. With `everything`, a mapping is meant for all that is here."""
+class LocalEntries:
+    """What one agent has here already: copies of its `stored` entries, and whatever belongs to a project that moved.
+
+    With `maps_all`, the user's pairs apply to all that is here, and not only to what was stored.
+    """
 
     def __init__(
-        self, scene: PlanContext, source: Source, placing: ProjectLocator, stored: Sequence[Entry], everything: bool
+        self, planning: PlanContext, source: Source, locator: ProjectLocator, stored: Sequence[Entry], maps_all: bool
     ):
-        self._scene, self._source, self._placing, self._everything = scene, source, placing, everything
+        self._planning, self._source, self._locator, self._maps_all = planning, source, locator, maps_all
         self._fixes = fixes_for(source.id)
-        self._may_move = bool(placing.local or placing.arrived) or any(entry.map for entry in stored)
+        self._may_move = bool(locator.local or locator.arrived) or any(entry.map for entry in stored)
         self._paths = {(entry.root, entry.item.path) for entry in stored}
         self._identities = {self._fixes.identity(entry.item.path) for entry in stored if entry.item.conversation}
-        self._belongs = {(entry.item.conversation, entry.project) for entry in stored if entry.item.conversation}
-        self._conversations = {conversation for conversation, _ in self._belongs}
+        self._in_project = {(entry.item.conversation, entry.project) for entry in stored if entry.item.conversation}
+        self._conversations = {conversation for conversation, _ in self._in_project}
         self._own = {entry.item.location for entry in stored if entry.origin and not entry.origin.foreign}
 
     def entries(self, root: Root, folder: str) -> Iterator[Entry]:
@@ -123,21 +115,20 @@ class Present:
         projects = {item.conversation: item.project for _, item in found if item.conversation and item.project}
         for rule, item in found:
             if not item.project:
-                by_name = self._fixes.folder and self._fixes.folder.project_of(item.path, self._scene)
+                by_name = self._fixes.folder and self._fixes.folder.project_of(item.path, self._planning)
                 item = replace(item, project=projects.get(item.conversation or "") or by_name)
             if item.conversation or item.project or item.part:
-                mapping, arrived = self._mapping(item), item.project in self._placing.arrived
-                entry = Entry(self._scene, self._source, self._fixes, rule, item, folder, item.path, mapping)
-                entry.arrived = arrived
-                yield entry
+                arrived = item.project in self._locator.arrived
+                mapping = self._mapping(item)
+                yield Entry(self._planning, self._source, rule, item, folder, item.path, mapping, arrived=arrived)
 
     def _items(self, root: Root, folder: str, path: str, rule: Files | Database) -> Iterator[Item]:
-        glimpse = FileProbe(folder, path, self._scene.projects)
-        item = Item(Kind.TABLE, self._source.id, root.slot, folder, path, project=glimpse.ask(rule.project))
+        probe = FileProbe(folder, path, self._planning.projects)
+        item = Item(Kind.TABLE, self._source.id, root.slot, folder, path, project=probe.ask(rule.project))
         location = os.path.join(folder, path)
         try:
             if isinstance(rule, Files):
-                status, conversation = os.stat(location), glimpse.ask(rule.conversation)
+                status, conversation = os.stat(location), probe.ask(rule.conversation)
                 facts = {"size": status.st_size, "mtime_ns": status.st_mtime_ns, "mode": status.st_mode & 0o777}
                 yield replace(item, kind=rule.kind, conversation=conversation, **facts)
             elif self._may_move and self._fixes.columns:
@@ -146,17 +137,17 @@ class Present:
                         yield replace(item, part=ROWS, conversation=conversation, project=project)
                 yield replace(item, part=SHARED)
         except (OSError, sqlite3.Error):
-            return  # it is left as it is, and named if the restore has anything for it
+            return  # the file stays as it is, and is reported if the restore has anything for it
 
     def _mapping(self, item: Item) -> PathMap:
-        local, project = self._placing.local, item.project
+        local, project = self._locator.local, item.project
         if not project or local(project) == project:
             return local if item.part else PathMap()
-        if (item.conversation, project) in self._belongs:
+        if (item.conversation, project) in self._in_project:
             return PathMap()
-        # Another machine's path may be in honest use here.
+        # A folder here may have the same path as another machine's project, and be unrelated to it.
         is_stored = item.conversation in self._conversations or item.location in self._own
-        is_named = self._everything and self._placing.given.match(project)
+        is_named = self._maps_all and self._locator.given.match(project)
         return local if is_named or is_stored or not is_folder(project) else PathMap()
 
 
@@ -177,46 +168,46 @@ def _files_below(root: Root, top: str) -> Iterator[str]:
                 yield folder + entry.name
 
 
-def arrange(entries: Sequence[Entry], advice: list[Advice]) -> list[Entry]:
-    entries = list(_for_each_owner(list(map(_by_its_folder, entries))))
+def with_paths_here(entries: Sequence[Entry]) -> list[Entry]:
+    """Decide each entry's project and path where the mapping alone does not, and drop those that have no place."""
+    entries = list(_copied_to_each_project(list(map(_with_project_of_folder, entries))))
     _reconcile_projects(entries)
     placed = []
     for entry in entries:
         stays = not entry.origin and (not entry.moved or entry.item.part)
-        if (path := entry.item.path if stays else entry.fixes.path(entry)) is not None:
+        if (path := entry.item.path if stays else fixes_of(entry).path(entry)) is not None:
             entry.path = path
             placed.append(entry)
         elif entry.item.part == SCHEMA and not entry.item.gone:
-            text = f"{entry.item.location} is of an older version, and only --target restores it."
-            advice.append(Advice(entry.source.id, text))
+            entry.planning.advice.append(Advice(entry.source.id, Topic.OLD_DATABASE, (entry.item.location,)))
     return placed
 
 
-def _by_its_folder(entry: Entry) -> Entry:
+def _with_project_of_folder(entry: Entry) -> Entry:
     """A folder's name may tell a project that was not known when the item was stored."""
-    if not entry.item.project and entry.fixes.folder:
-        entry.item = replace(entry.item, project=entry.fixes.folder.project_of(entry.item.path, entry.scene))
+    if not entry.item.project and (folder := fixes_of(entry).folder):
+        entry.item = replace(entry.item, project=folder.project_of(entry.item.path, entry.planning))
     return entry
 
 
-def _for_each_owner(entries: Sequence[Entry]) -> Iterator[Entry]:
-    """Two projects can share one folder's name, and so its memories. Each takes those along."""
+def _copied_to_each_project(entries: Sequence[Entry]) -> Iterator[Entry]:
+    """Two projects can share one folder's name, and so its memories. Each project gets a copy of those."""
     owners: defaultdict[tuple[object, ...], set[str]] = defaultdict(set)
     for entry in {(one.origin, one.source.id, one.item.project): one for one in entries}.values():
-        if entry.fixes.folder and (project := entry.item.project):
-            owners[entry.origin, entry.source.id, entry.fixes.folder.name(project)].add(project)
+        if entry.item.project and (folder := fixes_of(entry).folder):
+            owners[entry.origin, entry.source.id, folder.name(entry.item.project)].add(entry.item.project)
     for entry in entries:
         yield entry
-        if entry.fixes.folder and not entry.item.conversation and not entry.item.part:
-            name = entry.fixes.folder.find(entry.item.path)
+        if not entry.item.conversation and not entry.item.part and (folder := fixes_of(entry).folder):
+            name = folder.find(entry.item.path)
             for project in sorted(owners[entry.origin, entry.source.id, name] - {entry.item.project or ""}):
                 yield dataclasses.replace(entry, item=replace(entry.item, project=project))
 
 
 def _reconcile_projects(entries: Sequence[Entry]) -> None:
     """Copies of a conversation may disagree on its project. One whose folder is here wins, the agent's own first."""
-    known = (one for one in entries if one.item.conversation and one.item.project and one.fixes is not NO_FIXES)
-    for copies in grouped(known, lambda entry: (entry.source.id, entry.item.conversation)):
+    known = (one for one in entries if one.item.conversation and one.item.project and fixes_of(one) is not NO_FIXES)
+    for copies in grouped(known, lambda entry: entry.key):
         leads: dict[Origin | None, Entry] = {}
         for entry in sorted(copies, key=lambda one: (bool(one.origin), bool(one.item.gone), bool(one.item.part))):
             leads.setdefault(entry.origin, entry)
@@ -225,4 +216,4 @@ def _reconcile_projects(entries: Sequence[Entry]) -> None:
             for entry in copies:
                 if entry.item.project == leads[entry.origin].item.project and entry.project != winner:
                     entry.map = entry.map.plus((entry.item.project or "", winner))
-                    entry.scene.anything_moves = True
+                    entry.planning.anything_moves = True

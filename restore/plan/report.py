@@ -6,25 +6,26 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from backup.errors import Problem
 from backup.sources import PROJECT
 from restore.entry import Entry
 from restore.files.decide import DIFFERS
-from restore.fixes import NO_FIXES
+from restore.fixes import NO_FIXES, fixes_of
 from restore.paths.mapping import is_folder
 from restore.paths.projects import waiting_for
 from restore.plan.planner import RestorePlan
-from restore.records import Action, Advice, RestoreReport, Step, Waiting
+from restore.records import Action, Advice, Cause, Failure, Reason, RestoreReport, Step, Topic, Waiting
 from restore.rows.databases import NO_DATABASE
 
-_Outcome = tuple[Entry, Action, str]
+_Outcome = tuple[Entry, Action, Reason | None]
 
 
 def report_of(plan: RestorePlan) -> RestoreReport:
     outcomes = list(_outcomes(plan))
     steps = (Step(action, entry.item, entry.location, entry.project, reason) for entry, action, reason in outcomes)
     problems = [
-        Problem(entry.source.id, _label(entry), reason) for entry, action, reason in outcomes if action == Action.FAIL
+        Failure(entry.source.id, replace(entry.item, root=entry.root, path=entry.path).label, reason)
+        for entry, action, reason in outcomes
+        if action == Action.FAIL and reason
     ]
     advice = () if plan.request.target else _advice(plan, outcomes)
     return replace(
@@ -46,25 +47,17 @@ def _outcomes(plan: RestorePlan) -> Iterator[_Outcome]:
             yield task.entry, Action.KEEP, DIFFERS
         for rival in task.rivals:
             if rival.origin:
-                yield (
-                    rival,
-                    Action.KEEP,
-                    f"machine {rival.origin.machine} has another form of it, which --machine picks",
-                )
+                yield rival, Action.KEEP, Reason(Cause.OTHER_MACHINE_DIFFERS, (rival.origin.machine,))
             else:
-                yield rival, Action.KEEP, f"a differing copy stays at {rival.present_location}"
+                yield rival, Action.KEEP, Reason(Cause.OLD_COPY_DIFFERS, (rival.present_location,))
     for database in plan.databases:
-        yield from (
-            (one.entry, one.action, one.reason) for one in database.parts if one.stored or one.action != Action.SAME
-        )
-
-
-def _label(entry: Entry) -> str:
-    return replace(entry.item, root=entry.root, path=entry.path).label
+        for part in database.parts:
+            if part.stored or part.action != Action.SAME:
+                yield part.entry, part.action, part.reason
 
 
 def _waiting(outcomes: list[_Outcome], from_earlier: Iterable[Waiting]) -> list[Waiting]:
-    """Projects that are missing because of the move, or whose files wait. One long deleted here is no news."""
+    """Projects that are missing because of the move, or whose files wait. One deleted here is left out."""
     is_here = cache(is_folder)
     # A file that did not change in an earlier move is still labelled with the project's earlier path.
     at_home = {entry.item.conversation for entry, _, _ in outcomes if is_here(entry.project)} - {None}
@@ -85,24 +78,24 @@ def _advice(plan: RestorePlan, outcomes: list[_Outcome]) -> Iterator[Advice]:
     for entry, action, reason in outcomes:
         source = entry.source
         if reason == NO_DATABASE:
-            yield Advice(source.id, f"Start {source.name} once on {entry.root}, quit it, and run this command again.")
+            yield Advice(source.id, Topic.START_AGENT, (source.name, entry.root))
         if action.changes and entry.origin and entry.item.conversation:
             roots.setdefault((source.id, entry.root), entry)
-        if action == Action.WRITE and (id := entry.item.conversation) != entry.stored_id:
-            yield Advice(source.id, f"Conversation {entry.stored_id} is {id} here, as its id is another's.")
+        if action == Action.WRITE and entry.item.conversation != entry.stored_id:
+            yield Advice(source.id, Topic.NEW_ID, (entry.stored_id or "", entry.item.conversation or ""))
         if action.changes and entry.item.gone and entry.item.conversation and not entry.moved:
-            yield Advice("", "`search` and `status` still count restored conversations as gone, until the next backup.")
-        if action.changes and entry.fixes is NO_FIXES and entry.moved and source.id != PROJECT:
-            yield Advice(source.id, f"{source.name} may not list the conversations of a project that moved.")
+            yield Advice("", Topic.COUNTED_AS_GONE)
+        if action.changes and fixes_of(entry) is NO_FIXES and entry.moved and source.id != PROJECT:
+            yield Advice(source.id, Topic.MAY_NOT_LIST, (source.name,))
     for entry in roots.values():
         if entry.root in plan.new_roots:
-            yield Advice(entry.source.id, "Sign in again, as logins are never backed up.", entry.fixes.sign_in)
-        yield from entry.fixes.advice(entry.source, entry.root)
+            yield Advice(entry.source.id, Topic.SIGN_IN, line=fixes_of(entry).sign_in)
+        for description, setting in fixes_of(entry).retention(entry.root):
+            yield Advice(entry.source.id, Topic.RETENTION, (description,), setting)
     for task in plan.files:
         if task.torn and task.action.changes:
-            text = f"The torn last line of {task.entry.location} is left out, or it would not open. --target keeps it."
-            yield Advice(task.entry.source.id, text)
+            yield Advice(task.entry.source.id, Topic.TORN_LINE, (task.entry.location,))
     for database in plan.databases:
         if database.missing_tables:
             name, tables = os.path.basename(database.entry.path), ", ".join(sorted(database.missing_tables))
-            yield Advice(database.entry.source.id, f"{name} has no table {tables}, so those rows are left out.")
+            yield Advice(database.entry.source.id, Topic.MISSING_TABLES, (name, tables))

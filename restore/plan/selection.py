@@ -3,33 +3,34 @@
 import os
 import posixpath
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from backup.context import Context
-from backup.errors import HansardError, Problem, UsageError
+from backup.errors import HansardError, Remedy, UsageError
 from backup.projects import ProjectFilter
 from backup.snapshots import Machine, machines, named_machine, snapshot_at
-from backup.store import ROWS, SCHEMA, SHARED, DamagedStore, Row, Store
-from restore.entry import Entry, Origin
-from restore.fixes import matches
-from restore.records import RestoreRequest
+from backup.store import ROWS, SCHEMA, SHARED, DamagedStore, Store
+from restore.entry import Entry, Origin, PlanContext
+from restore.fixes import fixes_of, matches
+from restore.records import Criterion, Failure, Reason, RestoreRequest, reason_for
 
 
-def choose_origins(
-    context: Context, store: Store, request: RestoreRequest, also: Collection[str], problems: list[Problem]
-) -> tuple[list[Origin], list[Machine]]:
+def choose_origins(planning: PlanContext, store: Store, also: Collection[str]) -> tuple[list[Origin], list[Machine]]:
     """The origins to read, newest first, and the other machines. `also` names some to read beside this one."""
+    request, problems = planning.request, planning.problems
 
     def note(error: DamagedStore) -> None:
-        problems.append(Problem("", error.damage.where, f"the store is damaged: {error.damage.reason}"))
+        problems.append(Failure("", error.damage.where, reason_for(error)))
 
-    everyone = machines(context, store, note)
-    problems += (Problem("", name, "this branch of the store cannot be read") for name in store.unreadable_refs)
+    everyone = machines(planning.context, store, note)
+    unreadable = Reason.error("this branch of the store cannot be read")
+    problems += (Failure("", name, unreadable) for name in store.unreadable_refs)
     if not everyone:
-        cause = f"{problems[0].path}: {problems[0].reason}" if problems else f"{store.path} has no snapshot yet"
-        raise HansardError(cause, "Nothing was changed. Name another store with --from.")
+        causes = (f"{problem.path}: {problem.reason.facts[0]}" for problem in problems)
+        cause = next(causes, f"{store.path} has no snapshot yet")
+        raise HansardError(cause, "Nothing was changed.", remedy=Remedy.RESTORE_FROM_OTHER)
     if request.machine is not None:
         chosen, also = [named_machine(everyone, request.machine)], ()
     elif request.all_machines or not everyone[0].is_this:
@@ -45,7 +46,7 @@ def choose_origins(
     return sorted(origins, key=lambda origin: origin.snapshot.time, reverse=True), others
 
 
-def holding_more(
+def with_more_conversations(
     store: Store, others: Sequence[Machine], chosen: Sequence[Origin], sources: Collection[str]
 ) -> tuple[Machine, ...]:
     """The machines with a conversation that the chosen ones lack."""
@@ -56,10 +57,6 @@ def holding_more(
         return any(item.conversation and (item.source, item.conversation) not in known for item in items)
 
     return tuple(filter(holds_more, others))
-
-
-def described(origin: Origin) -> Machine:
-    return Machine(origin.machine, origin.snapshot, origin.header, not origin.foreign)
 
 
 def _as_of(store: Store, among: Sequence[Machine], at: str) -> list[Machine]:
@@ -79,33 +76,39 @@ def _as_of(store: Store, among: Sequence[Machine], at: str) -> list[Machine]:
 Key = tuple[str, str]  # a source and a conversation
 
 
-def without_the_superseded(entries: Sequence[Entry]) -> list[Entry]:
+def without_superseded(entries: Sequence[Entry]) -> list[Entry]:
     """Drop what is gone only because it moved: of one machine's copies, those that it had last remain."""
 
-    def place(entry: Entry) -> object:
+    def key_of(entry: Entry) -> object:
         # A conversation may also have moved to another of its agent's roots.
-        source, root, *rest = entry.identity
+        source, root, *rest = identity_of(entry)
         return entry.origin, source, None if entry.item.conversation else root, *rest
 
     def last_had(entry: Entry) -> float:
         return entry.item.gone.last_snapshot if entry.item.gone else float("inf")
 
     latest: defaultdict[object, float] = defaultdict(float)
-    places = list(map(place, entries))
+    places = list(map(key_of, entries))
     for entry, key in zip(entries, places, strict=True):
         latest[key] = max(latest[key], last_had(entry))
     return [entry for entry, key in zip(entries, places, strict=True) if last_had(entry) == latest[key]]
 
 
+def identity_of(entry: Entry) -> tuple[str | None, ...]:
+    """Equal for the copies of one thing, wherever its agent has put it."""
+    path = fixes_of(entry).identity(entry.item.path) if entry.item.conversation else entry.path
+    return entry.source.id, entry.root, entry.item.conversation, entry.item.part, path
+
+
 class Selection:
     def __init__(self, request: RestoreRequest, entries: Sequence[Entry]) -> None:
         self._request, self._entries = request, entries
-        self.unmatched: list[str] = []
+        self.unmatched: list[tuple[Criterion, str]] = []
         self.left_deleted = 0
         self._conversations: defaultdict[Key, list[Entry]] = defaultdict(list)
         for entry in entries:
             if entry.item.conversation:
-                self._conversations[entry.source.id, entry.item.conversation].append(entry)
+                self._conversations[entry.key].append(entry)
 
     def chosen(self) -> list[Entry]:
         request, entries = self._request, list(self._entries)
@@ -113,12 +116,12 @@ class Selection:
             entries = self._in_projects(entries)
         if request.conversations:
             keys = {key for name in request.conversations for key in self._named(name)}
-            keys = self._with_subagents(keys & {_key(entry) for entry in entries})
-            entries = [entry for entry in self._entries if _key(entry) in keys]
+            keys = self._with_subagents(keys & {entry.key for entry in entries})
+            entries = [entry for entry in self._entries if entry.key in keys]
         wanted = set(filter(self._comes_back, entries))
         if request.projects or request.conversations or request.skip_gone:
-            self._add_what_they_need(wanted)
-        self._add_what_goes_with_them(wanted)
+            self._add_needed_conversations(wanted)
+        self._add_supporting_entries(wanted)
         return [entry for entry in self._entries if entry in wanted]
 
     def _in_projects(self, entries: Sequence[Entry]) -> list[Entry]:
@@ -127,21 +130,21 @@ class Selection:
         for text in self._request.projects:
             wanted = ProjectFilter.parse(text)
             found = {old for old, new in known if wanted.matches(old) or wanted.matches(new)}
-            self.unmatched += [] if found else [f"--project {text}"]
+            self.unmatched += [] if found else [(Criterion.PROJECT, text)]
             chosen |= found
-        keys = {_key(entry) for entry in entries if entry.item.project in chosen and entry.item.conversation}
-        return [entry for entry in entries if entry.item.project in chosen or _key(entry) in keys]
+        keys = {entry.key for entry in entries if entry.item.project in chosen and entry.item.conversation}
+        return [entry for entry in entries if entry.item.project in chosen or entry.key in keys]
 
     def _named(self, name: str) -> list[Key]:
         name = name.strip().lower()
-        if name and (exact := {_key(one) for one in self._entries if (one.stored_id or "").lower() == name}):
+        if name and (exact := {one.key for one in self._entries if (one.stored_id or "").lower() == name}):
             return sorted(exact)
         found = [key for key in self._conversations if key[1].lower() == name]
         found = found or [key for key in self._conversations if name and key[1].lower().startswith(name)]
         if len(ids := sorted({conversation for _, conversation in found})) > 1:
             hint = f"Give more of the id: {', '.join(ids[:5])}{', ...' * (len(ids) > 5)}"
             raise UsageError(f"{len(ids)} conversations start with `{name}`", hint)
-        self.unmatched += [] if found else [f"--conversation {name}"]
+        self.unmatched += [] if found else [(Criterion.CONVERSATION, name)]
         return found
 
     def _comes_back(self, entry: Entry) -> bool:
@@ -160,33 +163,33 @@ class Selection:
         near = {(entry.source.id, entry.item.project) for key in keys for entry in self._conversations[key]}
         children: defaultdict[Key, list[Key]] = defaultdict(list)
         for entry in self._entries:
-            if entry.fixes.parents and entry.item.part == ROWS and (entry.source.id, entry.item.project) in near:
+            if fixes_of(entry).parents and entry.item.part == ROWS and (entry.source.id, entry.item.project) in near:
                 for parent in _parents(entry):
-                    children[entry.source.id, parent].append(_key(entry))
+                    children[entry.source.id, parent].append(entry.key)
         family = list(keys)
         for key in family:
             family += children.pop(key, ())
         return set(family)
 
-    def _add_what_they_need(self, wanted: set[Entry]) -> None:
+    def _add_needed_conversations(self, wanted: set[Entry]) -> None:
         queue = list(wanted)
         for entry in queue:
             try:
-                needs = () if entry.item.part else entry.fixes.needs(entry.item.path, entry.raw())
+                needs = () if entry.item.part else fixes_of(entry).needs(entry.item.path, entry.raw())
             except (DamagedStore, OSError):
-                continue  # named when it is restored
+                continue  # reported when it is restored
             more = [one for name in needs for one in self._conversations[entry.source.id, name] if one not in wanted]
             wanted.update(more)
             queue += more
 
-    def _add_what_goes_with_them(self, wanted: set[Entry]) -> None:
+    def _add_supporting_entries(self, wanted: set[Entry]) -> None:
         folders = {(entry.item.root, folder) for entry in wanted for folder in _folders_above(entry.item.path)}
         databases = {(entry.origin, entry.item.location) for entry in wanted if entry.item.part}
         for entry in self._entries:
             item = entry.item
             if item.part in (SCHEMA, SHARED):
                 goes = (entry.origin, item.location) in databases
-            elif matches(entry.fixes.markers, item.path):
+            elif matches(fixes_of(entry).markers, item.path):
                 goes = (item.root, posixpath.dirname(item.path)) in folders
             else:  # what stays where it is may still refer to something that moves
                 goes = not entry.origin and not entry.moved and not item.part
@@ -194,18 +197,11 @@ class Selection:
                 wanted.add(entry)
 
 
-def _key(entry: Entry) -> Key:
-    return entry.source.id, entry.item.conversation or ""
-
-
 def _parents(entry: Entry) -> Iterator[str]:
-    try:
-        rows: Iterable[Row] = entry.origin.store.rows(entry.stored) if entry.origin and entry.stored else ()
-    except DamagedStore:
-        return
-    for row in rows:
-        if isinstance(parent := row.values.get(entry.fixes.parents.get(row.table, "")), str):
-            yield parent
+    with suppress(DamagedStore):  # reported when it is restored
+        for row in entry.rows():
+            if isinstance(parent := row.values.get(fixes_of(entry).parents.get(row.table, "")), str):
+                yield parent
 
 
 def _folders_above(path: str) -> Iterator[str]:

@@ -7,13 +7,12 @@ from backup.store import SCHEMA, Kind
 from restore.entry import Entry, grouped
 from restore.files.content import Content, of_bytes
 from restore.files.decide import CONVERSATION_DIFFERS, FileTask, decide_together, is_disputed, plan_file
-from restore.fixes import matches
+from restore.fixes import fixes_of, matches
 from restore.paths.mapping import is_folder
-from restore.records import Action, RestoreRequest
-from restore.rows.databases import FAULTS, DatabaseTask, plan_database, why
+from restore.plan.selection import identity_of
+from restore.records import ITEM_ERRORS, Action, Cause, Reason, RestoreRequest, reason_for
+from restore.rows.databases import DatabaseTask, plan_database
 from restore.rows.merge import RowsTask
-
-NO_PROJECT = "its project's folder is not here"
 
 _SECOND, _DAY = 10**9, 86400 * 10**9
 _LATEST = 2**62
@@ -22,26 +21,23 @@ _LATEST = 2**62
 class Tasks:
     def __init__(self, entries: Sequence[Entry], request: RestoreRequest) -> None:
         self._entries, self._request = entries, request
-        files = grouped(
-            (entry for entry in entries if not entry.item.part), lambda e: (e.source.id, e.item.conversation)
-        )
-        self._unplanned = {(group[0].source.id, group[0].item.conversation): group for group in files}
-        self._planned: dict[tuple[str, str | None], list[FileTask]] = {}
+        files = grouped((entry for entry in entries if not entry.item.part), lambda entry: entry.key)
+        self._unplanned = {group[0].key: group for group in files}
+        self._planned: dict[tuple[str, str], list[FileTask]] = {}
 
     def files(self) -> list[FileTask]:
         for key in list(self._unplanned):
-            self._of(*key)
+            self._files_of(*key)
         tasks = [task for tasks in self._planned.values() for task in tasks]
-        _spare_what_stays(tasks)
+        _keep_copies_in_use(tasks)
         _set_times(tasks)
         return tasks
 
     def databases(self) -> Iterator[DatabaseTask]:
         for entries in grouped((entry for entry in self._entries if entry.item.part), lambda entry: entry.location):
             task = DatabaseTask(entries[0], [entry for entry in entries if entry.item.part == SCHEMA])
-            rows = sorted(
-                (one for one in entries if one.item.part != SCHEMA), key=lambda one: bool(one.item.conversation)
-            )
+            rows = [entry for entry in entries if entry.item.part != SCHEMA]
+            rows.sort(key=lambda entry: bool(entry.item.conversation))  # conversations refer to the shared rows
             for copies in grouped(rows, lambda entry: entry.item.conversation):
                 task.parts += self._rows_tasks(copies)
             if task.parts:
@@ -49,14 +45,14 @@ class Tasks:
                 yield task
 
     def contents(self, source: str, conversation: str) -> dict[str, Content]:
-        """Also those that fail for now: a later run then has only the file to add."""
-        tasks = self._of(source, conversation)
+        """Files that fail are included, so that what refers to them is right once a later run adds them."""
+        tasks = self._files_of(source, conversation)
         return {task.entry.path: task.content for task in tasks if task.action != Action.KEEP or task.seen}
 
-    def _of(self, source: str, conversation: str | None) -> list[FileTask]:
+    def _files_of(self, source: str, conversation: str) -> list[FileTask]:
         """Planned when first asked for, since one conversation's bytes may depend on another's."""
         if entries := self._unplanned.pop(key := (source, conversation), None):
-            self._planned[key] = list(map(self._file_task, grouped(entries, lambda entry: entry.identity)))
+            self._planned[key] = list(map(self._file_task, grouped(entries, identity_of)))
             if conversation:
                 decide_together(self._planned[key])
         return self._planned.get(key, [])
@@ -69,15 +65,15 @@ class Tasks:
         first, request = copies[0], self._request
         root = first.source.root(first.item.slot)
         if root and root.in_projects and not request.target and not is_folder(first.root):
-            return FileTask(first, of_bytes(b""), Action.WAIT, None, NO_PROJECT)
+            return FileTask(first, of_bytes(b""), Action.WAIT, None, Reason(Cause.NO_PROJECT))
         try:
             return plan_file(copies, overwrite=request.overwrite, exact=bool(request.target))
-        except FAULTS as error:
-            return FileTask(first, of_bytes(b""), Action.FAIL, None, why(error))
+        except ITEM_ERRORS as error:
+            return FileTask(first, of_bytes(b""), Action.FAIL, None, reason_for(error))
 
     def _rows_tasks(self, copies: Sequence[Entry]) -> Iterator[RowsTask]:
         conversation = copies[0].item.conversation
-        files = self._of(copies[0].source.id, conversation) if conversation else []
+        files = self._files_of(copies[0].source.id, conversation) if conversation else []
         stored, present = [one for one in copies if one.origin], next((one for one in copies if not one.origin), None)
         if stored and is_disputed(files):
             yield RowsTask(stored, None, Action.KEEP, CONVERSATION_DIFFERS)
@@ -97,13 +93,13 @@ def _common_path(copies: Sequence[Entry]) -> str:
     return next((path for path in stored if path in present), (present or there or stored)[0])
 
 
-def _spare_what_stays(tasks: Sequence[FileTask]) -> None:
-    """A file that one project takes along may be in use by another that stays."""
+def _keep_copies_in_use(tasks: Sequence[FileTask]) -> None:
+    """A file that moves with one project stays in its old place too, if another project uses it there."""
     staying = {task.entry.location for task in tasks}
     for task in tasks:
         task.leftovers = [leftover for leftover in task.leftovers if leftover[0] not in staying]
         if task.leftovers and task.action in (Action.SAME, Action.KEEP):
-            task.action, task.only_tidies = Action.MOVE, True
+            task.action, task.only_removes = Action.MOVE, True
 
 
 def _set_times(tasks: Sequence[FileTask]) -> None:
@@ -114,9 +110,9 @@ def _set_times(tasks: Sequence[FileTask]) -> None:
         merged_at = task.seen[1] if task.seen and task.action == Action.MERGE else 0
         task.mtime_ns = min(max(entry.item.mtime_ns, merged_at), _LATEST)
         is_history = entry.origin and entry.item.kind == Kind.HISTORY
-        if is_history and task.action.changes and matches(entry.fixes.swept, entry.path):
+        if is_history and task.action.changes and matches(fixes_of(entry).swept, entry.path):
             swept.append(task)
     for group in grouped(swept, lambda task: task.entry.source.id):
         step = min(_SECOND, _DAY // len(group))
         for rank, task in enumerate(sorted(group, key=lambda task: -task.mtime_ns), 1):
-            task.mtime_ns = int(task.entry.scene.now) * _SECOND - rank * step
+            task.mtime_ns = int(task.entry.planning.now) * _SECOND - rank * step

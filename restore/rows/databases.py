@@ -9,20 +9,19 @@ from pathlib import Path
 
 from backup.agents.databases import OpenMode, connect
 from backup.agents.declaration import Database
-from backup.errors import reason_of
 from backup.files import sync_folder
 from backup.store import SHARED, DamagedStore, Row
 from backup.system import sync_file
 from restore.entry import Entry
+from restore.fixes import fixes_of
 from restore.paths.destinations import check_no_link, check_path
-from restore.records import Action, Refused, RestoreRequest
+from restore.records import ITEM_ERRORS, Action, Cause, Reason, Refused, RestoreRequest, reason_for
 from restore.rows import schema, sql
-from restore.rows.merge import ROWS_DIFFER, Merger, RowsTask
+from restore.rows.merge import Merger, RowsTask
 from restore.undo.journal import Journal, RowsRecord
-from restore.undo.row_changes import rows_changed
+from restore.undo.row_changes import records_of
 
-FAULTS = (Refused, DamagedStore, OSError, sqlite3.Error, OverflowError, UnicodeError)
-NO_DATABASE = "the agent has not made its database yet"
+NO_DATABASE = Reason(Cause.NO_DATABASE)
 
 
 @dataclass(slots=True, eq=False)
@@ -42,25 +41,19 @@ class DatabaseTask:
     def changing(self) -> list[RowsTask]:
         return [part for part in self.parts if part.action.changes]
 
-    def merger(self, db: sqlite3.Connection, request: RestoreRequest) -> Merger:
+    def merger(self, db: sqlite3.Connection) -> Merger:
         shared = [entry for part in self.parts for entry in part.stored if entry.item.part == SHARED]
-        merger = Merger(db, self.declared, request, shared, self.is_new)
+        merger = Merger(db, self.declared, self.entry.planning.request, shared, self.is_new)
         merger.missing_tables = self.missing_tables
         return merger
 
     def schema_rows(self) -> list[Row]:
-        newest = max(self.schemas, key=lambda entry: entry.item.mtime_ns)
-        assert newest.origin and newest.stored
-        return newest.origin.store.rows(newest.stored)
-
-
-def why(error: Exception) -> str:
-    return f"the store is damaged: {error.damage.reason}" if isinstance(error, DamagedStore) else reason_of(error)
+        return max(self.schemas, key=lambda entry: entry.item.mtime_ns).rows()
 
 
 def fail(parts: Iterable[RowsTask], error: Exception) -> None:
     for part in parts:
-        part.action, part.reason = Action.FAIL, why(error)
+        part.action, part.reason = Action.FAIL, reason_for(error)
 
 
 def plan_database(task: DatabaseTask, request: RestoreRequest) -> None:
@@ -73,7 +66,7 @@ def plan_database(task: DatabaseTask, request: RestoreRequest) -> None:
         check_path(entry.path)
         if sql.exists(entry.location):
             with closing(sql.open_to_read(entry.location)) as db:
-                _compare(task.merger(db, request), parts)
+                _compare(task.merger(db), parts)
         elif task.schemas and (task.declared.creatable or request.target):
             task.is_new = True
             schema.check(task.schema_rows(), task.declared)
@@ -82,22 +75,20 @@ def plan_database(task: DatabaseTask, request: RestoreRequest) -> None:
                 part.action, part.reason = Action.WAIT, NO_DATABASE
         if task.changing:
             check_no_link(entry.root, entry.path)
-    except FAULTS as error:
+    except ITEM_ERRORS as error:
         if sql.is_busy(error):
             raise sql.Busy(entry.source.name, entry.location) from None
         fail(task.changing, error)
 
 
-def merge_into(
-    db: sqlite3.Connection, task: DatabaseTask, request: RestoreRequest, journal: Journal, tick: Callable[[int], None]
-) -> None:
-    """`db` holds the write lock. The journal comes first: an undo can tell whether the commit followed."""
+def merge_into(db: sqlite3.Connection, task: DatabaseTask, journal: Journal, tick: Callable[[int], None]) -> None:
+    """`db` holds the write lock. The journal is written first, since an undo can tell whether the commit followed."""
     with journal.together() as note:
-        note(_merge(db, task, request, tick))
+        note(_merge(db, task, tick))
     db.execute("COMMIT")
 
 
-def create(task: DatabaseTask, request: RestoreRequest, journal: Journal, tick: Callable[[int], None]) -> None:
+def create(task: DatabaseTask, journal: Journal, tick: Callable[[int], None]) -> None:
     entry = task.entry
     draft = journal.draft_for(entry.location)
     try:
@@ -105,7 +96,7 @@ def create(task: DatabaseTask, request: RestoreRequest, journal: Journal, tick: 
         with journal.together() as note:
             db = connect(os.fspath(draft), OpenMode.WRITE)
             with closing(db), schema.creating(db, task.schema_rows(), task.declared):
-                note(_merge(db, task, request, tick))
+                note(_merge(db, task, tick))
             # Unlike a transcript's, a database's loss in a power cut would stop its agent from starting.
             with open(draft, "r+b") as file:
                 sync_file(file.fileno())
@@ -124,16 +115,13 @@ def create(task: DatabaseTask, request: RestoreRequest, journal: Journal, tick: 
 def _compare(merger: Merger, parts: Sequence[RowsTask]) -> None:
     for part in parts:
         try:
-            part.action = Action.WRITE if merger.lacks(part) else merger.difference(part).action
-            part.reason = ROWS_DIFFER if part.action == Action.KEEP else ""
+            part.decide(Action.WRITE if merger.lacks(part) else merger.difference(part).action)
         except (Refused, DamagedStore, OverflowError, UnicodeError) as error:
             fail([part], error)
 
 
-def _merge(
-    db: sqlite3.Connection, task: DatabaseTask, request: RestoreRequest, tick: Callable[[int], None]
-) -> Iterator[RowsRecord]:
-    merger, parts = task.merger(db, request), task.changing
+def _merge(db: sqlite3.Connection, task: DatabaseTask, tick: Callable[[int], None]) -> Iterator[RowsRecord]:
+    merger, parts = task.merger(db), task.changing
     shapes = sql.Shapes(db)
     while parts:
         # A conversation's rows may refer to another's, so those that a constraint stopped get another turn.
@@ -147,7 +135,7 @@ def _merge(
                 stopped[part] = error.with_traceback(None)
             db.execute("RELEASE conversation")
             tick(part.entry.item.size)
-        again = [part for part, error in stopped.items() if "FOREIGN KEY" in str(error)]
+        again = [part for part, error in stopped.items() if sql.error_name(error) == "SQLITE_CONSTRAINT_FOREIGNKEY"]
         parts = again if len(stopped) < len(parts) else []
         for part in stopped.keys() - set(parts):
             fail([part], stopped[part])
@@ -155,10 +143,9 @@ def _merge(
 
 def _merge_part(shapes: sql.Shapes, merger: Merger, task: DatabaseTask, part: RowsTask) -> list[RowsRecord]:
     entry, difference = part.entry, merger.difference(part)
-    part.action = difference.action
-    part.reason = ROWS_DIFFER if part.action == Action.KEEP else ""
+    part.decide(difference.action)
     if not (written := merger.writer.write(entry, difference.changes)):
         return []
     if conversation := entry.item.conversation:
-        entry.fixes.reindex(shapes.db, conversation)
-    return rows_changed(shapes, entry.source.id, entry.location, task.declared, conversation, written)
+        fixes_of(entry).reindex(shapes.db, conversation)
+    return records_of(shapes, entry, task.declared, written)

@@ -12,33 +12,34 @@ from backup.agents.declaration import Database, Table
 from backup.id_collisions import stem_of, suffix_of
 from backup.store import ROWS, DamagedStore
 from restore.entry import Entry, grouped
+from restore.fixes import fixes_of
 from restore.rows import sql
 
 
-class _Copy(NamedTuple):
+class _StoredCopy(NamedTuple):
     entry: Entry
     id: str  # as stored
-    suffix: str  # stands for its birth
+    suffix: str  # a hash of the columns that tell when it began
     updated: str
 
 
 def with_own_ids(entries: Sequence[Entry]) -> list[Entry]:
-    """One whose id another has here gets a suffix. That follows from its birth, so a repeat finds it again."""
-    counted = (entry for entry in entries if entry.fixes.born and entry.item.part == ROWS)
+    """Add a suffix to each id that another conversation has here. A repeat derives the same suffix."""
+    counted = (entry for entry in entries if fixes_of(entry).born and entry.item.part == ROWS)
     outdated: set[Entry] = set()
     for in_database in grouped(counted, lambda entry: entry.location):
         ids_here = _ids_here(in_database[0])
-        for namesakes in grouped(in_database, lambda entry: stem_of(entry.item.conversation or "")):
-            ids = ids_here[stem_of(namesakes[0].item.conversation or "")]
-            if ids or len(namesakes) > 1:
-                outdated.update(_name(namesakes, ids))
+        for colliding in grouped(in_database, lambda entry: stem_of(entry.item.conversation or "")):
+            ids = ids_here[stem_of(colliding[0].item.conversation or "")]
+            if ids or len(colliding) > 1:
+                outdated.update(_assign_ids(colliding, ids))
     return [entry for entry in entries if entry not in outdated]
 
 
-def _name(namesakes: Sequence[Entry], ids: dict[str, str]) -> list[Entry]:
-    """Returns the copies that a later one under another id stands for: rows under two ids cannot be merged."""
+def _assign_ids(colliding: Sequence[Entry], ids: dict[str, str]) -> list[Entry]:
+    """Returns older copies that were stored under another id, as rows under two ids cannot be merged."""
     outdated: list[Entry] = []
-    own_first = sorted(namesakes, key=lambda entry: bool(entry.origin and entry.origin.foreign))
+    own_first = sorted(colliding, key=lambda entry: entry.is_foreign)
     for copies in grouped(filter(None, map(_copy, own_first)), lambda copy: copy.suffix):
         first, latest = copies[0], max(copies, key=lambda copy: copy.updated)
         id = ids.setdefault(first.suffix, stem_of(first.id) + first.suffix if first.id in ids.values() else first.id)
@@ -49,11 +50,11 @@ def _name(namesakes: Sequence[Entry], ids: dict[str, str]) -> list[Entry]:
 
 
 def _ids_here(entry: Entry) -> defaultdict[str, dict[str, str]]:
-    """By stem and suffix."""
+    """The ids in the database here, by their stem and then by their suffix."""
     found: defaultdict[str, dict[str, str]] = defaultdict(dict)
     table = _main_table(entry)
     if sql.exists(entry.location):
-        # One that cannot be read is named when its rows are planned.
+        # One that cannot be read is reported when its rows are planned.
         with suppress(OSError, sqlite3.Error), closing(sql.open_to_read(entry.location)) as db:
             shape = sql.Shape(db, table)
             for values in shape.find({}) if shape.owner else ():
@@ -62,14 +63,13 @@ def _ids_here(entry: Entry) -> defaultdict[str, dict[str, str]]:
     return found
 
 
-def _copy(entry: Entry) -> _Copy | None:
-    assert entry.origin and entry.stored
+def _copy(entry: Entry) -> _StoredCopy | None:
     table = _main_table(entry)
-    with suppress(DamagedStore):  # named when it is restored
-        for row in entry.origin.store.rows(entry.stored):
+    with suppress(DamagedStore):  # reported when it is restored
+        for row in entry.rows():
             if row.table == table.name:
                 updated = str(row.values.get(table.updated or ""))
-                return _Copy(entry, entry.item.conversation or "", _suffix(entry, table, row.values), updated)
+                return _StoredCopy(entry, entry.item.conversation or "", _suffix(entry, table, row.values), updated)
     return None
 
 
@@ -79,4 +79,4 @@ def _main_table(entry: Entry) -> Table:
 
 
 def _suffix(entry: Entry, table: Table, values: sql.Values) -> str:
-    return suffix_of([values.get(column) for column in entry.fixes.born[table.name]])
+    return suffix_of([values.get(column) for column in fixes_of(entry).born[table.name]])

@@ -9,11 +9,10 @@ from functools import cache
 from backup.agents.declaration import Database, Table
 from backup.store import Row, Value
 from restore.entry import Entry
-from restore.records import Action, Refused, RestoreRequest
+from restore.fixes import fixes_of
+from restore.records import Action, Cause, Reason, Refused, RestoreRequest
 from restore.rows.sql import Shape, Values
 from restore.rows.writer import Batch, RowChange, RowWriter
-
-ROWS_DIFFER = "its rows differ from the stored ones"
 
 
 @dataclass(slots=True, eq=False)
@@ -23,19 +22,20 @@ class RowsTask:
     stored: list[Entry]
     present: Entry | None  # what the database has, where that may have to move
     action: Action = Action.WRITE
-    reason: str = ""
+    reason: Reason | None = None
     files_change: bool = False
 
     @property
     def entry(self) -> Entry:
         return self.stored[0] if self.stored else self.present  # type: ignore[return-value]
 
+    def decide(self, action: Action) -> None:
+        self.action, self.reason = action, Reason(Cause.ROWS_DIFFER) if action == Action.KEEP else None
+
 
 @dataclass(slots=True)
 class Difference:
-    changes: list[RowChange | Batch] = field(
-        default_factory=list
-    )  # also those that change nothing, for the sake of order
+    changes: list[RowChange | Batch] = field(default_factory=list)  # unchanged rows too, to keep the order
     actions: set[Action] = field(default_factory=set)
     is_new: bool = True
 
@@ -78,49 +78,52 @@ class Merger:
         if (lead := self._lead(task.entry, wanted)) is None:
             wanted, lead, found.actions = {}, 0, {Action.KEEP}
         for name, shape in self._shapes.items():
-            rows, mends = wanted.get(name, []), task.present and name in task.present.fixes.columns
+            rows, has_paths = wanted.get(name, []), task.present and name in fixes_of(task.present).columns
             if rows and not shape.columns:
                 self.missing_tables.add(name)
             elif rows and conversation and shape.owner and not shape.has({shape.owner: conversation}):
                 if self._adds_rows(task, lead):
                     found.changes.append(Batch(shape, list(map(shape.fitted, _in_order(shape, rows)))))
                     found.actions.add(Action.WRITE)
-            elif rows or (mends and shape.columns):
+            elif rows or (has_paths and shape.columns):
                 for stored, present in self._paired(shape, rows, conversation):
                     self._decide(task, shape, stored, present, lead, found)
         return found
 
     def _wanted(self, entries: Sequence[Entry]) -> dict[str, list[Values]]:
         """The stored rows, mapped. Where machines differ, the one that had the conversation last decides."""
-        copies = [(entry, entry.origin.store.rows(entry.stored)) for entry in entries if entry.origin and entry.stored]
+        copies = [(entry, entry.rows()) for entry in entries]
         if len(copies) > 1:
             copies.sort(key=lambda copy: self._last_change(copy[1]), reverse=True)
             births = [self._births(entry, rows) for entry, rows in copies]
             if any(birth != births[0] for birth in births):
-                raise Refused("several machines have a different conversation of this id; choose one with --machine")
+                raise Refused(cause=Cause.AMBIGUOUS_ID)
         wanted: defaultdict[str, list[Values]] = defaultdict(list)
         seen: set[tuple[object, ...]] = set()
         for entry, rows in copies:
+            fixes = fixes_of(entry)
             for row in rows:
-                if len(copies) > 1 and ((row.table, row.key) in seen or seen.add((row.table, row.key))):  # type: ignore[func-returns-value]
-                    continue
-                if self._comes_back(row) and (values := self._fitted(entry, row)):
-                    wanted[row.table].append(values)
+                if len(copies) > 1:
+                    if (row.table, row.key) in seen:
+                        continue
+                    seen.add((row.table, row.key))
+                if self._comes_back(row) and self._is_restored(entry, row) and row.values:
+                    wanted[row.table].append(fixes.row(entry, row.table, row.values))
         if copies and copies[0][0].item.conversation:
-            copies[0][0].fixes.complete(copies[0][0], wanted)
+            fixes_of(copies[0][0]).complete(copies[0][0], wanted)
         return wanted
 
     def _comes_back(self, row: Row) -> bool:
         return not row.deleted or self._request.deleted or (row.wipe and not self._request.skip_gone)
 
-    def _fitted(self, entry: Entry, row: Row) -> Values | None:
+    def _is_restored(self, entry: Entry, row: Row) -> bool:
         if (shape := self._shapes.get(row.table)) is None:
             if not any(table.name == row.table for table in entry.rule.tables):  # type: ignore[union-attr]
                 raise Refused(f"it has rows of {row.table}, a table that is not backed up for this agent")
-            return None
+            return False
         if shape.declared.only and not _is_allowed(shape.declared, row.values.get(shape.declared.only_column)):
             raise Refused(f"it has a row of {row.table} that is not backed up for this agent")
-        return entry.fixes.row(entry, row.table, row.values)
+        return True
 
     def _births(self, entry: Entry, rows: Sequence[Row]) -> list[list[Value]]:
         return [
@@ -132,7 +135,7 @@ class Merger:
         return max((_time(row.values.get(columns.get(row.table, ""))) for row in rows), default=_time(None))
 
     def _lead(self, entry: Entry, wanted: dict[str, list[Values]]) -> int | None:
-        """Above 0 if the stored conversation changed last, below 0 if the one here did, None if they are two."""
+        """Above 0 if the stored conversation changed last, below 0 if the one here did. None for two of one id."""
         for shape in self._main:
             if shape.owner and (rows := wanted.get(shape.declared.name)):
                 for present in shape.find({shape.owner: entry.item.conversation}):
@@ -144,7 +147,7 @@ class Merger:
     def _paired(
         self, shape: Shape, rows: list[Values], conversation: str | None
     ) -> Iterator[tuple[Values | None, Values | None]]:
-        """Each stored row with the one here that answers to it, and then the conversation's other rows here."""
+        """Each stored row with the one here that has its key, and then the conversation's other rows here."""
         table = shape.declared
         common = [name for name in shape.columns if name not in table.reassigned and (not rows or name in rows[0])]
         key = next((key for key in (table.key, shape.primary) if key and set(key) <= set(common)), tuple(common))
@@ -174,10 +177,10 @@ class Merger:
                 found.actions.add(Action.WRITE)
             return
         found.is_new = False
-        values = task.present.fixes.row(task.present, table.name, old) if task.present else old
+        values = fixes_of(task.present).row(task.present, table.name, old) if task.present else old
         if values != old:
             found.actions.add(Action.MOVE)
-        if stored and table.name not in task.entry.fixes.own_tables:
+        if stored and table.name not in fixes_of(task.entry).own_tables:
             theirs = {name: value for name, value in stored.items() if name not in table.reassigned}
             if any(values[name] != value for name, value in theirs.items()):
                 newer = _newer(table, stored, old) or lead
@@ -190,16 +193,16 @@ class Merger:
 
     def _adds_rows(self, task: RowsTask, lead: int) -> bool:
         """A row that this machine had, and that its conversation went on without, was deleted by the agent."""
-        is_foreign = any(entry.origin and entry.origin.foreign for entry in task.stored)
+        is_foreign = any(entry.is_foreign for entry in task.stored)
         return lead >= 0 or is_foreign or task.files_change or self._request.deleted or self._request.overwrite
 
     def _shared_rows(self) -> dict[str, list[Values]]:
         """Deleted ones too: a conversation that comes back may refer to them."""
         found = defaultdict(list)
         for entry in self._shared:
-            for row in entry.origin.store.rows(entry.stored) if entry.origin and entry.stored else ():
-                if values := self._fitted(entry, row):
-                    found[row.table].append(values)
+            for row in entry.rows():
+                if self._is_restored(entry, row) and row.values:
+                    found[row.table].append(fixes_of(entry).row(entry, row.table, row.values))
         return found
 
 
@@ -209,13 +212,12 @@ def _in_order(shape: Shape, rows: list[Values]) -> list[Values]:
 
 
 def _birth(entry: Entry, shape: Shape, values: Values) -> list[Value]:
-    return [values.get(column) for column in entry.fixes.born.get(shape.declared.name, ())]
+    return [values.get(column) for column in fixes_of(entry).born.get(shape.declared.name, ())]
 
 
 def _is_allowed(table: Table, key: Value) -> bool:
-    return isinstance(key, str) and any(
-        key.startswith(one[:-1]) if one[-1] == "*" else key == one for one in table.only
-    )
+    prefixes = tuple(one[:-1] for one in table.only if one.endswith("*"))
+    return isinstance(key, str) and (key in table.only or key.startswith(prefixes))
 
 
 def _newer(table: Table, stored: Values, present: Values) -> int | None:

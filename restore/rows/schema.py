@@ -2,8 +2,8 @@
 
 import re
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 
 from backup.agents.declaration import Database, Table
 from backup.store import Row
@@ -28,12 +28,8 @@ _BY_MODULES = {*_DEFINING, *_WRITING, sqlite3.SQLITE_SELECT, sqlite3.SQLITE_PRAG
 
 def check(rows: Sequence[Row], declared: Database) -> None:
     """Raises Refused unless the whole schema can be made."""
-    db = sqlite3.connect(":memory:", isolation_level=None)
-    try:
-        with creating(db, rows, declared):
-            pass
-    finally:
-        db.close()
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as db, creating(db, rows, declared):
+        pass
 
 
 @contextmanager
@@ -75,30 +71,29 @@ def _kind(statement: str) -> str:
 
 
 def _define(db: sqlite3.Connection, statement: str) -> None:
-    db.set_authorizer(_authorizer())
-    try:
-        db.execute(statement)  # which takes one statement only
-    except (sqlite3.Error, ValueError) as error:
-        forbidden = "authoriz" in str(error) or "one statement" in str(error)
-        raise _refusal(statement, "does more than define a schema" if forbidden else f"fails ({error})") from None
-    finally:
-        db.set_authorizer(None)
-
-
-def _authorizer() -> Callable[..., int]:
-    in_module = False
+    in_module = denied = False
 
     def authorize(action: int, subject: str | None, detail: str | None, database: str | None, _: object) -> int:
-        nonlocal in_module
+        nonlocal in_module, denied
         if action == sqlite3.SQLITE_CREATE_VTABLE:
             allowed = in_module = str(detail).lower() in _MODULES
         elif in_module:
             allowed = action in _BY_MODULES
         else:
             allowed = action in _DEFINING or (action in _WRITING and subject == "sqlite_master")
-        return sqlite3.SQLITE_OK if allowed and database in (None, "main") else sqlite3.SQLITE_DENY
+        if allowed and database in (None, "main"):
+            return sqlite3.SQLITE_OK
+        denied = True
+        return sqlite3.SQLITE_DENY
 
-    return authorize
+    db.set_authorizer(authorize)
+    try:
+        db.execute(statement)
+    except (sqlite3.Error, ValueError) as error:
+        forbidden = denied or isinstance(error, sqlite3.ProgrammingError)  # which a second statement raises
+        raise _refusal(statement, "does more than define a schema" if forbidden else f"fails ({error})") from None
+    finally:
+        db.set_authorizer(None)
 
 
 def _refusal(statement: str, fault: str) -> Refused:

@@ -33,9 +33,8 @@ class Reference(NamedTuple):
 
 def exists(path: str) -> bool:
     """An empty file is no database, unless its log holds one."""
-    return any(os.path.isfile(file) and os.path.getsize(file) for file in (path, f"{path}-wal")) and os.path.isfile(
-        path
-    )
+    has_bytes = any(os.path.isfile(file) and os.path.getsize(file) for file in (path, f"{path}-wal"))
+    return has_bytes and os.path.isfile(path)
 
 
 def open_to_read(path: str) -> sqlite3.Connection:
@@ -57,8 +56,12 @@ def open_to_write(path: str, agent: str) -> sqlite3.Connection:
     return db
 
 
+def error_name(error: Exception) -> str:
+    return getattr(error, "sqlite_errorname", "")
+
+
 def is_busy(error: Exception) -> bool:
-    return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED"))
+    return error_name(error).startswith(("SQLITE_BUSY", "SQLITE_LOCKED"))
 
 
 def run(db: sqlite3.Connection, statement: Sequence[str], values: Sequence[Value]) -> sqlite3.Cursor:
@@ -140,7 +143,7 @@ class Shape:
         return self.insert_all(tuple(values), [values])[0]
 
     def insert_all(self, columns: tuple[str, ...], rows: Sequence[Values]) -> list[list[Value]]:
-        """Many rows to a statement: each statement waits its turn beside the threads that write files."""
+        """Inserts many rows with each statement, since each one competes for the GIL with the file writers."""
         addresses: list[list[Value]] = []
         start = 0
         while start < len(rows):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from backup.store import Value
 from restore.entry import Entry
+from restore.fixes import fixes_of
 from restore.rows.sql import Reference, Shape, Values
 
 
@@ -35,9 +36,8 @@ class RowWriter:
         self, shapes: Mapping[str, Shape], shared: Callable[[], dict[str, list[Values]]], is_new: bool
     ) -> None:
         self._shapes, self._shared, self._is_new = shapes, shared, is_new
-        unowned = {
-            name for name, one in shapes.items() if not one.declared.conversation and not one.declared.conversation_sql
-        }
+        tables = (shape.declared for shape in shapes.values())
+        unowned = {table.name for table in tables if not table.conversation and not table.conversation_sql}
         self._references = {
             name: [one for one in shape.references() if one.table in unowned] for name, shape in shapes.items()
         }
@@ -84,7 +84,7 @@ class RowWriter:
             for key, referrer in {tuple(map(row.get, reference.columns)): row for row in rows}.items():
                 if None in key or reference.table == table or shape.has(dict(zip(reference.theirs, key, strict=True))):
                     continue
-                found = self._stored(reference, key) or entry.fixes.missing_row(entry, reference.table, referrer)
+                found = self._stored(reference, key) or fixes_of(entry).missing_row(entry, reference.table, referrer)
                 if row := shape.fitted(found or {}):
                     yield from self._referred_to(entry, reference.table, [row])
                     yield Written(reference.table, shape.insert(row), None)

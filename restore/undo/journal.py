@@ -30,11 +30,11 @@ KEPT_DAYS = 30  # the last one is kept however old
 _FILE = "journal.jsonl"
 
 
-class _Record(msgspec.Struct, frozen=True, tag=True, omit_defaults=True):
+class _JournalLine(msgspec.Struct, frozen=True, tag=True, omit_defaults=True):
     pass
 
 
-class Started(_Record, frozen=True):
+class Started(_JournalLine, frozen=True):
     version: int
     drafts: str  # how the names of its temporary files start
     folders: list[str]  # where it may write
@@ -42,7 +42,7 @@ class Started(_Record, frozen=True):
     placements: Placements
 
 
-class FileRecord(_Record, frozen=True):
+class FileRecord(_JournalLine, frozen=True):
     source: str
     conversation: str | None
     root: str
@@ -52,7 +52,7 @@ class FileRecord(_Record, frozen=True):
     is_database: bool = False
 
 
-class RowsRecord(_Record, frozen=True):
+class RowsRecord(_JournalLine, frozen=True):
     source: str
     conversation: str | None
     path: str
@@ -61,7 +61,7 @@ class RowsRecord(_Record, frozen=True):
     after: str  # a fingerprint
 
 
-class Finished(_Record, frozen=True):
+class Finished(_JournalLine, frozen=True):
     pass
 
 
@@ -84,6 +84,13 @@ def journals(context: Context) -> list[Path]:
     return sorted(path.parent for path in undo_folder(context).glob(f"[0-9]*/{_FILE}"))
 
 
+def discard_all(context: Context) -> None:
+    """Delete every journal and undo copy."""
+    if undo_folder(context).exists():
+        with sole_restore(context):
+            remove_tree(undo_folder(context))
+
+
 def read_journal(folder: Path) -> list[Record]:
     records: list[Record] = []
     with open(folder / _FILE, "rb") as lines:
@@ -102,10 +109,10 @@ def is_unfinished(folder: Path) -> bool:
 
 
 def remove_drafts(records: Iterable[Record]) -> None:
-    for record in records:
-        for folder in record.folders if isinstance(record, Started) else ():
+    for start in (record for record in records if isinstance(record, Started)):
+        for folder in start.folders:
             with suppress(OSError):
-                for draft in Path(folder).glob(f"{record.drafts}*.tmp"):  # type: ignore[union-attr]
+                for draft in Path(folder).glob(f"{start.drafts}*.tmp"):
                     draft.unlink()
 
 
@@ -119,8 +126,8 @@ class Journal:
             numbers = [int(path.name) for path in undo_folder(context).glob("[0-9]" * 6)]
             self.folder = undo_folder(context) / f"{max(numbers, default=0) + 1:06d}"
         else:
-            remove_drafts(read_journal(folder := earlier.pop()))
-            self.folder = folder
+            self.folder = earlier.pop()
+            remove_drafts(read_journal(self.folder))
         self._old = [one for one in earlier if (one / _FILE).stat().st_mtime < time.time() - KEPT_DAYS * 86400]
         undo_folder(context).mkdir(exist_ok=True, mode=0o700)
         self.folder.mkdir(exist_ok=True, mode=0o700)
@@ -129,7 +136,7 @@ class Journal:
         self._run = os.urandom(4).hex()
         folders = sorted(set(folders))
         self._made = sorted({one for folder in folders for one in _missing(folder)})
-        self._file.write(b"\n")  # after a torn line
+        self._file.write(b"\n")  # ends the torn line that an interrupted restore may have left
         self.add(Started(VERSION, f".hansard-{self._run}-", folders, self._made, placements), durable=True)
         self._changes = 0
         sync_folder(self.folder)

@@ -8,20 +8,15 @@ from msgspec.structs import replace
 
 from backup.agents.declaration import Database
 from backup.store import Value
+from restore.entry import Entry
 from restore.rows.sql import Shape, Shapes, Values
 from restore.rows.writer import Written
 from restore.undo.journal import RowsRecord
 
 
-def rows_changed(
-    shapes: Shapes,
-    source: str,
-    path: str,
-    declared: Database,
-    conversation: str | None,
-    written: Sequence[Written],
-) -> list[RowsRecord]:
+def records_of(shapes: Shapes, entry: Entry, declared: Database, written: Sequence[Written]) -> list[RowsRecord]:
     """A conversation's rows are taken back together. Any other row stands alone, as others may come to need it."""
+    source, path, conversation = entry.source.id, entry.location, entry.item.conversation
     tables = {table.name: table for table in declared.tables}
     owners = {table.name: table.conversation for table in declared.tables if table.conversation}
     has_owners = any(table.conversation or table.conversation_sql for table in declared.tables)
@@ -37,20 +32,19 @@ def rows_changed(
 
 
 def fingerprint(shapes: Shapes, record: RowsRecord) -> str:
-    """Of the written rows, and of every other row of their conversation."""
-    queries: list[tuple[Shape, Values]] = [
-        (shapes[name], {one: record.conversation}) for name, one in record.owners.items()
-    ]
+    """A hash of the written rows, and of every other row of their conversation."""
+    queries: list[tuple[Shape, Values]] = []
+    queries += [(shapes[name], {owner: record.conversation}) for name, owner in record.owners.items()]
     for table, address, _ in record.rows:
         if table not in record.owners and len(address) == len(shapes[table].address):
-            queries.append((shapes[table], shapes[table].at(list(map(_unpacked, address)))))
+            queries.append((shapes[table], shapes[table].at(_address(address))))
     return hashlib.sha256(b"".join(shape.digest(where) for shape, where in queries if shape.columns)).hexdigest()
 
 
 def is_untouched(shapes: Shapes, record: RowsRecord) -> bool:
     """Whether the record's changes are absent: never committed, or taken back already."""
     for table, address, before in record.rows:
-        found = shapes[table].find(shapes[table].at(list(map(_unpacked, address)))) if shapes[table].columns else []
+        found = shapes[table].find(shapes[table].at(_address(address))) if shapes[table].columns else []
         if found and (before is None or any(found[0].get(name) != _unpacked(old) for name, old in before.items())):
             return False
     return True
@@ -61,10 +55,9 @@ def is_needed(shapes: Shapes, record: RowsRecord) -> bool:
     table, address, before = record.rows[0]
     if record.conversation or before is not None:
         return False
-    rows = (shape := shapes[table]).find(shape.at(list(map(_unpacked, address))))
-    others = [
-        shapes[name] for (name,) in shapes.db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
-    ]
+    rows = (shape := shapes[table]).find(shape.at(_address(address)))
+    names = shapes.db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+    others = [shapes[name] for (name,) in names]
     return any(
         other.has({column: row[theirs] for column, theirs in zip(link.columns, link.theirs, strict=True)})
         for other in others
@@ -77,9 +70,13 @@ def is_needed(shapes: Shapes, record: RowsRecord) -> bool:
 def take_back(shapes: Shapes, record: RowsRecord) -> None:
     for table, address, before in reversed(record.rows):
         if before is None:
-            shapes[table].delete(list(map(_unpacked, address)))
+            shapes[table].delete(_address(address))
         else:
-            shapes[table].update(list(map(_unpacked, address)), {name: _unpacked(old) for name, old in before.items()})
+            shapes[table].update(_address(address), {name: _unpacked(old) for name, old in before.items()})
+
+
+def _address(packed: list[Any]) -> list[Value]:
+    return list(map(_unpacked, packed))
 
 
 def _packed(value: Value) -> Any:

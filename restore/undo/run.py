@@ -9,8 +9,8 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from backup.context import Context
-from backup.errors import HansardError, reason_of
-from backup.files import remove_tree, replacing
+from backup.errors import HansardError
+from backup.files import replacing
 from backup.sources import all_sources
 from backup.system import remove_file
 from restore.files.content import of_file
@@ -18,25 +18,14 @@ from restore.files.decide import Signature, signature
 from restore.fixes import fixes_for, matches
 from restore.paths.destinations import check_no_link
 from restore.paths.projects import save_placements
-from restore.records import Refused, Undone
+from restore.records import Cause, Reason, Refused, Undone, reason_for
 from restore.rows import sql
 from restore.undo import row_changes
-from restore.undo.journal import (
-    FileRecord,
-    RowsRecord,
-    Started,
-    journals,
-    read_journal,
-    remove_drafts,
-    sole_restore,
-    undo_folder,
-)
+from restore.undo.journal import FileRecord, RowsRecord, Started, journals, read_journal, remove_drafts, sole_restore
 
 _Change = FileRecord | RowsRecord
 
-CHANGED = "it has changed since"
-_WITH_CONVERSATION = "its conversation has changed since"
-_NEEDED = "something newer needs it"
+_CHANGED, _NEEDED = Reason(Cause.CHANGED_SINCE), Reason(Cause.STILL_NEEDED)
 
 
 def undo_restore(context: Context, *, dry_run: bool = False) -> tuple[Undone, ...]:
@@ -57,18 +46,8 @@ def undo_restore(context: Context, *, dry_run: bool = False) -> tuple[Undone, ..
             if starts and not undo.reasons:
                 save_placements(context, starts[0].placements)
             if not undo.failed:
-                undo.retire()
+                undo.remove_journal()
         return undo.outcome()
-
-
-def discard_all(context: Context) -> int:
-    """Delete every journal and undo copy. Returns how many restores can no longer be undone."""
-    if not undo_folder(context).exists():
-        return 0
-    with sole_restore(context):
-        count = len(journals(context))
-        remove_tree(undo_folder(context))
-    return count
 
 
 class _Undo:
@@ -77,7 +56,7 @@ class _Undo:
         self._changes = list(reversed(changes))
         self._databases: dict[str, sql.Shapes] = {}
         self._pending: list[_Change] = []  # those that really were made
-        self.reasons: dict[int, str] = {}  # why some of them stay, by `id`
+        self.reasons: dict[int, Reason] = {}  # why some of them stay, by `id`
         self.failed = False
 
     def decide(self) -> None:
@@ -108,13 +87,11 @@ class _Undo:
                     self._fail(change, error)
                 rewritten[change.source].update(filter(None, [change.conversation]))
         for source, conversations in rewritten.items():
-            fixes_for(source).settle(self._context, (), conversations)
+            fixes_for(source).after_write(self._context, (), conversations)
 
-    def retire(self) -> None:
-        """The journal goes. A copy that was not put back may be the only one, so it stays."""
-        kept = {
-            change.saved for change in self._pending if isinstance(change, FileRecord) and id(change) in self.reasons
-        }
+    def remove_journal(self) -> None:
+        """A saved copy that was not put back may be the only one, so it stays."""
+        kept = {one.saved for one in self._pending if isinstance(one, FileRecord) and id(one) in self.reasons}
         for path in sorted(self._folder.iterdir(), key=lambda path: path.suffix != ".jsonl"):
             if path.name not in kept:
                 remove_file(path)
@@ -124,12 +101,12 @@ class _Undo:
     def outcome(self) -> tuple[Undone, ...]:
         found = []
         for change in reversed(self._pending):
-            reason = self.reasons.get(id(change), "")
-            if isinstance(change, FileRecord) and reason and change.saved:
-                reason += f"; what was there before is in {self._folder / change.saved}"
-            is_rows = isinstance(change, RowsRecord)
-            if not (reason == _NEEDED and (is_rows or change.is_database)):  # type: ignore[union-attr]
-                found.append(Undone(change.source, change.path, change.conversation, is_rows, reason))
+            reason = self.reasons.get(id(change))
+            file = change if isinstance(change, FileRecord) else None
+            saved = self._folder / file.saved if reason and file and file.saved else None
+            # A database, or a shared row, that stays for something newer is not worth a warning.
+            if reason != _NEEDED or saved or (file and not file.is_database):
+                found.append(Undone(change.source, change.path, change.conversation, not file, reason, saved))
         return tuple(dict.fromkeys(found))
 
     def _decide_files(self) -> None:
@@ -150,7 +127,7 @@ class _Undo:
             if now == change.after and not in_use:
                 states[change.path] = before
             else:
-                self.reasons[id(change)] = _NEEDED if change.is_database else CHANGED
+                self.reasons[id(change)] = _NEEDED if change.is_database else _CHANGED
 
     def _decide_rows(self, change: RowsRecord) -> None:
         try:
@@ -158,7 +135,7 @@ class _Undo:
                 return
             self._pending.append(change)
             if row_changes.fingerprint(shapes, change) != change.after:
-                self.reasons[id(change)] = CHANGED if change.conversation else _NEEDED
+                self.reasons[id(change)] = _CHANGED if change.conversation else _NEEDED
             elif change.conversation:
                 row_changes.take_back(shapes, change)
         except (sqlite3.Error, ValueError) as error:
@@ -189,7 +166,7 @@ class _Undo:
         kept = [(change.source, change.conversation) for change in self._pending if id(change) in self.reasons]
         for source, conversation in kept:
             for change in by_conversation.pop((source, conversation), ()) if conversation else ():
-                self.reasons.setdefault(id(change), _WITH_CONVERSATION)
+                self.reasons.setdefault(id(change), Reason(Cause.CONVERSATION_CHANGED_SINCE))
                 if isinstance(change, FileRecord) and os.path.isfile(change.path):
                     with suppress(OSError):
                         kept += ((source, one) for one in fixes_for(source).needs(change.path, of_file(change.path)))
@@ -230,7 +207,7 @@ class _Undo:
         return self._databases[change.path]
 
     def _fail(self, change: _Change, error: Exception) -> None:
-        self.reasons[id(change)], self.failed = reason_of(error), True
+        self.reasons[id(change)], self.failed = reason_for(error), True
 
 
 def _relative(change: FileRecord) -> str:

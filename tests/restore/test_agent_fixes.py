@@ -249,7 +249,7 @@ def test_minimax_codes_legacy_root_is_not_shelved_by_a_restore(home, grace, move
 
 
 def test_an_agent_without_known_fixes_is_restored_as_it_was_with_a_warning(home, grace, move, project, monkeypatch):
-    monkeypatch.setattr("restore.plan.entries.fixes_for", lambda source: NO_FIXES)
+    monkeypatch.setattr("restore.fixes.fixes_for", lambda source: NO_FIXES)
     (file,) = pi.add_conversation(home, project, turns(1)).files
     assert "may not list" in advice(move()())
     assert grace.read(file) == home.read(file)

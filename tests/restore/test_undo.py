@@ -6,7 +6,7 @@ import pytest
 
 from fixtures import agents, story
 from fixtures.agents import codex, gemini_cli, minimax_code, opencode
-from restore.undo.run import discard_all
+from restore.undo.journal import discard_all
 from tests.restore.helpers import OPENCODE, OPENCODE_TABLES, agents_files, turns
 
 # Dies without any clean-up, just before its Nth change to the home.

@@ -15,6 +15,7 @@ from hansard.web.pages.memory import changes, history_of
 from hansard.web.rendering import capital, link
 from hansard.web.state import Flash
 from hansard.web.visit import Visit
+from hansard.wording.restore import reason_text
 from hansard.wording.text import tilde
 from memory.versions import pick_version
 from restore.apply import apply_restore
@@ -75,4 +76,4 @@ def _obstacles(report: RestoreReport) -> tuple[str, ...]:
         return ()
     waiting = [f"{tilde(project.path)} is not here. Put the project back first." for project in report.waiting]
     reasons = [problem.reason for problem in report.problems] + [step.reason for step in report.steps if step.reason]
-    return tuple(waiting or dict.fromkeys(f"{capital(reason)}." for reason in reasons))
+    return tuple(waiting or dict.fromkeys(f"{capital(reason_text(reason))}." for reason in reasons))

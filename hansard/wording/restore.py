@@ -1,0 +1,63 @@
+"""A restore's reasons, advice and unmatched filters as words. A value's facts fill the gaps in order."""
+
+from backup.errors import HansardError, Problem
+from restore.records import Advice, Cause, Reason, RestoreReport, Topic, Undone
+
+_CAUSES = {
+    Cause.ERROR: "{}",
+    Cause.DIFFERS: "it differs from the stored one",
+    Cause.CONVERSATION_DIFFERS: "its conversation differs from the stored one",
+    Cause.ROWS_DIFFER: "its rows differ from the stored ones",
+    Cause.OTHER_MACHINE_DIFFERS: "machine {} has another form of it, which --machine picks",
+    Cause.OLD_COPY_DIFFERS: "a differing copy stays at {}",
+    Cause.NO_PROJECT: "its project's folder is not here",
+    Cause.NO_DATABASE: "the agent has not made its database yet",
+    Cause.NO_ROOT: "this machine has no folder like {}; name one with --map {}=FOLDER",
+    Cause.UNSET_VARIABLE: "it was found through {}, which is not set now; set it, or name a folder with --map",
+    Cause.LINK: "{} is a link, which is neither followed nor replaced; "
+    "`hansard restore --target DIR` writes it elsewhere",
+    Cause.CANNOT_ADAPT: "{}; --target writes it as it is",
+    Cause.AMBIGUOUS_ID: "several machines have a different conversation of this id; choose one with --machine",
+    Cause.CHANGED_SINCE: "it has changed since",
+    Cause.CONVERSATION_CHANGED_SINCE: "its conversation has changed since",
+    Cause.STILL_NEEDED: "something newer needs it",
+}
+_TOPICS = {
+    Topic.SEVERAL_CLONES: "{} has several clones here: {}. Choose one with --map.",
+    Topic.OLD_DATABASE: "{} is of an older version, and only --target restores it.",
+    Topic.START_AGENT: "Start {} once on {}, quit it, and run this command again.",
+    Topic.NEW_ID: "Conversation {} is {} here, as its id is another's.",
+    Topic.COUNTED_AS_GONE: "`search` and `status` still count restored conversations as gone, until the next backup.",
+    Topic.MAY_NOT_LIST: "{} may not list the conversations of a project that moved.",
+    Topic.SIGN_IN: "Sign in again, as logins are never backed up.",
+    Topic.RETENTION: "{}",
+    Topic.TORN_LINE: "The torn last line of {} is left out, or it would not open. --target keeps it.",
+    Topic.MISSING_TABLES: "{} has no table {}, so those rows are left out.",
+    Topic.KEEP_PUSHING: "To go on pushing there:",
+}
+
+
+def reason_text(reason: Reason | None) -> str:
+    return _CAUSES[reason.cause].format(*reason.facts) if reason else ""
+
+
+def advice_text(advice: Advice) -> str:
+    return _TOPICS[advice.topic].format(*advice.facts)
+
+
+def kept_text(change: Undone) -> str:
+    return reason_text(change.reason) + (f"; what was there before is in {change.saved}" if change.saved else "")
+
+
+def problems_in(report: RestoreReport) -> list[Problem]:
+    return [Problem(source, path, reason_text(reason)) for source, path, reason in report.problems]
+
+
+def unmatched_options(report: RestoreReport) -> list[str]:
+    return [f"--{criterion} {value}" for criterion, value in report.unmatched]
+
+
+def not_restorable(report: RestoreReport, what: str) -> HansardError:
+    """The error for a plan that was made for one thing, and holds nothing."""
+    cause = reason_text(report.problems[0].reason) if report.problems else "the store does not have it"
+    return HansardError(f"could not restore {what}: {cause}", "Nothing was changed.")
