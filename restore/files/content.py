@@ -73,7 +73,8 @@ def edit_lines(blocks: Iterable[bytes], edit: Callable[[bytes], bytes], marks: S
             spans.add((0, data.find(b"\n") + 1 or len(data)))
         copied, first = 0, False
         for start, end in sorted(spans):
-            if (new := edit(line := data[start:end])) != line:
+            line = data[start:end]
+            if (new := edit(line)) != line:
                 yield from (data[copied:start], new)
                 copied = end
         yield data[copied:]

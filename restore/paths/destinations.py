@@ -90,7 +90,7 @@ def root_here(context: Context, origin: Origin, source: Source, item: Item, maps
 
 
 def root_below(target: Path, origin: Origin, item: Item) -> str:
-    """A root's place under --target: as it lay in its home, or else by its whole path."""
+    """A root's place below a target folder: its path from the home, or else its whole path."""
     if is_within(item.root, origin.header.home):
         return PathMap([(origin.header.home, str(target))])(item.root)
     return os.path.join(target, OUTSIDE_HOME, *filter(None, re.split(r"[\\/:?]", item.root)))

@@ -3,8 +3,8 @@
 import os
 import posixpath
 from collections import defaultdict
-from contextlib import suppress
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 

@@ -51,7 +51,8 @@ class Tasks:
 
     def _files_of(self, source: str, conversation: str) -> list[FileTask]:
         """Planned when first asked for, since one conversation's bytes may depend on another's."""
-        if entries := self._unplanned.pop(key := (source, conversation), None):
+        key = source, conversation
+        if entries := self._unplanned.pop(key, None):
             self._planned[key] = list(map(self._file_task, grouped(entries, identity_of)))
             if conversation:
                 decide_together(self._planned[key])
