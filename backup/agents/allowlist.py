@@ -11,8 +11,8 @@ from backup.agents.declaration import Database, Files, Root
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-# A second line of defence, for patterns that take a whole folder. By name alone, since a line break in a
-# folder's name defeats gitignore patterns.
+# A second line of defence, for patterns that take a whole folder. It looks only at the file's name, since a line
+# break in a folder's name defeats gitignore patterns.
 _CREDENTIAL = re.compile(
     r"""\.env(\..*)? | \.netrc | \.npmrc | \.pypirc | id_(rsa|dsa|ecdsa|ed25519) | .*\.(pem|p12|pfx)
     | \.?(.*[-_.])?(auth|credentials?|creds|secrets?|oauth-tokens)\.(json|ya?ml|toml|enc) | \.git-credentials""",
@@ -20,8 +20,8 @@ _CREDENTIAL = re.compile(
 )
 
 Parts = tuple[str, ...]
-# What is left of each pattern at some folder.
-Trail = frozenset[Parts]
+# The parts of each pattern that are still to be matched below some folder.
+PatternTails = frozenset[Parts]
 
 
 def is_credential(path: str) -> bool:
@@ -59,7 +59,7 @@ class Allowlist:
         rules: tuple[Files | Database, ...] = (*root.databases, *root.files)
         self._rules = [(rule, Patterns(rule.patterns)) for rule in rules]
         self._never = Patterns(root.never)
-        self.top = _trail(patterns for _, patterns in self._rules)
+        self.top = _split(patterns for _, patterns in self._rules)
 
     @property
     def first_rule(self) -> Files | Database:
@@ -89,38 +89,38 @@ class Allowlist:
 
     def could_hold_text(self, folder: str) -> bool:
         """Whether memories or instructions could lie in or below a folder."""
-        top = _trail(patterns for rule, patterns in self._rules if isinstance(rule, Files) and rule.kind.is_text)
+        top = _split(patterns for rule, patterns in self._rules if isinstance(rule, Files) and rule.kind.is_text)
         return bool(reduce(descend, folder.strip("/").split("/"), top))
 
 
-def _trail(all_patterns: Iterable[Patterns]) -> Trail:
+def _split(all_patterns: Iterable[Patterns]) -> PatternTails:
     return frozenset(tuple(line.split("/")) for patterns in all_patterns for line in patterns.lines)
 
 
-def descend(trail: Trail, folder: str) -> Trail:
+def descend(tails: PatternTails, folder: str) -> PatternTails:
     """What is left of the patterns inside a folder. If nothing is, the folder need not be listed."""
     folder = folder.lower()
-    always, by_name, by_pattern = _steps(trail)
+    always, by_name, by_pattern = _by_first_part(tails)
     matched = [*by_name.get(folder, ()), *(rest for head, rest in by_pattern if fnmatchcase(folder, head))]
     return always.union(matched) if matched else always
 
 
-def could_end(trail: Trail, name: str) -> bool:
-    return _endings(trail).match(name.lower()) is not None
+def could_end(tails: PatternTails, name: str) -> bool:
+    return _endings(tails).match(name.lower()) is not None
 
 
-def is_fixed(trail: Trail, folder: str) -> bool:
+def is_fixed(tails: PatternTails, folder: str) -> bool:
     """Whether some pattern spells out this folder's name."""
-    return any(len(parts) > 1 and parts[0] == folder.lower() for parts in trail)
+    return any(len(parts) > 1 and parts[0] == folder.lower() for parts in tails)
 
 
 @cache
-def _steps(trail: Trail) -> tuple[Trail, dict[str, list[Parts]], list[tuple[str, Parts]]]:
-    """What is left in any folder, what in one of a certain name, and what in one that matches a pattern."""
-    always = {parts for parts in trail if parts[0] == "**"}
+def _by_first_part(tails: PatternTails) -> tuple[PatternTails, dict[str, list[Parts]], list[tuple[str, Parts]]]:
+    """The tails that go on in every subfolder, those that do in one of a certain name, and those behind a wildcard."""
+    always = {parts for parts in tails if parts[0] == "**"}
     by_name: dict[str, list[Parts]] = {}
     by_pattern = []
-    for parts in (parts[1:] if parts[0] == "**" else parts for parts in trail):
+    for parts in (parts[1:] if parts[0] == "**" else parts for parts in tails):
         if len(parts) < 2:
             continue
         if parts[0] == "*":
@@ -133,6 +133,6 @@ def _steps(trail: Trail) -> tuple[Trail, dict[str, list[Parts]], list[tuple[str,
 
 
 @cache
-def _endings(trail: Trail) -> re.Pattern[str]:
-    names = {parts[-1] for parts in trail if len(parts) == 1 or (len(parts) == 2 and parts[0] == "**")}
+def _endings(tails: PatternTails) -> re.Pattern[str]:
+    names = {parts[-1] for parts in tails if len(parts) == 1 or (len(parts) == 2 and parts[0] == "**")}
     return re.compile("|".join(map(translate, sorted(names))) or "(?!)")

@@ -1,4 +1,4 @@
-"""Which agents are followed: all that are installed, or a chosen set."""
+"""Which agents are backed up: all that are installed, or a chosen set."""
 
 import os
 from collections.abc import Collection
@@ -21,8 +21,8 @@ def installed_roots(context: Context, source: Source) -> list[str]:
     return list(dict.fromkeys(paths))
 
 
-def followed(context: Context) -> list[str]:
-    """The set that a change to a custom choice starts from."""
+def enabled_ids(context: Context) -> list[str]:
+    """The agents that the configuration lists or, if it is automatic, those that are installed."""
     if context.config.sources != "automatic":
         return source_ids(context.config.sources, agent_sources(context), where=f" in {context.config_file}")
     return [name for name, source in agent_sources(context).items() if installed_roots(context, source)]

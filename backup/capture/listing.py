@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from backup.agents.allowlist import Allowlist, Trail, could_end, descend, is_credential, is_fixed
+from backup.agents.allowlist import Allowlist, PatternTails, could_end, descend, is_credential, is_fixed
 from backup.agents.declaration import Database, Files
 from backup.agents.roots import FoundRoot
 from backup.capture.report import BackupReport, SkippedPath, SkipReason
@@ -28,7 +28,7 @@ class Listed(NamedTuple):
 
 class _PendingFolder(NamedTuple):
     path: str  # empty, or ending in `/`
-    trail: Trail
+    tails: PatternTails
     fixed: bool  # every name so far is spelt out by a pattern
     links: tuple[str, ...]  # the targets of those followed to get here
 
@@ -49,14 +49,14 @@ class Lister:
                 except OSError:  # a link that loops
                     is_folder = False
                 if is_folder:
-                    if not (trail := descend(folder.trail, entry.name)) or entry.name == ".git":
+                    if not (tails := descend(folder.tails, entry.name)) or entry.name == ".git":
                         self._not_allowed(f"{path}/")
                         continue
-                    fixed = is_fixed(folder.trail, entry.name)
-                    inner = _PendingFolder(f"{path}/", trail, folder.fixed and fixed, folder.links)
+                    fixed = is_fixed(folder.tails, entry.name)
+                    inner = _PendingFolder(f"{path}/", tails, folder.fixed and fixed, folder.links)
                     if enter is None or enter(path, fixed):
                         folders += self._follow(inner) if is_link(entry) else self._within_depth(inner)
-                elif could_end(folder.trail, entry.name):
+                elif could_end(folder.tails, entry.name):
                     yield from self._look(path, linked=bool(folder.links) or entry.is_symlink())
                 else:
                     self._not_allowed(path)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from backup import machine
-from backup.agents.allowlist import Allowlist, Trail, could_end, descend
+from backup.agents.allowlist import Allowlist, PatternTails, could_end, descend
 from backup.agents.declaration import Source
 from backup.agents.roots import FoundRoot, find_roots
 from backup.context import Context
@@ -30,7 +30,7 @@ class _FolderInRoot(NamedTuple):
 
     allowlist: Allowlist
     path: str  # below the root: empty, or ending in `/`
-    trail: Trail
+    tails: PatternTails
 
 
 def roots_now(context: Context) -> list[FoundRoot]:
@@ -61,9 +61,9 @@ class Watched:
         folder, name = os.path.split(path)
         views = self._views.get(folder, ())
         if os.path.isdir(path):
-            return path not in self._views and any(descend(view.trail, name) for view in views)
+            return path not in self._views and any(descend(view.tails, name) for view in views)
         name = next((name.removesuffix(log) for log in _LOGS if name.endswith(log)), name)
-        is_allowed = any(could_end(view.trail, name) and view.allowlist.rule_for(view.path + name) for view in views)
+        is_allowed = any(could_end(view.tails, name) and view.allowlist.rule_for(view.path + name) for view in views)
         if not is_allowed and os.path.join(folder, name) not in self._files:
             return False
         before, self._stamps[path] = self._stamps.get(path, ()), _stamp(path)
@@ -96,12 +96,12 @@ class Watched:
             self._views.setdefault(folder, []).append(view)
             for entry, is_folder in _entries(folder):
                 if is_folder:
-                    if entry.name != ".git" and (trail := descend(view.trail, entry.name)):
+                    if entry.name != ".git" and (tails := descend(view.tails, entry.name)):
                         real = os.path.realpath(entry.path) if is_link(entry) else entry.path
-                        queue.append((real, _FolderInRoot(allowlist, f"{view.path}{entry.name}/", trail)))
+                        queue.append((real, _FolderInRoot(allowlist, f"{view.path}{entry.name}/", tails)))
                 elif entry.name.endswith(_LOGS):
                     self._stamps[entry.path] = _stamp(entry.path)
-                elif entry.is_symlink() and could_end(view.trail, entry.name):
+                elif entry.is_symlink() and could_end(view.tails, entry.name):
                     self._add_file(entry.path)
 
     def _add_file(self, path: str) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from backup.agents.enabled import choose_sources, followed, installed_roots
+from backup.agents.enabled import choose_sources, enabled_ids, installed_roots
 from backup.context import Context
 from backup.errors import UsageError
 from backup.sources import agent_sources, enabled_sources, source_ids
@@ -80,7 +80,7 @@ def enable(
     elif context.config.sources == "automatic":
         print("Nothing to change: every installed agent is backed up already.")
     else:
-        _choose(context, {*followed(context), *names}, dry_run=dry_run)
+        _choose(context, {*enabled_ids(context), *names}, dry_run=dry_run)
 
 
 @sources.command(epilog=examples("hansard config sources disable gemini-cli"))
@@ -90,7 +90,7 @@ def disable(
 ) -> None:
     """Stop backing up these agents. What the store has of them stays."""
     context = context_to_configure()
-    _choose(context, set(followed(context)) - set(source_ids(ids, agent_sources(context))), dry_run=dry_run)
+    _choose(context, set(enabled_ids(context)) - set(source_ids(ids, agent_sources(context))), dry_run=dry_run)
 
 
 def _choose(context: Context, ids: set[str] | None, *, dry_run: bool) -> None:

@@ -2,7 +2,7 @@
 
 from starlette.responses import RedirectResponse, Response
 
-from backup.agents.enabled import choose_sources, followed, installed_roots
+from backup.agents.enabled import choose_sources, enabled_ids, installed_roots
 from backup.errors import UsageError
 from backup.sources import agent_sources, source_ids
 from hansard.web.state import Flash
@@ -23,7 +23,7 @@ def show(visit: Visit) -> Response:
     return visit.page(
         "imports.html",
         automatic=automatic,
-        followed={source.id for source, roots in found if roots} if automatic else set(followed(context)),
+        followed={source.id for source, roots in found if roots} if automatic else set(enabled_ids(context)),
         installed=[(source, roots) for source, roots in found if roots],
         absent=sorted((source for source, roots in found if not roots), key=lambda source: source.name.lower()),
         cloud=CLOUD_NAMES,
