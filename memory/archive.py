@@ -128,6 +128,8 @@ class FilterOptions(NamedTuple):
     until: str | None = None
 
     def parse(self, context: Context, db: Connection) -> Filter:
+        if not any(self):
+            return EVERYTHING
         from backup.snapshots import machine_id, named_sources
 
         since, until = time_limit(self.since), time_limit(self.until, end=True)
