@@ -10,6 +10,7 @@ class Remedy(Enum):
     """A next step that takes a command or a flag. Each face words it in its own way: see `hansard.wording`."""
 
     VERIFY = auto()
+    LIST_SOURCES = auto()
     RESTORE_FROM_OTHER = auto()
     MAKE_ROOM_OR_UNDO = auto()
     BACK_UP_FIRST = auto()

@@ -1,7 +1,8 @@
-"""Replacing a file in one step, so that a crash leaves the old one or the new one."""
+"""Opening a file safely, and replacing one in one step, so that a crash leaves the old one or the new one."""
 
 import json
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -13,6 +14,17 @@ import msgspec
 from backup.system import remove_file, replace_file, sync_entries, sync_file
 
 T = TypeVar("T")
+_BUFFER = 8192  # stated, since working it out costs a system call for each file
+
+
+def open_regular(path: str) -> BinaryIO:
+    """Open a file without hanging on a FIFO that took its place."""
+    flags = getattr(os, "O_NONBLOCK", 0)
+    file = open(path, "rb", _BUFFER, opener=lambda name, usual: os.open(name, usual | flags))  # noqa: SIM115
+    if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+        file.close()
+        raise OSError(f"{path} is not a regular file")
+    return file
 
 
 @contextmanager

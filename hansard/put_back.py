@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from backup.agents.extractors import open_regular
 from backup.context import Context
+from backup.files import open_regular
 from backup.store import Store
 from hansard.wording.restore import not_restorable
 from memory.versions import StoredMemory, Version, diff

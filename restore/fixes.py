@@ -7,14 +7,14 @@ a method. Patterns are written as in a declaration.
 import re
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 from backup.agents.allowlist import Patterns
+from backup.agents.loader import load
 from backup.context import Context
+from backup.sources import built_in_source
 from backup.store import Value
 from restore.entry import Entry, PlanContext
 from restore.files.content import Content, edit_lines
@@ -76,6 +76,10 @@ class Fixes:
     whole_lines: tuple[str, ...] = ()  # the agent rejects these if the last line is torn
     markers: tuple[str, ...] = ()  # needed by everything in and below their folder
     sign_in: str = ""  # the command that signs in to the agent
+
+    def for_fork(self) -> "Fixes":
+        """What holds for an agent that is `restored_like` this one. Its login and its settings are its own."""
+        return replace(self, sign_in="")
 
     def root(self, path: str) -> str:
         """The root that the agent will really read, given the one that a restore would choose."""
@@ -156,11 +160,11 @@ NO_FIXES = Fixes()
 
 @cache
 def fixes_for(source: str) -> Fixes:
-    module = f"restore.agents.{source.replace('-', '_')}"
-    if not re.fullmatch(r"[a-z][a-z0-9-]*", source) or not find_spec(module):
-        return NO_FIXES
-    fixes: Fixes = import_module(module).FIXES
-    return fixes
+    own: Fixes | None = load("restore.agents", source, "FIXES")
+    if own:
+        return own
+    declared = built_in_source(source)
+    return fixes_for(declared.restored_like).for_fork() if declared and declared.restored_like else NO_FIXES
 
 
 def fixes_of(entry: Entry) -> Fixes:

@@ -5,7 +5,7 @@ import sqlite3
 from enum import StrEnum
 from operator import methodcaller
 
-from backup.agents.extractors import open_regular
+from backup.files import open_regular
 from backup.paths import database_uri
 
 BUSY_SECONDS = 2.0

@@ -8,12 +8,12 @@ import json
 import os
 import posixpath
 import re
-import stat
 from collections.abc import Callable, Collection, Iterator
 from itertools import islice
-from typing import Any, BinaryIO
+from typing import Any
 
-_BUFFER = 8192  # stated, since working it out costs a system call for each file
+from backup.files import open_regular
+
 _MAX_LINE = 1 << 20
 _MAX_LINES = 200
 _MAX_LABEL = 4096
@@ -48,16 +48,6 @@ class FileProbe:
 
 
 Extractor = Callable[[FileProbe], str | None]
-
-
-def open_regular(path: str) -> BinaryIO:
-    """Open a file without hanging on a FIFO that took its place."""
-    flags = getattr(os, "O_NONBLOCK", 0)
-    file = open(path, "rb", _BUFFER, opener=lambda name, usual: os.open(name, usual | flags))  # noqa: SIM115
-    if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-        file.close()
-        raise OSError(f"{path} is not a regular file")
-    return file
 
 
 def in_path(pattern: str) -> Extractor:

@@ -8,11 +8,11 @@ from typing import BinaryIO, NamedTuple
 from msgspec.structs import replace
 
 from backup.agents.declaration import Files
-from backup.agents.extractors import open_regular
 from backup.agents.roots import FoundRoot
 from backup.capture.catalog import CatalogEntry
 from backup.capture.content import FileChanged, fill_gaps, find_again, has_moved, holds
 from backup.capture.draft import SnapshotDraft
+from backup.files import open_regular
 from backup.store import Chunk, DamagedStore, Item, Shrunk, StoredItem
 from backup.store.chunks import MAX_CHUNK
 

@@ -6,11 +6,11 @@ from contextlib import AbstractContextManager, nullcontext
 
 from backup.agents.allowlist import Patterns
 from backup.agents.declaration import Database, Files
-from backup.agents.extractors import open_regular
 from backup.capture.catalog import Catalog
 from backup.capture.report import BackupOptions, SkipReason
 from backup.config import mistake
 from backup.context import Context
+from backup.files import open_regular
 from backup.paths import is_within
 from backup.store import Item, Kind
 from backup.store.chunks import MAX_CHUNK, digest_of

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 from backup.agents.allowlist import Allowlist
 from backup.agents.declaration import Files
-from backup.agents.extractors import open_regular
 from backup.context import Context
+from backup.files import open_regular
 from backup.sources import all_sources
 from backup.store import Item, Kind
 from backup.store.tombstones import Tombstones

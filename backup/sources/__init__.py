@@ -10,7 +10,7 @@ from functools import cache
 from backup.agents.declaration import Root, Source, instructions
 from backup.agents.loader import load, load_all
 from backup.context import Context
-from backup.errors import UsageError
+from backup.errors import Remedy, UsageError
 
 # Projects' own instruction files belong to no one agent.
 PROJECT = "project"
@@ -64,6 +64,6 @@ def source_ids(names: Iterable[str], known: Iterable[str], where: str = "") -> l
             from difflib import get_close_matches
 
             near = [one for one in known if one.startswith(name)] or get_close_matches(name, known, 1)
-            guess = f"Did you mean {near[0]}? " if near else ""
-            raise UsageError(f"unknown source `{name}`{where}", f"{guess}`hansard config sources list` shows them all.")
+            guess = f"Did you mean {near[0]}?" if near else ""
+            raise UsageError(f"unknown source `{name}`{where}", guess, remedy=Remedy.LIST_SOURCES)
     return ids

@@ -5,7 +5,8 @@ import os
 from msgspec.structs import replace
 
 from backup.agents.declaration import Database, Files, Table, instructions
-from backup.agents.extractors import Extractor, FileProbe, field_of, in_file, in_path, open_regular
+from backup.agents.extractors import Extractor, FileProbe, field_of, in_file, in_path
+from backup.files import open_regular
 from backup.paths import path_of_uri
 from backup.sources import claude_code, opencode, pi
 

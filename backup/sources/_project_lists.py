@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from backup.agents.extractors import open_regular
+from backup.files import open_regular
 
 _MAX_BYTES = 64 << 20
 

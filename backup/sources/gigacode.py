@@ -7,6 +7,7 @@ SOURCE = Source(
     id="gigacode",
     name="GigaCode CLI",
     reads_like="qwen-code",
+    restored_like="qwen-code",
     roots=(
         Root(
             "data",

@@ -7,6 +7,7 @@ SOURCE = Source(
     id="kimchi",
     name="Kimchi",
     reads_like="omp",
+    restored_like="pi",
     roots=(Root("data", places=("CONF/kimchi/harness",), moved_by=("$KIMCHI_CODING_AGENT_DIR",), files=PI_FILES),),
     instructions=("**/AGENTS.md",),
 )

@@ -11,6 +11,7 @@ SOURCE = Source(
     id="mimo-code",
     name="MiMo-Code",
     reads_like="opencode",
+    restored_like="opencode",
     roots=(
         Root("data", places=("DATA/mimocode",), moved_by=("$MIMOCODE_HOME",), files=STORAGE, databases=(_DATABASE,)),
         Root("database", moved_by=("$MIMOCODE_DB",), names_file=True, databases=(_DATABASE,)),

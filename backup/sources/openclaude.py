@@ -7,6 +7,7 @@ SOURCE = Source(
     id="openclaude",
     name="OpenClaude",
     reads_like="claude-code",
+    restored_like="claude-code",
     roots=(
         Root(
             "data",

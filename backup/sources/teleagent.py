@@ -7,6 +7,7 @@ SOURCE = Source(
     id="teleagent",
     name="TeleAgent",
     reads_like="opencode",
+    restored_like="zcode",
     roots=(
         Root(
             "data",

@@ -7,5 +7,6 @@ SOURCE = Source(
     id="workbuddy",
     name="WorkBuddy",
     reads_like="codebuddy",
+    restored_like="codebuddy",
     roots=(Root("data", places=("~/.workbuddy", "~/.workbuddy-ai"), moved_by=("$WORKBUDDY_CONFIG_DIR",), files=FILES),),
 )

@@ -18,6 +18,7 @@ REMEDIES = {
     Remedy.RESTORE_FROM_OTHER: "Name another store with --from.",
     Remedy.MAKE_ROOM_OR_UNDO: "Make room there and run the command again, "
     "or take it back with `hansard restore --undo`.",
+    Remedy.LIST_SOURCES: "`hansard config sources list` shows them all.",
     Remedy.MAKE_STORE: "Run `hansard backup` to make one, or name another with --store.",
     Remedy.NAME_EMPTY_STORE: "Name an empty or new folder with --store.",
     Remedy.NAME_WRITABLE_STORE: "Name a folder that you can write to with --store.",

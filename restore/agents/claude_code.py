@@ -7,11 +7,11 @@ from backup.sources.claude_code import folder_name
 from restore.agents._json_files import setting
 from restore.fixes import Fixes, ProjectFolder
 
-LAYOUT = Fixes(folder=ProjectFolder(r"^projects/([^/]+)/", folder_name), swept=("projects/**",))
-"""For other agents with the same layout."""
-
 
 class ClaudeCode(Fixes):
+    def for_fork(self) -> Fixes:
+        return Fixes(folder=self.folder, swept=("projects/**",))
+
     def retention(self, root: str) -> Iterator[tuple[str, str]]:
         if setting(file := os.path.join(root, "settings.json"), "cleanupPeriodDays") is None:
             text = f"It deletes conversations 30 days after their last use or restore. To keep them, add to {file}:"
@@ -19,7 +19,7 @@ class ClaudeCode(Fixes):
 
 
 FIXES = ClaudeCode(
-    folder=LAYOUT.folder,
+    folder=ProjectFolder(r"^projects/([^/]+)/", folder_name),
     swept=("{projects,plans,paste-cache,todos,tasks,image-cache,file-history}/**",),
     sign_in="claude auth login",
 )

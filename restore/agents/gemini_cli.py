@@ -11,6 +11,7 @@ from pathlib import Path
 
 from backup.paths import comparable
 from backup.projects import folder_name
+from backup.times import read_time
 from restore.agents._json_files import setting
 from restore.entry import Entry
 from restore.files.content import Content, of_bytes
@@ -151,7 +152,7 @@ def _last_updated(content: Content) -> datetime | None:
         last = next(reversed(_DATE.findall(before + block[:100]) + _DATE.findall(block)), last)
         before = (before + block[-100:])[-100:]
     try:
-        return datetime.fromisoformat(last.decode()).astimezone(UTC)
+        return read_time(last.decode()).astimezone(UTC)
     except (ValueError, OverflowError):
         return None
 

@@ -9,6 +9,9 @@ from restore.fixes import Fields, Fixes, ProjectFolder
 
 
 class QwenCode(Fixes):
+    def for_fork(self) -> Fixes:
+        return Fixes(folder=self.folder, fields=self.fields, swept=self.swept)
+
     def identity(self, path: str) -> str:
         return super().identity(path).replace("/chats/archive/", "/chats/")
 

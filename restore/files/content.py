@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum, auto
 from itertools import chain
 
-from backup.agents.extractors import open_regular
+from backup.files import open_regular
 
 Content = Callable[[], Iterator[bytes]]
 """Gives the same bytes each time it is called."""

@@ -1,3 +1,0 @@
-"""WorkBuddy runs CodeBuddy Code."""
-
-from restore.agents.codebuddy import FIXES as FIXES
