@@ -58,7 +58,7 @@ def wrapped(lines: Iterable[str], kind: str = "archive") -> str:
 
 
 def cited(conversation: IndexedConversation, when: float | None = None, position: int | None = None) -> str:
-    """Source, date, id and the message's number, as `hansard show` counts."""
+    """Source, date, id and the message's number, counted from 1."""
     place = "" if position is None else f" #{position + 1}"
     return f"[{conversation.source} {day(when or conversation.updated)} {one_line(conversation.id, 100)}{place}]"
 
