@@ -104,7 +104,12 @@ def restore(
         complete = _undo(context, dry_run=dry_run, asks=asks, as_json=as_json)
     else:
         with _opened(context, location, key) as (opened, found):
-            report = _restore(context, opened, found, request, dry_run=dry_run, asks=asks, as_json=as_json)
+            report = _restore(context, opened, request, dry_run=dry_run, asks=asks, as_json=as_json)
+            if found and not dry_run and not target:
+                _adopt(context, opened)
+        if found:
+            unread = (Failure(one.source, one.path, Reason.error(one.reason)) for one in found.problems)
+            report = replace(report, problems=(*unread, *report.problems))
         if found and found.encrypted and key and location and not dry_run and not target:
             line = f"hansard remote add NAME {quoted(location)} --key {quoted(key)}"
             report = replace(report, advice=(*report.advice, Advice("", Topic.KEEP_PUSHING, line=line)))
@@ -169,14 +174,7 @@ def _opened(context: Context, location: str | None, key: Path | None) -> Iterato
 
 
 def _restore(
-    context: Context,
-    store: Store,
-    found: "RemoteStore | None",
-    request: RestoreRequest,
-    *,
-    dry_run: bool,
-    asks: bool,
-    as_json: bool,
+    context: Context, store: Store, request: RestoreRequest, *, dry_run: bool, asks: bool, as_json: bool
 ) -> RestoreReport:
     plan = plan_restore(context, store, request)
     report = report_of(plan)
@@ -186,13 +184,10 @@ def _restore(
     if asks and report.changes:
         restore_report.show_plan(report, to_stderr=as_json)
         _agree("Restore?")
-    if not dry_run:
-        with progress_bar("Restoring") as progress:
-            report = apply_restore(plan, progress)
-        if found and not request.target:
-            _adopt(context, store)
-    unread = [Failure(one.source, one.path, Reason.error(one.reason)) for one in found.problems] if found else []
-    return replace(report, problems=(*unread, *report.problems))
+    if dry_run:
+        return report
+    with progress_bar("Restoring") as progress:
+        return apply_restore(plan, progress)
 
 
 def _adopt(context: Context, store: Store) -> None:

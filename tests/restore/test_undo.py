@@ -144,3 +144,16 @@ def test_a_killed_mend_loses_no_conversation(home, hansard, source, changes):
     )
     hansard(*mend)
     assert contents() == before
+
+
+def test_a_kept_file_has_its_reason_in_words(home, hansard):
+    home.write(".codex/AGENTS.md", "stored")
+    hansard("backup")
+    home.write(".codex/AGENTS.md", "first")
+    assert "--overwrite replaces what differs" in hansard("restore", expect=3).err
+    assert [step["reason"] for step in hansard.json("restore", expect=3)["steps"]] == ["it differs from the stored one"]
+    hansard("restore", "--overwrite")
+    home.write(".codex/AGENTS.md", "second edit")
+    (change,) = hansard.json("restore", "--undo", expect=3)["changes"]
+    assert list(change) == ["source", "path", "conversation", "rows", "reason"]
+    assert change["reason"].startswith("it has changed since; what was there before is in ")
