@@ -19,7 +19,15 @@ from backup.projects import ProjectFilter
 from memory.index import conversations
 from memory.index.database import open_index
 from memory.index.filters import EVERYTHING, Filter
-from memory.index.records import PLACES, Commit, Counts, Fallback, IndexedConversation, IndexedMessage, TouchedFile
+from memory.index.records import (
+    PLACES,
+    Commit,
+    ConversationCounts,
+    Fallback,
+    IndexedConversation,
+    IndexedMessage,
+    TouchedFile,
+)
 from memory.replay import Progress, ReplayReport, index_folder, is_damage, replay
 
 if TYPE_CHECKING:
@@ -173,12 +181,14 @@ def search(
     return ranking
 
 
-def count_stored(db: Connection | None, machine: str, stored: "Iterable[SourceInventory]") -> dict[str, Counts]:
+def count_stored(
+    db: Connection | None, machine: str, stored: "Iterable[SourceInventory]"
+) -> dict[str, ConversationCounts]:
     """One machine's conversations by source, as lists count them.
 
     One stored item can hold several. So the store's own count stands in only where there is no index or no reader.
     """
-    counts = {one.source: Counts(one.conversations, 0, one.gone_conversations) for one in stored}
+    counts = {one.source: ConversationCounts(one.conversations, 0, one.gone_conversations) for one in stored}
     return counts | (conversations.count_by_source(db, Filter(machine=machine)) if db else {})
 
 
@@ -197,7 +207,7 @@ def one_conversation(db: Connection, id: str, only: Filter = EVERYTHING) -> Inde
     raise UsageError(message, "Type more of it:", choices)
 
 
-class Transcript(NamedTuple):
+class LoadedConversation(NamedTuple):
     conversation: IndexedConversation
     machines: list[str]  # by name, if the store has several
     parent: IndexedConversation | None
@@ -208,12 +218,14 @@ class Transcript(NamedTuple):
     messages: list[IndexedMessage]
 
 
-def load_transcript(db: Connection, one: IndexedConversation, start: int = 0, limit: int | None = None) -> Transcript:
+def load_conversation(
+    db: Connection, one: IndexedConversation, start: int = 0, limit: int | None = None
+) -> LoadedConversation:
     """All that is known of a conversation, with its messages from position `start` on."""
     from memory.index.activity import commits_of, files_of
 
     labels = conversations.machine_labels(db)
-    return Transcript(
+    return LoadedConversation(
         one,
         [labels.get(id) or id for id in one.machines] if len(labels) > 1 else [],
         conversations.parent_of(db, one),

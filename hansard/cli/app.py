@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from hansard.cli.common import StoreOption, command_app, examples
+from hansard.cli import flags
+from hansard.cli.common import command_app, examples
 
 app = command_app()
 
@@ -15,7 +16,7 @@ def app_command(
         int | None, typer.Option("--port", metavar="N", min=0, max=65535, help="By default, any that is free.")
     ] = None,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the address.")] = False,
-    store: StoreOption = None,
+    store: flags.Store = None,
 ) -> None:
     """Review conversations, memories and backups in a browser.
 

@@ -5,17 +5,9 @@ from typing import Annotated
 import typer
 
 from backup.capture import BackupOptions
+from hansard.cli import flags
 from hansard.cli.backup_report import back_up_and_report
-from hansard.cli.common import (
-    DryRunOption,
-    JsonOption,
-    OnlyOption,
-    SourceOption,
-    StoreOption,
-    command_app,
-    examples,
-    kinds_of,
-)
+from hansard.cli.common import command_app, examples, kinds_of
 
 app = command_app()
 EXAMPLES = examples("hansard backup", "hansard backup --source minimax-code --only memory --dry-run")
@@ -23,13 +15,13 @@ EXAMPLES = examples("hansard backup", "hansard backup --source minimax-code --on
 
 @app.command(epilog=EXAMPLES)
 def backup(
-    source: SourceOption = None,
-    only: OnlyOption = None,
+    source: flags.Source = None,
+    only: flags.Only = None,
     full: Annotated[bool, typer.Option("--full", help="Read every file and row, whatever their times say.")] = False,
-    dry_run: DryRunOption = False,
+    dry_run: flags.DryRun = False,
     explain_skips: Annotated[bool, typer.Option("--explain-skips", help="Say what is left out, and why.")] = False,
-    as_json: JsonOption = False,
-    store: StoreOption = None,
+    as_json: flags.Json = False,
+    store: flags.Store = None,
 ) -> None:
     """Take a snapshot of every agent's conversations, memories and instructions.
 

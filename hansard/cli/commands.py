@@ -54,17 +54,17 @@ def load_command(name: str) -> Any:
     module = import_module(f"hansard.cli.{name}_" if name == "import" else f"hansard.cli.{name}")
     command = typer.main.get_command(module.app)
     command.name = name
-    _tidy_help(command)
+    _hide_flag_metavars(command)
     return command
 
 
-def _tidy_help(command: Any) -> None:
+def _hide_flag_metavars(command: Any) -> None:
     """typer shows `<bool>` after each flag, as if it took a value."""
     for parameter in (*command.params, *filter(None, [command.get_help_option(typer.Context(command, **_HELP))])):
         if getattr(parameter, "is_flag", False):
             parameter.metavar = ""
     for inner in getattr(command, "commands", {}).values():
-        _tidy_help(inner)
+        _hide_flag_metavars(inner)
 
 
 class _Commands(TyperGroup):
@@ -77,7 +77,7 @@ class _Commands(TyperGroup):
                 self.add_command(TyperCommand(name, help=summary, rich_help_panel=purpose))
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
-        _tidy_help(self)
+        _hide_flag_metavars(self)
         super().format_help(ctx, formatter)
 
     def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:

@@ -1,10 +1,10 @@
-"""Options and arguments that several commands share."""
+"""What the commands share: asking, limiting a list, and laying out help."""
 
 import os
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import TypeVar
 
 import typer
 
@@ -16,39 +16,6 @@ from hansard.wording.remedies import hint_of
 from hansard.wording.text import tilde
 
 T = TypeVar("T")
-
-StoreOption = Annotated[
-    Path | None,
-    typer.Option("--store", metavar="PATH", help="Use this store. Also: HANSARD_STORE.", show_default=False),
-]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Show what would be done, and change nothing.")]
-YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
-LimitOption = Annotated[
-    int, typer.Option("--limit", "-n", metavar="N", min=0, help="Show at most this many; 0 for all.")
-]
-SourceOption = Annotated[
-    list[str] | None, typer.Option("--source", metavar="ID", help="Only this agent. Repeatable.", show_default=False)
-]
-ProjectOption = Annotated[
-    str | None,
-    typer.Option("--project", metavar="PATH", help="Only this project and those below it.", show_default=False),
-]
-MachineOption = Annotated[
-    str | None, typer.Option("--machine", metavar="NAME", help="Only this machine, by name or id.", show_default=False)
-]
-SinceOption = Annotated[
-    str | None, typer.Option("--since", metavar="WHEN", help="Only from then on: 12h, 30d, 2026-03-01 or all.")
-]
-UntilOption = Annotated[str | None, typer.Option("--until", metavar="WHEN", help="Only up to then, that day included.")]
-AtOption = Annotated[
-    str | None,
-    typer.Option("--at", metavar="WHEN", help="A snapshot's number or id, or a time. By default, the newest."),
-]
-OnlyOption = Annotated[
-    list[str] | None,
-    typer.Option("--only", metavar="KIND", help="Only history, table, memory or instructions. Repeatable."),
-]
 
 
 def can_ask() -> bool:

@@ -9,7 +9,8 @@ from backup.agents.enabled import choose_sources, enabled_ids, installed_roots
 from backup.context import Context
 from backup.errors import UsageError
 from backup.sources import agent_sources, enabled_sources, source_ids
-from hansard.cli.common import DryRunOption, JsonOption, command_app, context_to_configure, examples
+from hansard.cli import flags
+from hansard.cli.common import command_app, context_to_configure, examples
 from hansard.terminal import Styled, print_json, print_table, warn
 from hansard.wording.text import plain, tilde
 
@@ -21,7 +22,7 @@ Ids = Annotated[list[str] | None, typer.Argument(metavar="ID...", help="Sources,
 
 
 @sources.command("list", epilog=examples("hansard config sources list"))
-def list_sources(as_json: JsonOption = False) -> None:
+def list_sources(as_json: flags.Json = False) -> None:
     """List every agent that Hansard knows, installed ones first.
 
     Each can be backed up and restored. The columns say whether its conversations can be searched, whether a restore
@@ -68,7 +69,7 @@ def list_sources(as_json: JsonOption = False) -> None:
 def enable(
     ids: Ids = None,
     automatic: Annotated[bool, typer.Option("--automatic", help="Follow every installed agent again.")] = False,
-    dry_run: DryRunOption = False,
+    dry_run: flags.DryRun = False,
 ) -> None:
     """Back up these agents too."""
     context = context_to_configure()
@@ -86,7 +87,7 @@ def enable(
 @sources.command(epilog=examples("hansard config sources disable gemini-cli"))
 def disable(
     ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Sources, as `list` names them.")],
-    dry_run: DryRunOption = False,
+    dry_run: flags.DryRun = False,
 ) -> None:
     """Stop backing up these agents. What the store has of them stays."""
     context = context_to_configure()

@@ -9,17 +9,8 @@ import typer
 
 from backup.context import Context
 from backup.projects import folder_name
-from hansard.cli.common import (
-    JsonOption,
-    MachineOption,
-    ProjectOption,
-    SinceOption,
-    SourceOption,
-    StoreOption,
-    UntilOption,
-    command_app,
-    examples,
-)
+from hansard.cli import flags
+from hansard.cli.common import command_app, examples
 from hansard.cli.reading import answered, conversation_json, fitted, local, marks_of, nothing_found
 from hansard.terminal import Styled, is_terminal, note, print_json, print_table, width_of
 from hansard.wording.answers import conversation_count
@@ -42,14 +33,14 @@ LimitOption = Annotated[
 
 @app.command(epilog=EXAMPLES)
 def conversations(
-    source: SourceOption = None,
-    project: ProjectOption = None,
-    machine: MachineOption = None,
-    since: SinceOption = None,
-    until: UntilOption = None,
+    source: flags.Source = None,
+    project: flags.Project = None,
+    machine: flags.Machine = None,
+    since: flags.Since = None,
+    until: flags.Until = None,
     limit: LimitOption = None,
-    as_json: JsonOption = False,
-    store: StoreOption = None,
+    as_json: flags.Json = False,
+    store: flags.Store = None,
 ) -> None:
     """List conversations, newest first, with subagents and those that only the store still has (gone)."""
     context = Context.load(store)

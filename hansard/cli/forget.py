@@ -24,18 +24,8 @@ from backup.snapshots import machines
 from backup.sources import agent_sources, all_sources, source_ids
 from backup.store import Item, Store, tombstones
 from backup.times import parse_time
-from hansard.cli.common import (
-    DryRunOption,
-    JsonOption,
-    LimitOption,
-    StoreOption,
-    YesOption,
-    can_ask,
-    command_app,
-    confirm,
-    examples,
-    limited,
-)
+from hansard.cli import flags
+from hansard.cli.common import can_ask, command_app, confirm, examples, limited
 from hansard.cli.reading import answered, fitted
 from hansard.terminal import note, print_json, print_table
 from hansard.wording.remedies import conversation_flags, hint_of
@@ -87,11 +77,11 @@ def forget_command(
     ] = None,
     source: Annotated[str | None, typer.Option(metavar="ID", help="All that is stored of this agent.")] = None,
     before: Annotated[str | None, typer.Option(metavar="DATE", help="Conversations last active before this.")] = None,
-    yes: YesOption = False,
-    dry_run: DryRunOption = False,
-    limit: LimitOption = 40,
-    as_json: JsonOption = False,
-    store: StoreOption = None,
+    yes: flags.Yes = False,
+    dry_run: flags.DryRun = False,
+    limit: flags.Limit = 40,
+    as_json: flags.Json = False,
+    store: flags.Store = None,
 ) -> None:
     """Remove things from every snapshot and, on the next push, from the remotes. This cannot be undone.
 

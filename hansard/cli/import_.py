@@ -9,8 +9,9 @@ from backup.cloud import MINIMAX_CODE_CLOUD as CLOUD
 from backup.context import Context
 from backup.errors import UsageError
 from backup.sources import all_sources, source_ids
+from hansard.cli import flags
 from hansard.cli.backup_report import backup_json, show_backup, warn_of_backup
-from hansard.cli.common import JsonOption, SourceOption, StoreOption, command_app, examples
+from hansard.cli.common import command_app, examples
 from hansard.cli.replay import ExplainOption
 from hansard.cli.replay_report import outcome_json, replayed, show_outcome
 from hansard.terminal import PARTIAL, print_json, print_table, progress_bar, warn_of
@@ -24,7 +25,7 @@ EXAMPLES = examples("hansard import --source minimax-code --since 30d", f"hansar
 @app.command(epilog=EXAMPLES)
 def import_(
     cloud: Annotated[str | None, typer.Argument(metavar=CLOUD, help="Fetch sessions from MiniMax's servers.")] = None,
-    source: SourceOption = None,
+    source: flags.Source = None,
     since: Annotated[
         str, typer.Option("--since", metavar="WHEN", help="Only conversations active since: all, 30d or a date.")
     ] = "all",
@@ -32,8 +33,8 @@ def import_(
         list[str] | None, typer.Option("--session", metavar="ID", help="A cloud session to fetch. Repeatable.")
     ] = None,
     explain_skips: ExplainOption = False,
-    as_json: JsonOption = False,
-    store: StoreOption = None,
+    as_json: flags.Json = False,
+    store: flags.Store = None,
 ) -> None:
     """Back up, then bring the index up to date. Repeating it adds nothing twice.
 

@@ -1,7 +1,8 @@
 """`hansard install`."""
 
 from backup.context import Context
-from hansard.cli.common import DryRunOption, JsonOption, StoreOption, command_app, examples
+from hansard.cli import flags
+from hansard.cli.common import command_app, examples
 from hansard.cli.wiring_report import TargetArgument, report
 from hansard.wiring.plan import apply_plan, plan_install
 from hansard.wiring.targets import target_named
@@ -12,7 +13,7 @@ app = command_app()
 
 @app.command(epilog=examples("hansard install mcode", "hansard install claude-code-auto --dry-run"))
 def install(
-    name: TargetArgument, dry_run: DryRunOption = False, as_json: JsonOption = False, store: StoreOption = None
+    name: TargetArgument, dry_run: flags.DryRun = False, as_json: flags.Json = False, store: flags.Store = None
 ) -> None:
     """Let an agent search the archive. With -auto, it also recalls from it unasked, and backs up as a session ends.
 

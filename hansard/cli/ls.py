@@ -9,21 +9,8 @@ from backup.context import Context
 from backup.projects import ProjectFilter
 from backup.snapshots import named_sources, one_machine, snapshot_at, stored_sources
 from backup.store import Item, Store
-from hansard.cli.common import (
-    AtOption,
-    DamageLog,
-    JsonOption,
-    LimitOption,
-    MachineOption,
-    OnlyOption,
-    ProjectOption,
-    SourceOption,
-    StoreOption,
-    command_app,
-    examples,
-    kinds_of,
-    limited,
-)
+from hansard.cli import flags
+from hansard.cli.common import DamageLog, command_app, examples, kinds_of, limited
 from hansard.terminal import Styled, note, print_json, print_table
 from hansard.wording.text import size, tilde
 
@@ -32,18 +19,18 @@ app = command_app()
 
 @app.command(epilog=examples("hansard ls --source codex --gone", "hansard ls --at 2026-12-01 --only memory"))
 def ls(
-    source: SourceOption = None,
-    only: OnlyOption = None,
-    project: ProjectOption = None,
+    source: flags.Source = None,
+    only: flags.Only = None,
+    project: flags.Project = None,
     conversation: Annotated[
         str | None, typer.Option("--conversation", metavar="ID", help="Only this conversation. A prefix is enough.")
     ] = None,
     gone: Annotated[bool, typer.Option("--gone", help="Only what the agents no longer have.")] = False,
-    at: AtOption = None,
-    machine: MachineOption = None,
-    limit: LimitOption = 0,
-    as_json: JsonOption = False,
-    store: StoreOption = None,
+    at: flags.At = None,
+    machine: flags.Machine = None,
+    limit: flags.Limit = 0,
+    as_json: flags.Json = False,
+    store: flags.Store = None,
 ) -> None:
     """List the files and rows that a snapshot holds."""
     context, damage = Context.load(store), DamageLog()

@@ -1,13 +1,14 @@
 """`hansard mcp`."""
 
 from backup.context import Context
-from hansard.cli.common import StoreOption, command_app, examples
+from hansard.cli import flags
+from hansard.cli.common import command_app, examples
 
 app = command_app()
 
 
 @app.command(epilog=examples("hansard mcp"))
-def mcp(store: StoreOption = None) -> None:
+def mcp(store: flags.Store = None) -> None:
     """Serve the archive to an agent, over stdio. The tools only read.
 
     `hansard install` tells an agent to start this. Any other MCP client can start it too.

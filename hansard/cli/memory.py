@@ -13,23 +13,8 @@ from backup.errors import HansardError
 from backup.projects import ProjectFilter
 from backup.snapshots import named_sources, one_machine, stored_sources
 from backup.store import Store
-from hansard.cli import backup
-from hansard.cli.common import (
-    DamageLog,
-    DryRunOption,
-    JsonOption,
-    LimitOption,
-    MachineOption,
-    ProjectOption,
-    SourceOption,
-    StoreOption,
-    YesOption,
-    can_ask,
-    command_app,
-    confirm,
-    examples,
-    limited,
-)
+from hansard.cli import backup, flags
+from hansard.cli.common import DamageLog, can_ask, command_app, confirm, examples, limited
 from hansard.cli.ls import item_json
 from hansard.terminal import PARTIAL, Styled, is_terminal, note, print_json, print_table, styled, warn
 from hansard.wording.text import plain, size, tilde, when
@@ -44,12 +29,12 @@ VersionOption = Annotated[int | None, typer.Option("--version", metavar="N", hel
 
 @app.command("list", epilog=examples("hansard memory list --project ."))
 def list_command(
-    source: SourceOption = None,
-    project: ProjectOption = None,
-    machine: MachineOption = None,
-    limit: LimitOption = 0,
-    as_json: JsonOption = False,
-    store: StoreOption = None,
+    source: flags.Source = None,
+    project: flags.Project = None,
+    machine: flags.Machine = None,
+    limit: flags.Limit = 0,
+    as_json: flags.Json = False,
+    store: flags.Store = None,
 ) -> None:
     """List memories and instruction files by scope."""
     context, damage = Context.load(store), DamageLog()
@@ -73,9 +58,9 @@ def list_command(
 def show(
     name: Name,
     version: VersionOption = None,
-    machine: MachineOption = None,
-    as_json: JsonOption = False,
-    store: StoreOption = None,
+    machine: flags.Machine = None,
+    as_json: flags.Json = False,
+    store: flags.Store = None,
 ) -> None:
     """Print one version. Into a file or a pipe, the bytes are exact."""
     with _versions(store, machine, name) as (_, opened, memory, versions):
@@ -92,10 +77,10 @@ def show(
 @app.command(epilog=examples("hansard memory log ~/.claude/CLAUDE.md"))
 def log(
     name: Name,
-    machine: MachineOption = None,
-    limit: LimitOption = 0,
-    as_json: JsonOption = False,
-    store: StoreOption = None,
+    machine: flags.Machine = None,
+    limit: flags.Limit = 0,
+    as_json: flags.Json = False,
+    store: flags.Store = None,
 ) -> None:
     """List a memory's versions, newest first."""
     with _versions(store, machine, name) as (_, _, memory, versions):
@@ -116,9 +101,9 @@ def diff_command(
     name: Name,
     old: Annotated[int | None, typer.Argument(help="By default, the version before the newest.")] = None,
     new: Annotated[int | None, typer.Argument(help="By default, the newest.")] = None,
-    machine: MachineOption = None,
-    as_json: JsonOption = False,
-    store: StoreOption = None,
+    machine: flags.Machine = None,
+    as_json: flags.Json = False,
+    store: flags.Store = None,
 ) -> None:
     """Show what changed between two versions."""
     with _versions(store, machine, name) as (_, opened, memory, versions):
@@ -139,11 +124,11 @@ def diff_command(
 def restore_command(
     name: Name,
     version: VersionOption = None,
-    machine: MachineOption = None,
-    dry_run: DryRunOption = False,
-    yes: YesOption = False,
-    as_json: JsonOption = False,
-    store: StoreOption = None,
+    machine: flags.Machine = None,
+    dry_run: flags.DryRun = False,
+    yes: flags.Yes = False,
+    as_json: flags.Json = False,
+    store: flags.Store = None,
 ) -> None:
     """Put one version back, after showing what that changes. `hansard restore --undo` takes it back."""
     from hansard.cli.restore_report import restore_json, warn_of_restore

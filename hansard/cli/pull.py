@@ -9,7 +9,8 @@ from backup.forget.plan import Loss
 from backup.remotes.pull import Pulled, pull
 from backup.remotes.reading import NeedsAgreement
 from backup.remotes.settings import Remote, named_remotes
-from hansard.cli.common import JsonOption, StoreOption, YesOption, can_ask, command_app, confirm, examples
+from hansard.cli import flags
+from hansard.cli.common import can_ask, command_app, confirm, examples
 from hansard.cli.forget import discard_undo_copies, loss_json, show_loss
 from hansard.cli.push import NO_REMOTE, NamesArgument, new_id_note
 from hansard.terminal import PARTIAL, note, print_json, show_error, warn_of
@@ -21,7 +22,7 @@ app = command_app()
 
 @app.command(epilog=examples("hansard pull"))
 def pull_command(
-    names: NamesArgument = None, yes: YesOption = False, as_json: JsonOption = False, store: StoreOption = None
+    names: NamesArgument = None, yes: flags.Yes = False, as_json: flags.Json = False, store: flags.Store = None
 ) -> None:
     """Fetch other machines' snapshots into the store, to search or restore them. No agent's files change.
 

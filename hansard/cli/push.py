@@ -10,7 +10,8 @@ from backup.context import Context
 from backup.errors import HansardError, Remedy
 from backup.remotes.keys import key_needs_export
 from backup.remotes.push import Pushed, push_all
-from hansard.cli.common import DryRunOption, JsonOption, StoreOption, command_app, examples
+from hansard.cli import flags
+from hansard.cli.common import command_app, examples
 from hansard.cli.remote import EXPORT_ADVICE
 from hansard.terminal import PARTIAL, note, print_json, progress_bar, show_error, warn, warn_of
 from hansard.wording.remedies import hint_of
@@ -27,7 +28,7 @@ NamesArgument = Annotated[
 
 @app.command(epilog=examples("hansard push", "hansard push nas"))
 def push_command(
-    names: NamesArgument = None, dry_run: DryRunOption = False, as_json: JsonOption = False, store: StoreOption = None
+    names: NamesArgument = None, dry_run: flags.DryRun = False, as_json: flags.Json = False, store: flags.Store = None
 ) -> None:
     """Send the remotes the snapshots that they lack. An interrupted push resumes.
 
@@ -71,7 +72,7 @@ def warn_of_pushes(results: Sequence[Pushed]) -> None:
         warn_of(result.problems, f"{result.remote}: another machine's snapshots are damaged at")
         if result.problems:
             note(
-                "That machine's next push mends them. If it is gone, restore what can be read, then delete that folder."
+                "That machine's next push repairs them. If it is gone, restore what can be read and delete that folder."
             )
         if result.new_id:
             note(new_id_note(result.new_id))

@@ -10,7 +10,8 @@ from backup.remotes.keys import key_needs_export
 from backup.remotes.settings import Remote
 from backup.remotes.state import RemoteState, remote_states
 from backup.store import Store
-from hansard.cli.common import DryRunOption, JsonOption, StoreOption, command_app, context_to_configure, examples
+from hansard.cli import flags
+from hansard.cli.common import command_app, context_to_configure, examples
 from hansard.terminal import note, print_json, print_table, warn
 from hansard.wording.text import ago, plain, tilde
 
@@ -38,9 +39,9 @@ def add_command(
     key: Annotated[
         Path | None, typer.Option("--key", metavar="FILE", help="Use the key on this recovery sheet.")
     ] = None,
-    dry_run: DryRunOption = False,
-    as_json: JsonOption = False,
-    store: StoreOption = None,
+    dry_run: flags.DryRun = False,
+    as_json: flags.Json = False,
+    store: flags.Store = None,
 ) -> None:
     """Add a remote, encrypted unless --plain.
 
@@ -71,7 +72,7 @@ def add_command(
 
 
 @app.command("list", epilog=examples("hansard remote list"))
-def list_command(as_json: JsonOption = False, store: StoreOption = None) -> None:
+def list_command(as_json: flags.Json = False, store: flags.Store = None) -> None:
     """List the remotes and how the last push to each went. Asks none of them."""
     context, tips = Context.load(store), {}
     if Store.exists(context.store_path):
@@ -95,7 +96,7 @@ def list_command(as_json: JsonOption = False, store: StoreOption = None) -> None
 
 @app.command("remove", epilog=examples("hansard remote remove nas"))
 def remove_command(
-    name: NameArgument, dry_run: DryRunOption = False, as_json: JsonOption = False, store: StoreOption = None
+    name: NameArgument, dry_run: flags.DryRun = False, as_json: flags.Json = False, store: flags.Store = None
 ) -> None:
     """Stop pushing to a remote. What it holds stays there, and the key stays here."""
     from backup.remotes.manage import remove_remote

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from hansard.cli.common import JsonOption, StoreOption, command_app, examples
+from hansard.cli import flags
+from hansard.cli.common import command_app, examples
 from hansard.cli.replay_report import replay_and_report
 
 app = command_app()
@@ -17,8 +18,8 @@ ExplainOption = Annotated[bool, typer.Option("--explain-skips", help="Say what i
 def replay(
     rebuild: Annotated[bool, typer.Option("--rebuild", help="Start afresh. The old index answers meanwhile.")] = False,
     explain_skips: ExplainOption = False,
-    as_json: JsonOption = False,
-    store: StoreOption = None,
+    as_json: flags.Json = False,
+    store: flags.Store = None,
 ) -> None:
     """Bring the index up to date with the store, reading only what changed.
 

@@ -12,13 +12,13 @@ from hansard.wording.text import counted, plain, tilde
 from memory.index.conversations import count_conversations
 from memory.index.memories import count_memories
 from memory.index.omissions import list_skips
-from memory.index.records import Counts, Skipped
+from memory.index.records import ConversationCounts, Skipped
 from memory.replay import ReplayReport
 
 
 class Outcome(NamedTuple):
     report: ReplayReport
-    counts: Counts
+    counts: ConversationCounts
     memories: int
     skips: list[Skipped]  # of the whole index
 

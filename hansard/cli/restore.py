@@ -15,19 +15,8 @@ from backup.errors import HansardError, UsageError
 from backup.paths import is_absolute, is_windows
 from backup.store import NoStore, Store
 from backup.system import real_path
-from hansard.cli import restore_report
-from hansard.cli.common import (
-    DryRunOption,
-    JsonOption,
-    MachineOption,
-    SourceOption,
-    StoreOption,
-    YesOption,
-    can_ask,
-    command_app,
-    confirm,
-    examples,
-)
+from hansard.cli import flags, restore_report
+from hansard.cli.common import can_ask, command_app, confirm, examples
 from hansard.terminal import PARTIAL, note, progress_bar, warn
 from hansard.wording.remedies import hint_of
 from hansard.wording.restore import unmatched_options
@@ -61,13 +50,13 @@ def _many(flag: str, metavar: str, help: str) -> typer.models.OptionInfo:
     )
 )
 def restore(
-    source: SourceOption = None,
+    source: flags.Source = None,
     project: Annotated[list[str] | None, _many("--project", "PATH", "Only this project and those below it.")] = None,
     conversation: Annotated[list[str] | None, _many("--conversation", "ID", "Only this conversation.")] = None,
     at: Annotated[str | None, _one("--at", "WHEN", "As of this snapshot or time.")] = None,
     location: Annotated[str | None, _one("--from", "LOCATION", "Read a copied store, a git URL or a remote.")] = None,
     key: Annotated[Path | None, _one("--key", "FILE", "The key to an encrypted remote.")] = None,
-    machine: MachineOption = None,
+    machine: flags.Machine = None,
     maps: Annotated[list[str] | None, _many("--map", "OLD=NEW", "What was below OLD is now below NEW.")] = None,
     search: Annotated[list[str] | None, _many("--search", "DIR", "Look here for repositories that moved.")] = None,
     target: Annotated[Path | None, _one("--target", "DIR", "Write exact copies here, and not in place.")] = None,
@@ -75,10 +64,10 @@ def restore(
     deleted: Annotated[bool, typer.Option("--deleted", help="Also memories and rows that an agent deleted.")] = False,
     skip_gone: Annotated[bool, typer.Option("--skip-gone", help="Only what the agents had at the snapshot.")] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Take back the last restore.")] = False,
-    dry_run: DryRunOption = False,
-    yes: YesOption = False,
-    as_json: JsonOption = False,
-    store: StoreOption = None,
+    dry_run: flags.DryRun = False,
+    yes: flags.Yes = False,
+    as_json: flags.Json = False,
+    store: flags.Store = None,
 ) -> None:
     """Put conversations, memories and instructions back where their agents find them.
 

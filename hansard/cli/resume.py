@@ -13,7 +13,8 @@ import typer
 from backup.context import Context
 from backup.errors import HansardError
 from backup.store import Store
-from hansard.cli.common import DryRunOption, JsonOption, SourceOption, StoreOption, command_app, examples
+from hansard.cli import flags
+from hansard.cli.common import command_app, examples
 from hansard.cli.reading import answered
 from hansard.cli.restore_report import warn_of_restore
 from hansard.resuming import can_resume, resume_arguments, resume_command
@@ -36,10 +37,10 @@ _MOST_ANCESTORS = 20
 def resume(
     id: Annotated[str, typer.Argument(metavar="ID", help="The conversation's id, or its start.")],
     only_print: Annotated[bool, typer.Option("--print", help="Only show the command.")] = False,
-    source: SourceOption = None,
-    dry_run: DryRunOption = False,
-    as_json: JsonOption = False,
-    store: StoreOption = None,
+    source: flags.Source = None,
+    dry_run: flags.DryRun = False,
+    as_json: flags.Json = False,
+    store: flags.Store = None,
 ) -> None:
     """Reopen a conversation in its own agent and folder. One that the agent has deleted is restored first.
 

@@ -15,7 +15,8 @@ from backup.schedule.interval import parse_interval
 from backup.schedule.job import Caveat, ScheduledJob
 from backup.schedule.log import LogEvent
 from backup.status import health
-from hansard.cli.common import DryRunOption, JsonOption, LimitOption, StoreOption, command_app, examples
+from hansard.cli import flags
+from hansard.cli.common import command_app, examples
 from hansard.terminal import PARTIAL, Styled, note, print_json, print_table, warn
 from hansard.wording.health import described, job_json, sentence
 from hansard.wording.text import ago, plain, quoted, tilde, when
@@ -36,7 +37,7 @@ EveryOption = Annotated[
 
 @app.command(epilog=examples("hansard schedule install", "hansard schedule install --every 15m --dry-run"))
 def install(
-    every: EveryOption = None, dry_run: DryRunOption = False, as_json: JsonOption = False, store: StoreOption = None
+    every: EveryOption = None, dry_run: flags.DryRun = False, as_json: flags.Json = False, store: flags.Store = None
 ) -> None:
     """Back up, index and push regularly, with the roots and store that this shell has.
 
@@ -89,7 +90,7 @@ def show_installed(context: Context, plan: manage.SchedulePlan) -> None:
 
 
 @app.command(epilog=examples("hansard schedule status"))
-def status(limit: LimitOption = 10, as_json: JsonOption = False, store: StoreOption = None) -> None:
+def status(limit: flags.Limit = 10, as_json: flags.Json = False, store: flags.Store = None) -> None:
     """Show the schedule, whether its scheduler will run it, and the end of the log."""
     context = Context.load(store)
     job, started, lines = jobs.load(context), jobs.last_start(context), log.tail(context)[-limit:]
@@ -115,7 +116,7 @@ def status(limit: LimitOption = 10, as_json: JsonOption = False, store: StoreOpt
 
 
 @app.command(epilog=examples("hansard schedule remove"))
-def remove(dry_run: DryRunOption = False, as_json: JsonOption = False, store: StoreOption = None) -> None:
+def remove(dry_run: flags.DryRun = False, as_json: flags.Json = False, store: flags.Store = None) -> None:
     """Stop scheduled backups. The store and the log stay."""
     context = Context.load(store)
     holders = manage.holders(context)
@@ -136,7 +137,7 @@ def run(
     if_due: Annotated[bool, typer.Option("--if-due", help="Only if the job's interval has passed.")] = False,
     trial: Annotated[bool, typer.Option("--trial", help="Report to `install`, as JSON.")] = False,
     no_push: Annotated[bool, typer.Option("--no-push", help="Leave the remotes alone.")] = False,
-    store: StoreOption = None,
+    store: flags.Store = None,
 ) -> None:
     """What a scheduler, a hook or `watch` starts."""
     if job := jobs.read(record) if record else None:

@@ -12,18 +12,8 @@ from typer.core import TyperCommand
 from backup.context import Context
 from backup.paths import joined
 from backup.projects import folder_name
-from hansard.cli.common import (
-    JsonOption,
-    LimitOption,
-    MachineOption,
-    ProjectOption,
-    SinceOption,
-    SourceOption,
-    StoreOption,
-    UntilOption,
-    command_app,
-    examples,
-)
+from hansard.cli import flags
+from hansard.cli.common import command_app, examples
 from hansard.cli.reading import answered, fitted, local, marks_of, nothing_found
 from hansard.terminal import is_terminal, note, print_json, styled, width_of
 from hansard.wording.answers import fallback_remark
@@ -63,14 +53,14 @@ def search(
     within: Annotated[
         str | None, typer.Option("--in", metavar="ID", help="Show every hit in one conversation.")
     ] = None,
-    source: SourceOption = None,
-    project: ProjectOption = None,
-    machine: MachineOption = None,
-    since: SinceOption = None,
-    until: UntilOption = None,
-    limit: LimitOption = 20,
-    as_json: JsonOption = False,
-    store: StoreOption = None,
+    source: flags.Source = None,
+    project: flags.Project = None,
+    machine: flags.Machine = None,
+    since: flags.Since = None,
+    until: flags.Until = None,
+    limit: flags.Limit = 20,
+    as_json: flags.Json = False,
+    store: flags.Store = None,
 ) -> None:
     """Search all conversations and memories, and show the best hit of each.
 

@@ -7,19 +7,8 @@ from backup.context import Context
 from backup.paths import joined
 from backup.projects import folder_name
 from backup.store import DamagedStore, Store
-from hansard.cli.common import (
-    JsonOption,
-    LimitOption,
-    MachineOption,
-    ProjectOption,
-    SinceOption,
-    SourceOption,
-    StoreOption,
-    UntilOption,
-    command_app,
-    examples,
-    limited,
-)
+from hansard.cli import flags
+from hansard.cli.common import command_app, examples, limited
 from hansard.cli.reading import answered, local, nothing_found
 from hansard.terminal import note, print_json, print_table, styled, warn
 from hansard.wording.text import counted, instant, plain, quoted
@@ -38,14 +27,14 @@ _ADVICE = (
 
 @app.command(epilog=EXAMPLES)
 def secrets(
-    source: SourceOption = None,
-    project: ProjectOption = None,
-    machine: MachineOption = None,
-    since: SinceOption = None,
-    until: UntilOption = None,
-    limit: LimitOption = 0,
-    as_json: JsonOption = False,
-    store: StoreOption = None,
+    source: flags.Source = None,
+    project: flags.Project = None,
+    machine: flags.Machine = None,
+    since: flags.Since = None,
+    until: flags.Until = None,
+    limit: flags.Limit = 0,
+    as_json: flags.Json = False,
+    store: flags.Store = None,
 ) -> None:
     """Show where credentials sit in conversations and memories, masked, most recently seen first.
 

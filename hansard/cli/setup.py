@@ -14,7 +14,8 @@ from backup.errors import UsageError
 from backup.remotes.locations import parse
 from backup.schedule.interval import parse_interval
 from backup.status import last_run
-from hansard.cli.common import DryRunOption, JsonOption, StoreOption, YesOption, can_ask, command_app, examples
+from hansard.cli import flags
+from hansard.cli.common import can_ask, command_app, examples
 from hansard.cli.schedule import EveryOption
 from hansard.cli.setup_steps import SetupOptions, SetupSteps
 from hansard.terminal import PARTIAL, print_json, styled
@@ -45,10 +46,10 @@ def setup(
     export_key: Annotated[
         Path | None, typer.Option("--export-key", metavar="FILE", help="Save the recovery sheet here.")
     ] = None,
-    yes: YesOption = False,
-    dry_run: DryRunOption = False,
-    as_json: JsonOption = False,
-    store: StoreOption = None,
+    yes: flags.Yes = False,
+    dry_run: flags.DryRun = False,
+    as_json: flags.Json = False,
+    store: flags.Store = None,
 ) -> None:
     """Set up hourly, encrypted, off-site backups, and list what is left to do. Harmless to repeat.
 

@@ -7,13 +7,14 @@ import typer
 
 from backup.context import Context
 from backup.errors import UsageError
-from hansard.cli.common import JsonOption, LimitOption, SourceOption, StoreOption, command_app, examples
+from hansard.cli import flags
+from hansard.cli.common import command_app, examples
 from hansard.cli.reading import answered, conversation_json, tokens_json
 from hansard.cli.transcript import print_markdown, print_text
 from hansard.terminal import note, print_json
 from hansard.wording.answers import arguments_of
 from hansard.wording.text import counted, instant
-from memory.archive import FilterOptions, Transcript, load_transcript, one_conversation
+from memory.archive import FilterOptions, LoadedConversation, load_conversation, one_conversation
 from memory.index.records import IndexedCall, IndexedMessage
 
 app = command_app()
@@ -26,21 +27,21 @@ EXAMPLES = examples(
 def show(
     id: Annotated[str, typer.Argument(metavar="ID", help="The conversation's id, or its start.")],
     start: Annotated[int, typer.Option("--from", metavar="N", min=1, help="Begin at this message.")] = 1,
-    limit: LimitOption = 0,
+    limit: flags.Limit = 0,
     full: Annotated[bool, typer.Option("--full", help="Do not shorten tool output and diffs.")] = False,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
-    source: SourceOption = None,
-    as_json: JsonOption = False,
-    store: StoreOption = None,
+    source: flags.Source = None,
+    as_json: flags.Json = False,
+    store: flags.Store = None,
 ) -> None:
     """Print one conversation, with its tool calls, files and commits. Credentials are left out."""
     if markdown and as_json:
         raise UsageError("--markdown and --json cannot be used together", "Choose one.")
     context = Context.load(store)
 
-    def ask(db: Connection) -> Transcript:
+    def ask(db: Connection) -> LoadedConversation:
         one = one_conversation(db, id, FilterOptions(source).parse(context, db))
-        return load_transcript(db, one, start - 1, limit or None)
+        return load_conversation(db, one, start - 1, limit or None)
 
     shown = answered(context, ask)
     if as_json:
@@ -53,7 +54,7 @@ def show(
         note(f"Showing {len(shown.messages):,} of {counted(shown.conversation.messages, 'message')}.")
 
 
-def _json(shown: Transcript) -> dict[str, object]:
+def _json(shown: LoadedConversation) -> dict[str, object]:
     return {
         **conversation_json(shown.conversation),
         "children": [child.id for child in shown.children],

@@ -5,16 +5,8 @@ import msgspec
 from backup.context import Context
 from backup.snapshots import machines, named_machine
 from backup.store import Snapshot, Store
-from hansard.cli.common import (
-    DamageLog,
-    JsonOption,
-    LimitOption,
-    MachineOption,
-    StoreOption,
-    command_app,
-    examples,
-    limited,
-)
+from hansard.cli import flags
+from hansard.cli.common import DamageLog, command_app, examples, limited
 from hansard.terminal import note, print_json, print_table
 from hansard.wording.text import size, when
 
@@ -23,7 +15,7 @@ app = command_app()
 
 @app.command(epilog=examples("hansard snapshots --limit 5"))
 def snapshots(
-    machine: MachineOption = None, limit: LimitOption = 20, as_json: JsonOption = False, store: StoreOption = None
+    machine: flags.Machine = None, limit: flags.Limit = 20, as_json: flags.Json = False, store: flags.Store = None
 ) -> None:
     """List snapshots, newest first. Give a number to --at in `ls` or `restore`."""
     context, damage = Context.load(store), DamageLog()

@@ -11,7 +11,8 @@ from backup.errors import HansardError
 from backup.sources import PROJECT
 from backup.status.inventory import SourceInventory
 from backup.status.overview import Overview, overview
-from hansard.cli.common import DamageLog, JsonOption, StoreOption, command_app, examples
+from hansard.cli import flags
+from hansard.cli.common import DamageLog, command_app, examples
 from hansard.cli.reading import answered
 from hansard.cli.wiring_report import wiring_facts, wiring_notices
 from hansard.terminal import Styled, print_json, print_table, styled, warn
@@ -19,7 +20,7 @@ from hansard.wiring.check import Wired, wired
 from hansard.wording.status import Notice, Protection, notices_of
 from hansard.wording.text import ago, counted, plain, size, tilde, when
 from memory.archive import count_stored
-from memory.index.records import Counts
+from memory.index.records import ConversationCounts
 
 app = command_app()
 _HEADINGS = (
@@ -39,8 +40,8 @@ def status(
     check: Annotated[
         bool, typer.Option("--check", help="Only say if a backup or push is overdue or failing, and then exit with 1.")
     ] = False,
-    as_json: JsonOption = False,
-    store: StoreOption = None,
+    as_json: flags.Json = False,
+    store: flags.Store = None,
 ) -> None:
     """Show what is safe, what only the store still has, and what needs attention."""
     context, damage = Context.load(store), DamageLog()
@@ -61,7 +62,7 @@ def status(
     damage.finish()
 
 
-def _counts(context: Context, seen: Overview) -> dict[str, Counts]:
+def _counts(context: Context, seen: Overview) -> dict[str, ConversationCounts]:
     if not seen.machine:
         return {}
     count = partial(count_stored, machine=seen.machine.id, stored=seen.inventory.sources)
@@ -73,7 +74,7 @@ def _counts(context: Context, seen: Overview) -> dict[str, Counts]:
 
 
 def _show(
-    context: Context, seen: Overview, counts: dict[str, Counts], protection: Protection, agents: list[Wired]
+    context: Context, seen: Overview, counts: dict[str, ConversationCounts], protection: Protection, agents: list[Wired]
 ) -> None:
     run, machine = seen.last_run, seen.machine
     stored = f"{counted(machine.tip.number, 'snapshot')}, {size(seen.store_bytes)}" if machine else "no snapshot"
@@ -92,7 +93,7 @@ def _show(
         print_table((_row(one, counts[one.source], seen) for one in sources), _HEADINGS, right=range(1, 6))
 
 
-def _row(stored: SourceInventory, counts: Counts, seen: Overview) -> tuple[str, ...]:
+def _row(stored: SourceInventory, counts: ConversationCounts, seen: Overview) -> tuple[str, ...]:
     gone = (
         counted(counts.gone, "conversation") if counts.gone else "",
         counted(stored.gone_memories, "memory", "memories") if stored.gone_memories else "",
@@ -107,7 +108,9 @@ def _row(stored: SourceInventory, counts: Counts, seen: Overview) -> tuple[str, 
     )
 
 
-def _json(context: Context, seen: Overview, counts: dict[str, Counts], notices: list[Notice]) -> dict[str, object]:
+def _json(
+    context: Context, seen: Overview, counts: dict[str, ConversationCounts], notices: list[Notice]
+) -> dict[str, object]:
     run, machine = seen.last_run, seen.machine
     return {
         "store": context.store_path,

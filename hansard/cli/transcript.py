@@ -9,7 +9,7 @@ from hansard.cli.reading import fitted, local, marks_of
 from hansard.terminal import styled
 from hansard.wording.answers import in_project
 from hansard.wording.text import counted, money, plain, tilde
-from memory.archive import Transcript
+from memory.archive import LoadedConversation
 from memory.index.records import IndexedCall, IndexedConversation, IndexedMessage
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ _COLOURS = {"prompt": "green", "reply": "cyan", "summary": "yellow", "note": "ye
 _SHORT_LINES, _SHORT_WIDTH, _SHORT_LIST = 12, 400, 20
 
 
-def print_text(shown: Transcript, *, full: bool) -> None:
+def print_text(shown: LoadedConversation, *, full: bool) -> None:
     print(styled(plain(shown.conversation.title), "bold"))
     for name, values in _facts(shown):
         hidden = 0 if full else len(values[_SHORT_LIST:])
@@ -37,7 +37,7 @@ def print_text(shown: Transcript, *, full: bool) -> None:
             _print_call(call, shown.conversation, full=full)
 
 
-def print_markdown(shown: Transcript) -> None:
+def print_markdown(shown: LoadedConversation) -> None:
     print(f"# {_escaped(shown.conversation.title)}\n")
     for name, values in _facts(shown):
         if values:
@@ -56,7 +56,7 @@ def print_markdown(shown: Transcript) -> None:
         print("\n" + "\n\n".join(blocks))
 
 
-def _facts(shown: Transcript) -> Iterator[tuple[str, list[str]]]:
+def _facts(shown: LoadedConversation) -> Iterator[tuple[str, list[str]]]:
     one, tokens = shown.conversation, shown.conversation.tokens
     yield "Id", [one.id]
     gone = ["gone: only the store still has it"] * one.gone

@@ -1,7 +1,8 @@
 """`hansard uninstall`."""
 
 from backup.context import Context
-from hansard.cli.common import DryRunOption, JsonOption, command_app, examples
+from hansard.cli import flags
+from hansard.cli.common import command_app, examples
 from hansard.cli.wiring_report import TargetArgument, report
 from hansard.wiring.plan import apply_plan, plan_uninstall
 from hansard.wiring.targets import target_named
@@ -10,7 +11,7 @@ app = command_app()
 
 
 @app.command(epilog=examples("hansard uninstall mcode", "hansard uninstall codex-auto --dry-run"))
-def uninstall(name: TargetArgument, dry_run: DryRunOption = False, as_json: JsonOption = False) -> None:
+def uninstall(name: TargetArgument, dry_run: flags.DryRun = False, as_json: flags.Json = False) -> None:
     """Take out of an agent what install put in. The store is not touched.
 
     TARGET takes out everything. TARGET-auto leaves TARGET, if that was installed by itself.

@@ -7,18 +7,8 @@ from typing import Annotated
 import typer
 
 from backup.context import Context
-from hansard.cli.common import (
-    JsonOption,
-    LimitOption,
-    MachineOption,
-    ProjectOption,
-    SinceOption,
-    SourceOption,
-    StoreOption,
-    UntilOption,
-    command_app,
-    examples,
-)
+from hansard.cli import flags
+from hansard.cli.common import command_app, examples
 from hansard.cli.reading import answered, nothing_found, tokens_json
 from hansard.terminal import Styled, note, print_json, print_table
 from hansard.wording.text import money, tilde
@@ -41,14 +31,14 @@ class UsageKey(StrEnum):
 @app.command(epilog=EXAMPLES)
 def usage(
     by: Annotated[UsageKey, typer.Option("--by", case_sensitive=False, help="What each row adds up.")] = UsageKey.DAY,
-    source: SourceOption = None,
-    project: ProjectOption = None,
-    machine: MachineOption = None,
-    since: SinceOption = None,
-    until: UntilOption = None,
-    limit: LimitOption = 0,
-    as_json: JsonOption = False,
-    store: StoreOption = None,
+    source: flags.Source = None,
+    project: flags.Project = None,
+    machine: flags.Machine = None,
+    since: flags.Since = None,
+    until: flags.Until = None,
+    limit: flags.Limit = 0,
+    as_json: flags.Json = False,
+    store: flags.Store = None,
 ) -> None:
     """Add up tokens, and the cost where an agent reports one.
 

@@ -12,7 +12,8 @@ from backup.context import Context
 from backup.errors import HansardError, UsageError
 from backup.store import Store
 from backup.store.verify import DamagedItem, Verification, verify
-from hansard.cli.common import JsonOption, StoreOption, command_app, examples
+from hansard.cli import flags
+from hansard.cli.common import command_app, examples
 from hansard.terminal import PARTIAL, print_json, progress_bar, warn
 from hansard.wording.text import counted, plain, size, tilde
 
@@ -27,8 +28,8 @@ def verify_command(
     repair: Annotated[
         bool, typer.Option("--repair", "--mend", help="With --remote: repair the local store from it.")
     ] = False,
-    as_json: JsonOption = False,
-    store: StoreOption = None,
+    as_json: flags.Json = False,
+    store: flags.Store = None,
 ) -> None:
     """Read and check every chunk of every snapshot.
 
@@ -70,7 +71,7 @@ def _verify_remote(context: Context, name: str, repair: bool, as_json: bool) -> 
         _show_findings("mended", check.repaired)
         _show_findings("still damaged here", check.unrepaired)
         if repair and not (check.repaired or check.unrepaired or check.lost):
-            print("The local store needed no mending.")
+            print("The local store needed no repair.")
         if not (check.remote.damage or check.behind):
             print(f"{remote.name} alone can rebuild the store.")
     if check.remote.damage:

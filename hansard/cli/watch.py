@@ -11,7 +11,8 @@ from backup.context import Context
 from backup.errors import UsageError
 from backup.schedule import job as jobs
 from backup.schedule.watcher import runs
-from hansard.cli.common import StoreOption, command_app, examples
+from hansard.cli import flags
+from hansard.cli.common import command_app, examples
 from hansard.detach import spawn_routine
 from hansard.terminal import note, warn
 from hansard.wording.text import counted
@@ -24,7 +25,7 @@ def watch(
     debounce: Annotated[
         float, typer.Option("--debounce", metavar="SECONDS", help="Wait for this long a pause in the changes.")
     ] = 10,
-    store: StoreOption = None,
+    store: flags.Store = None,
 ) -> None:
     """Back up, index and push whenever files change, until stopped. For containers and servers.
 

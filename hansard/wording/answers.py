@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING
 
 from backup.paths import is_within
 from hansard.wording.text import counted, tilde
-from memory.index.records import Counts, Fallback, IndexedCall, IndexedConversation
+from memory.index.records import ConversationCounts, Fallback, IndexedCall, IndexedConversation
 
 if TYPE_CHECKING:
     from memory.index.search import Ranking
 
 
-def conversation_count(counts: Counts) -> str:
+def conversation_count(counts: ConversationCounts) -> str:
     subagents = f" (and {counted(counts.subagents, 'subagent')})" if counts.subagents else ""
     return counted(counts.conversations, "conversation") + subagents
 

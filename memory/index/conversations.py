@@ -7,7 +7,14 @@ from sqlite3 import Connection
 from typing import Any
 
 from memory.index.filters import EVERYTHING, Filter, conversations_where, storable
-from memory.index.records import Counts, IndexedCall, IndexedConversation, IndexedEdit, IndexedMessage, Tokens
+from memory.index.records import (
+    ConversationCounts,
+    IndexedCall,
+    IndexedConversation,
+    IndexedEdit,
+    IndexedMessage,
+    Tokens,
+)
 from memory.index.schema import CALL_BITS, number_of, position_of
 
 _COLUMNS = """c.number, c.source, c.id, c.project, c.title, c.parent, c.relation, c.started, c.updated, c.gone,
@@ -35,15 +42,15 @@ def list_conversations(
     return _select(db, page, [*values, -1 if limit is None else min(limit, sys.maxsize), min(offset, sys.maxsize)])
 
 
-def count_conversations(db: Connection, only: Filter = EVERYTHING) -> Counts:
+def count_conversations(db: Connection, only: Filter = EVERYTHING) -> ConversationCounts:
     where, values = conversations_where(only)
-    return Counts(*db.execute(f"SELECT {_COUNTS} FROM conversations AS c WHERE {where}", values).fetchone())
+    return ConversationCounts(*db.execute(f"SELECT {_COUNTS} FROM conversations AS c WHERE {where}", values).fetchone())
 
 
-def count_by_source(db: Connection, only: Filter) -> dict[str, Counts]:
+def count_by_source(db: Connection, only: Filter) -> dict[str, ConversationCounts]:
     where, values = conversations_where(only)
     rows = db.execute(f"SELECT c.source, {_COUNTS} FROM conversations AS c WHERE {where} GROUP BY 1", values)
-    return {source: Counts(*counts) for source, *counts in rows}
+    return {source: ConversationCounts(*counts) for source, *counts in rows}
 
 
 def facet(db: Connection, name: str, only: Filter = EVERYTHING) -> list[tuple[str, int]]:

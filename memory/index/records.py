@@ -43,7 +43,7 @@ class IndexedConversation(NamedTuple):
     path: str | None  # of its transcript, below the source's root
 
 
-class Counts(NamedTuple):
+class ConversationCounts(NamedTuple):
     """A fork is a conversation of its own. A subagent's is counted apart."""
 
     conversations: int

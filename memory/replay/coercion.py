@@ -9,7 +9,7 @@ _LONGEST_NAME = 4096
 
 
 def coerce(found: Found) -> bool:
-    """Mend it in place, and say whether it still names something."""
+    """Correct it in place, and say whether it still names something."""
     found.project = name_of(found.project)
     if isinstance(found, Conversation):
         _conversation(found)

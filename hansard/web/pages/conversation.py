@@ -14,7 +14,7 @@ from hansard.web.rendering import Refusal
 from hansard.web.visit import Visit
 from hansard.wording.answers import arguments_of, in_project
 from hansard.wording.text import quoted
-from memory.archive import load_transcript, search
+from memory.archive import load_conversation, search
 from memory.index.conversations import find_conversations
 from memory.index.filters import Filter
 from memory.index.records import IndexedCall, IndexedConversation
@@ -41,7 +41,7 @@ def show(visit: Visit) -> Response:
             raise Refusal(404, "The store has no such conversation", "Search for it under Conversations.")
         one = found[0]
         paging = visit.paging(PAGE, one.messages, default=((at or 1) - 1) // PAGE + 1)
-        transcript = load_transcript(db, one, paging.start, PAGE)
+        transcript = load_conversation(db, one, paging.start, PAGE)
         parent = transcript.parent
         matches, highlighter = _matches(db, one, words) if words else ([], None)
         return visit.page(

@@ -33,7 +33,7 @@ from hansard.wording.text import counted, size, tilde
 from memory.archive import BackgroundJob, IndexNotReady, count_stored
 from memory.index.filters import Filter
 from memory.index.omissions import list_skips
-from memory.index.records import Counts
+from memory.index.records import ConversationCounts
 from memory.index.usage import usage
 
 _SERIOUS = ("failed", "wipe", "damage", "push-failing")
@@ -78,7 +78,9 @@ def show(visit: Visit) -> Response:
         last=seen.last_run.finished or (seen.machine and seen.machine.tip.time),
         sources=sorted(sources, key=lambda one: (one.source == PROJECT, -counts[one.source].conversations)),
         counts=counts,
-        total=Counts._make(sum(one[field] for one in counts.values()) for field in range(len(Counts._fields))),
+        total=ConversationCounts._make(
+            sum(one[field] for one in counts.values()) for field in range(len(ConversationCounts._fields))
+        ),
         protection=protection,
         schedule=protection.job and described(protection.job),
         notices=sorted(notices, key=lambda notice: notice.kind not in _SERIOUS),

@@ -160,7 +160,7 @@ def test_what_has_vanished_here_is_not_called_sound_and_a_pull_fetches_it(hansar
         assert "is missing" in hansard("status", "--check", expect=1).out
         assert [notice["command"] for notice in hansard.json("status")["notices"]][:1] == ["hansard pull"]
     result = hansard("verify", "--remote", "away", "--repair", expect=3)
-    assert "hansard pull away" in result.err and "no mending" not in result.out
+    assert "hansard pull away" in result.err and "no repair" not in result.out
     hansard("pull")
     assert tips(hansard) == before
     hansard("status", "--check")
