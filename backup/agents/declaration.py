@@ -1,6 +1,7 @@
 """What an agent keeps, and where: the types that each module of `backup.sources` declares its agent with.
 
 Patterns are gitignore patterns, anchored at the root, case-insensitive, with `{a,b}` for alternatives.
+The usual `extractors` are offered here too, so that one import serves a declaration.
 """
 
 from collections.abc import Callable
@@ -8,6 +9,12 @@ from collections.abc import Callable
 import msgspec
 
 from backup.agents.extractors import Extractor
+from backup.agents.extractors import FileProbe as FileProbe
+from backup.agents.extractors import first_of as first_of
+from backup.agents.extractors import in_file as in_file
+from backup.agents.extractors import in_lines as in_lines
+from backup.agents.extractors import in_path as in_path
+from backup.agents.extractors import named_after_project as named_after_project
 from backup.config import Extra
 from backup.store import Kind
 

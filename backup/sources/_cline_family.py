@@ -2,8 +2,7 @@
 
 import os
 
-from backup.agents.declaration import Root, history
-from backup.agents.extractors import FileProbe, first_of, in_file, in_path
+from backup.agents.declaration import FileProbe, Root, first_of, history, in_file, in_path
 from backup.sources._project_lists import objects_in
 
 _EDITORS = ("APP/{Code,Code - Insiders,VSCodium,Cursor,Windsurf}/User", "~/.vscode-server/data/User")

@@ -1,7 +1,6 @@
 """Amp."""
 
-from backup.agents.declaration import Root, Source, history, instructions
-from backup.agents.extractors import FileProbe, in_file
+from backup.agents.declaration import FileProbe, Root, Source, history, in_file, instructions
 from backup.paths import path_of_uri
 from backup.sources._layouts import file_stem
 

@@ -1,7 +1,6 @@
 """Ante."""
 
-from backup.agents.declaration import Root, Source, history, instructions
-from backup.agents.extractors import first_of, in_file
+from backup.agents.declaration import Root, Source, first_of, history, in_file, instructions
 from backup.sources._layouts import own_folder
 
 _SESSION = "sessions/*{,/subagents/*}"

@@ -1,7 +1,6 @@
 """Antigravity's editor and command line, whose roots are inside Gemini CLI's."""
 
-from backup.agents.declaration import Database, Root, Source, Table, history, memories
-from backup.agents.extractors import in_path
+from backup.agents.declaration import Database, Root, Source, Table, history, in_path, memories
 
 _in_brain = in_path(r"^brain/([^/]+)/")
 _in_name = in_path(r"([^/]+)\.\w+$")

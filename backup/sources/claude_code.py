@@ -70,11 +70,7 @@ SOURCE = Source(
             ),
             never=("projects/*/memory/**/skills/**",),
         ),
-        Root(
-            "project",
-            in_projects=True,
-            files=(memories(".claude/{agent-memory,agent-memory-local}/**/*.md"),),
-        ),
+        Root("project", in_projects=True, files=(memories(".claude/{agent-memory,agent-memory-local}/**/*.md"),)),
     ),
     instructions=("**/CLAUDE.md", "**/CLAUDE.local.md", "**/AGENTS.md", ".claude/CLAUDE.md", ".claude/rules/**/*.md"),
 )

@@ -1,7 +1,6 @@
 """Cowork in Claude's desktop app, which gives each session a Claude Code folder of its own."""
 
-from backup.agents.declaration import Root, Source, history
-from backup.agents.extractors import in_path
+from backup.agents.declaration import Root, Source, history, in_path
 
 _FOLDER = "Claude/local-agent-mode-sessions"
 

@@ -1,7 +1,6 @@
 """Claw Code."""
 
-from backup.agents.declaration import Root, Source, history
-from backup.agents.extractors import in_lines
+from backup.agents.declaration import Root, Source, history, in_lines
 from backup.sources._layouts import before_first_dot
 
 SOURCE = Source(

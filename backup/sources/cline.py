@@ -11,12 +11,7 @@ def _manifest_cwd(file: FileProbe) -> str | None:
 
 def _sessions(folder: str) -> Files:
     session = in_path(r"([^/]+)/[^/]+$")
-    return history(
-        f"{folder}*/*.json",
-        conversation=session,
-        project=_manifest_cwd,
-        rewritten=True,
-    )
+    return history(f"{folder}*/*.json", conversation=session, project=_manifest_cwd, rewritten=True)
 
 
 # Cline believes a session's row here rather than its manifest. Schedules are left out, since they start work.
@@ -42,16 +37,9 @@ SOURCE = Source(
         Root("sessions", moved_by=("$CLINE_SESSION_DATA_DIR",), files=(_sessions(""),)),
         extension_root("saoudrizwan.claude-dev"),
         Root(
-            "rules",
-            places=("~/.cline",),
-            moved_by=("$CLINE_DIR",),
-            files=(instructions("{rules,workflows}/**/*.md"),),
+            "rules", places=("~/.cline",), moved_by=("$CLINE_DIR",), files=(instructions("{rules,workflows}/**/*.md"),)
         ),
-        Root(
-            "documents",
-            places=("~/Documents/Cline", "~/Cline"),
-            files=(instructions("{Rules,Workflows}/**/*.md"),),
-        ),
+        Root("documents", places=("~/Documents/Cline", "~/Cline"), files=(instructions("{Rules,Workflows}/**/*.md"),)),
     ),
     instructions=("**/AGENTS.md", ".clinerules/**/*.md", ".cline/rules/**/*.md"),
 )

@@ -1,7 +1,6 @@
 """CodeArts Desktop. Sessions are grouped by the launch of the app that made them."""
 
-from backup.agents.declaration import Root, Source, history
-from backup.agents.extractors import in_file
+from backup.agents.declaration import Root, Source, history, in_file
 from backup.sources._layouts import own_folder
 
 _SESSION = "kernel/sessions/*/*"

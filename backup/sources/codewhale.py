@@ -3,8 +3,7 @@
 import json
 import re
 
-from backup.agents.declaration import Root, Source, history, instructions, memories
-from backup.agents.extractors import FileProbe, in_path
+from backup.agents.declaration import FileProbe, Root, Source, history, in_path, instructions, memories
 from backup.sources._layouts import file_stem, unknown_project
 
 

@@ -1,7 +1,6 @@
 """Copilot Chat in VS Code and its builds."""
 
-from backup.agents.declaration import Database, Root, Source, Table, history, instructions, memories
-from backup.agents.extractors import in_path
+from backup.agents.declaration import Database, Root, Source, Table, history, in_path, instructions, memories
 from backup.sources._layouts import workspace_folder
 
 _SESSIONS = "{workspaceStorage/*/chatSessions,globalStorage/emptyWindowChatSessions}"

@@ -1,7 +1,6 @@
 """Snowflake's Cortex Code. The folder above its own holds the connections' credentials."""
 
-from backup.agents.declaration import Root, Source, history
-from backup.agents.extractors import in_file
+from backup.agents.declaration import Root, Source, history, in_file
 from backup.sources._layouts import before_first_dot
 
 SOURCE = Source(

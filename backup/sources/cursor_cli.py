@@ -1,7 +1,6 @@
 """Cursor's command line: a transcript and a database for each chat."""
 
-from backup.agents.declaration import Database, Root, Source, Table, history
-from backup.agents.extractors import in_file, in_path
+from backup.agents.declaration import Database, Root, Source, Table, history, in_file, in_path
 
 _chat = in_path(r"^chats/[^/]+/([^/]+)/")
 _project = in_file("meta.json", "cwd")

@@ -1,7 +1,6 @@
 """DeepSeek Harness. A transcript is a row of zstd frames, and each new format gets a file beside the old one."""
 
-from backup.agents.declaration import Root, Source, history, instructions
-from backup.agents.extractors import first_of, in_lines
+from backup.agents.declaration import Root, Source, first_of, history, in_lines, instructions
 from backup.sources._layouts import in_compressed_header, own_folder
 
 SOURCE = Source(

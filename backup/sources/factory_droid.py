@@ -1,7 +1,6 @@
 """Factory's Droid."""
 
-from backup.agents.declaration import Root, Source, history, instructions
-from backup.agents.extractors import in_lines
+from backup.agents.declaration import Root, Source, history, in_lines, instructions
 from backup.sources._layouts import before_first_dot
 
 SOURCE = Source(

@@ -1,7 +1,6 @@
 """Goose."""
 
-from backup.agents.declaration import Database, Root, Source, Table, history, instructions, memories
-from backup.agents.extractors import in_lines, in_path
+from backup.agents.declaration import Database, Root, Source, Table, history, in_lines, in_path, instructions, memories
 
 _DATABASE = Database(
     ("sessions/sessions.db",),

@@ -1,7 +1,6 @@
 """gptme. Each conversation's config.toml can set environment variables, so it stays behind."""
 
-from backup.agents.declaration import Root, Source, history
-from backup.agents.extractors import in_path
+from backup.agents.declaration import Root, Source, history, in_path
 
 SOURCE = Source(
     id="gptme",

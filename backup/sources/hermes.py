@@ -1,7 +1,6 @@
 """Hermes Agent. Each profile is a whole home of its own."""
 
-from backup.agents.declaration import Database, Root, Source, Table, history, instructions, memories
-from backup.agents.extractors import in_path
+from backup.agents.declaration import Database, Root, Source, Table, history, in_path, instructions, memories
 
 _HOME = "{,profiles/*/}"
 _session = in_path(r"/(?:session_)?([^/]+)\.jsonl?$")

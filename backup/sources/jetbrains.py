@@ -1,7 +1,6 @@
 """JetBrains AI Assistant. Each version of each IDE has a root, full of settings that hold credentials."""
 
-from backup.agents.declaration import Root, Source, history
-from backup.agents.extractors import in_path
+from backup.agents.declaration import Root, Source, history, in_path
 
 SOURCE = Source(
     id="jetbrains",

@@ -1,7 +1,6 @@
 """Kiro's command line and editor. The command line's database also holds its tokens."""
 
-from backup.agents.declaration import Database, Root, Source, Table, history, instructions
-from backup.agents.extractors import in_file, in_path
+from backup.agents.declaration import Database, Root, Source, Table, history, in_file, in_path, instructions
 
 _in_name = in_path(r"([^/]+)\.\w+$")
 _in_folder = in_path(r"/(sess_[^/]+)/")

@@ -126,10 +126,7 @@ SOURCE = Source(
                 Database(("v2/sqlite/runtime-state.sqlite", f"{_OLD}/local-runtime.sqlite"), _TABLES, _BOOKKEEPING),
                 Database(("sqlite.db",), _OLDEST),
             ),
-            never=(
-                "v2/{sessions,assets}/**/*.{tmp,publish,append,restore}",
-                "{memory,agents/*/memory}/**/skills/**",
-            ),
+            never=("v2/{sessions,assets}/**/*.{tmp,publish,append,restore}", "{memory,agents/*/memory}/**/skills/**"),
         ),
     ),
     instructions=("**/AGENTS.md", "**/CLAUDE.md"),

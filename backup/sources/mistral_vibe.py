@@ -1,7 +1,6 @@
 """Mistral Vibe. A session was a log of messages, and is now a chain of checksummed documents under `unified/`."""
 
-from backup.agents.declaration import Root, Source, history, instructions
-from backup.agents.extractors import in_file
+from backup.agents.declaration import Root, Source, history, in_file, instructions
 
 _FOLDER = r"logs/session/(?:unified/)?[^/]+"
 _session = in_file("meta.json", "session_id", below=_FOLDER)

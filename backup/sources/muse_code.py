@@ -1,7 +1,6 @@
 """Muse Code. A session's folder also holds its locks and schedules, which stay behind."""
 
-from backup.agents.declaration import Root, Source, history
-from backup.agents.extractors import first_of, in_lines, in_path
+from backup.agents.declaration import Root, Source, first_of, history, in_lines, in_path
 
 _SESSION = "sessions/*/*/*/*"
 _session = in_path(r"^sessions/(?:[^/]+/){3}([^/]+)/")

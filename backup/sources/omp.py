@@ -1,7 +1,6 @@
 """omp (Oh My Pi), built on pi."""
 
-from backup.agents.declaration import Database, Root, Source, Table, history, memories
-from backup.agents.extractors import named_after_project
+from backup.agents.declaration import Database, Root, Source, Table, history, memories, named_after_project
 from backup.sources._layouts import PI_FILES
 from backup.sources.pi import folder_name
 

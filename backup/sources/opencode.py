@@ -1,7 +1,6 @@
 """opencode. Its database holds logins beside the history."""
 
-from backup.agents.declaration import Database, Root, Source, Table, history, instructions
-from backup.agents.extractors import first_of, in_file, in_path
+from backup.agents.declaration import Database, Root, Source, Table, first_of, history, in_file, in_path, instructions
 
 TABLES = (
     Table("project", updated="time_updated"),

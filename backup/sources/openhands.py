@@ -1,7 +1,6 @@
 """OpenHands CLI: a file for each event."""
 
-from backup.agents.declaration import Root, Source, history
-from backup.agents.extractors import in_file, in_path
+from backup.agents.declaration import Root, Source, history, in_file, in_path
 
 _session = in_path(r"^conversations/([^/]+)/")
 _project = in_file("base_state.json", "workspace.working_dir", below=r"conversations/[^/]+")

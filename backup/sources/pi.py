@@ -2,8 +2,7 @@
 
 import re
 
-from backup.agents.declaration import Files, Root, Source, history, instructions
-from backup.agents.extractors import first_of, in_lines, in_path
+from backup.agents.declaration import Files, Root, Source, first_of, history, in_lines, in_path, instructions
 
 
 def folder_name(project: str) -> str:

@@ -1,7 +1,6 @@
 """Posit Assistant."""
 
-from backup.agents.declaration import Root, Source, history
-from backup.agents.extractors import in_file
+from backup.agents.declaration import Root, Source, history, in_file
 from backup.sources._layouts import own_folder
 
 _project = in_file("workspace.json", "path", below=r"workspaces/[^/]+")

@@ -1,7 +1,6 @@
 """QwenPaw, formerly CoPaw. A workspace also holds its agent's settings and its channels' tokens."""
 
-from backup.agents.declaration import Root, Source, history, instructions, memories
-from backup.agents.extractors import FileProbe
+from backup.agents.declaration import FileProbe, Root, Source, history, instructions, memories
 
 
 def _session(file: FileProbe) -> str:

@@ -1,7 +1,6 @@
 """Reasonix: JSON Lines, and in version 1 a folder of compressed frames for each session."""
 
-from backup.agents.declaration import Root, Source, history, instructions
-from backup.agents.extractors import first_of, in_file, in_path
+from backup.agents.declaration import Root, Source, first_of, history, in_file, in_path, instructions
 from backup.sources._layouts import own_folder
 
 _LINES = "{,projects/*/}sessions"

@@ -1,7 +1,6 @@
 """Windsurf, now also called Devin Desktop."""
 
-from backup.agents.declaration import Root, Source, history, instructions, memories
-from backup.agents.extractors import in_path
+from backup.agents.declaration import Root, Source, history, in_path, instructions, memories
 
 SOURCE = Source(
     id="windsurf",

@@ -149,12 +149,7 @@ class Store:
             raise DamagedStore(f"{layout.HEADER_FILE} in snapshot {commit[:8]}", str(error)) from None
 
     def items(
-        self,
-        commit: str,
-        *,
-        kinds: Collection[Kind] = (),
-        sources: Collection[str] = (),
-        on_damage: OnDamage = fail,
+        self, commit: str, *, kinds: Collection[Kind] = (), sources: Collection[str] = (), on_damage: OnDamage = fail
     ) -> Iterator[StoredItem]:
         """Every item of a snapshot, or only those of some kinds and sources."""
 

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from memory.model import Conversation, Message, ToolCall
-from memory.readers.base import Record, Transcript, maybe_json, text_of, without
+from memory.readers.base import Conversation, Message, Record, ToolCall, Transcript, maybe_json, text_of, without
 
 _WORDS = {"MarkdownBlockUpdatedEvent": "text", "ResultBlockUpdatedEvent": "result"}
 _THOUGHT = "AgentThoughtBlockUpdatedEvent"

@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from memory.model import Conversation, Usage
-from memory.readers.base import Bundle, Reader, Transcript, moment, without
+from memory.readers.base import Bundle, Conversation, Reader, Transcript, Usage, moment, without
 
 _START = "# aider chat started at "
 _MODEL = re.compile(r"(?:Main m|M)odel: (\S+)")

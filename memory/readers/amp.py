@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from memory.model import Conversation
-from memory.readers._chats import Chat, feed_document, tokens
 from memory.readers._file_uris import path_of
-from memory.readers.base import Bundle, File, Reader, Record, moment
+from memory.readers.base import Bundle, Chat, Conversation, File, Record, feed_document, moment, tokens
 
 _COUNTERS = "inputTokens outputTokens cacheReadInputTokens cacheCreationInputTokens"
 
@@ -44,6 +42,3 @@ def _as_anthropic(block: Record) -> Record:
         failed |= result.get("exitCode") not in (None, 0, -1)
         result = result.get("output") or result.get("content") or result.get("diff")
     return {"type": "tool_result", "tool_use_id": block["toolUseID"], "content": result, "is_error": failed}
-
-
-READER = Reader(read)

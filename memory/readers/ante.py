@@ -4,9 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from memory.model import Conversation, ToolCall
-from memory.readers._chats import Chat, beside, feed_document, tokens
-from memory.readers.base import Bundle, Reader, Record, moment, picked, text_of
+from memory.readers.base import Bundle, Conversation, Record, ToolCall, moment, picked, text_of
+from memory.readers.base.chats import Chat, beside, feed_document, tokens
 
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
@@ -64,6 +63,3 @@ def _output(result: Any) -> str:
 def _failed(end: Record) -> bool:
     exit_code = _unwrapped(end.get("result_json", end)).get("exit_code")
     return end.get("status") in ("Failed", "Cancelled", "Denied") or bool(exit_code)
-
-
-READER = Reader(read)

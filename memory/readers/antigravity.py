@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from memory.model import Conversation, Edit, Label, ToolCall, Usage
-from memory.readers.base import Bundle, Reader, Record, Transcript, count, loads, text_of, without
+from memory.readers.base import Bundle, Record, Transcript, count, loads, text_of, without
 
 _STEP_HEADER = re.compile(r"(?:(?:Created|Completed) At: .*\n)+")
 _FAILED = re.compile(r"The command exited with code [1-9]")
@@ -80,6 +80,3 @@ def _unquoted(value: Any) -> Any:
         return loads(value) if isinstance(value, str) and value.startswith('"') else value
     except ValueError:
         return value
-
-
-READER = Reader(read)

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from memory.model import Conversation, Message
 from memory.readers import claude_code
-from memory.readers.base import Bundle, Reader
+from memory.readers.base import Bundle, Conversation, Message, Reader
 
 
 def read(bundle: Bundle) -> Iterator[Conversation]:

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from memory.model import Conversation
 from memory.readers import claude_code
-from memory.readers._chats import Chat, feed_document
-from memory.readers.base import Bundle, File, Reader, Record, UnknownRecord, moment, text_of
+from memory.readers.base import Bundle, Conversation, File, Reader, Record, UnknownRecord, moment, text_of
+from memory.readers.base.chats import Chat, feed_document
 from memory.readers.claude_code import usage_of
 
 

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from memory.model import Conversation
-from memory.readers._chats import Chat, beside, feed_document
-from memory.readers.base import Bundle, Reader, Record, moment, text_of
+from memory.readers.base import Bundle, Chat, Conversation, Record, beside, feed_document, moment, text_of
 
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
@@ -31,6 +29,3 @@ class _CodeArtsSession(Chat):
             "tool_calls": [part["ToolCall"] for part in parts if "ToolCall" in part],
         }
         self.openai(message, id=line.get("id"), time=line.get("timestamp"))
-
-
-READER = Reader(read)

@@ -4,9 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from memory.model import Conversation, ToolCall, Usage
-from memory.readers._chats import Chat
-from memory.readers.base import Bundle, Reader, Record, count, picked, text_of
+from memory.readers.base import Bundle, Chat, Conversation, Record, ToolCall, Usage, count, picked, text_of
 
 _TITLES = ("customTitle", "aiTitle", "topic")  # best first
 _SILENT = {"turn-metrics", "file-history-snapshot", "session-meta"}
@@ -60,6 +58,3 @@ def _usage(usage: Record) -> Usage:
     reasoning = sum(count(part.get("reasoning_tokens")) for part in usage.get("outputTokensDetails") or ())
     fresh = max(count(usage.get("inputTokens")) - cached, 0)
     return Usage(fresh, count(usage.get("outputTokens")), cached, reasoning=reasoning)
-
-
-READER = Reader(read)

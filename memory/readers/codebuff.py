@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from memory.model import Conversation
-from memory.readers._chats import Chat, feed_document
-from memory.readers.base import Bundle, Reader, Record, text_of
+from memory.readers.base import Bundle, Chat, Conversation, Record, feed_document, text_of
 
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
@@ -34,6 +32,3 @@ class _CodebuffSession(Chat):
                 self._blocks(block.get("blocks") or [])
             elif block["type"] in ("text", "plan") and (text := text_of(block["content"])):
                 (self.think if block.get("textType") == "reasoning" else self.say)(self.step(), text)
-
-
-READER = Reader(read)

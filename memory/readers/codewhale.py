@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from memory.model import Conversation
-from memory.readers._chats import Chat, feed_document
-from memory.readers.base import Bundle, File, Reader, Record, moment, picked
+from memory.readers.base import Bundle, Chat, Conversation, File, Record, feed_document, moment, picked
 
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
@@ -26,6 +24,3 @@ class _CodeWhaleSession(Chat):
         conversation.metadata |= picked(meta, "model", "total_tokens")
         self.descends_from(meta.get("parent_session_id"), "fork")
         bundle.feed(file, document["messages"], self.anthropic)
-
-
-READER = Reader(read)

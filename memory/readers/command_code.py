@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from memory.model import Conversation, ToolCall
 from memory.readers import omp
-from memory.readers._chats import beside, feed_document, tokens
-from memory.readers.base import Bundle, Reader, Record, text_of
+from memory.readers.base import Bundle, Conversation, Reader, Record, ToolCall, beside, feed_document, text_of, tokens
 from memory.readers.omp import PiForkSession, replayed
 
 _COUNTERS = "inputTokens outputTokens cacheReadTokens cacheWriteTokens"

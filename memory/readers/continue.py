@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from memory.model import Conversation, Found, Label, Usage
 from memory.readers._file_uris import path_of
-from memory.readers.base import Bundle, File, Reader, Record, Transcript, UnknownRecord, count, moment, text_of
+from memory.readers.base import Bundle, File, Record, Transcript, UnknownRecord, count, moment, text_of
 
 _UNNAMED = ("Untitled Session", "New Session")
 
@@ -75,6 +75,3 @@ def _usage(usage: Record) -> Usage:
     output = count(usage.get("completion_tokens") or usage.get("completionTokens"))
     reasoning = count((usage.get("completion_tokens_details") or {}).get("reasoning_tokens"))
     return Usage(max(total - cached, 0), output, cached, reasoning=reasoning)
-
-
-READER = Reader(read)

@@ -5,7 +5,7 @@ from typing import Any
 
 from memory.model import Conversation, Message, Usage
 from memory.readers._file_uris import path_of
-from memory.readers.base import Bundle, File, Reader, Record, Transcript, UnknownRecord, count, moment, text_of
+from memory.readers.base import Bundle, File, Record, Transcript, UnknownRecord, count, moment, text_of
 
 _INITIAL, _SET, _PUSH, _DELETE = range(4)
 
@@ -138,6 +138,3 @@ def _words(value: Any) -> Iterator[str]:
             yield "\n" + text if value.get("lineBreakBefore") else text
         for child in (value.get("node"), *(value.get("children") or ())):
             yield from _words(child)
-
-
-READER = Reader(read)

@@ -6,7 +6,7 @@ from typing import Any
 
 from backup.sources.copilot_cli import yaml_text
 from memory.model import Charge, Conversation, Usage
-from memory.readers.base import Bundle, File, Reader, Record, Transcript, count, moment, picked, text_of
+from memory.readers.base import Bundle, File, Record, Transcript, count, moment, picked, text_of
 
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
@@ -84,6 +84,3 @@ def _charge(tokens: Record, model: str | None, id: str | None, time: Any) -> Cha
     total, output, read, written, reasoning = (count(tokens.get(f"{name}Tokens")) for name in names)
     usage = Usage(max(total - read - written, 0), output, read, written, reasoning)
     return Charge(usage, f"{id}:{model}", moment(time), model)
-
-
-READER = Reader(read)

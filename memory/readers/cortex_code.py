@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from memory.model import Conversation
-from memory.readers._chats import Chat, feed_document
-from memory.readers.base import Bundle, File, Reader, Record, moment, text_of
+from memory.readers.base import Bundle, Chat, Conversation, File, Record, feed_document, moment, text_of
 
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
@@ -35,6 +33,3 @@ def _as_anthropic(block: Record) -> Record:
         return block
     inner = block[block["type"]]
     return {**inner, "type": block["type"], "id": inner["tool_use_id"], "is_error": inner.get("status") == "error"}
-
-
-READER = Reader(read)

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from memory.model import Charge, Conversation, Usage
-from memory.readers.base import Bundle, Reader, Record, Transcript, UnknownRecord, count, loads, moment, without
+from memory.readers.base import Bundle, Record, Transcript, UnknownRecord, count, loads, moment, without
 
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
@@ -52,6 +52,3 @@ class _CrushSession(Transcript):
                 self.result(part["tool_call_id"], output, failed=bool(failed))
         else:
             raise UnknownRecord(row["role"])
-
-
-READER = Reader(read)

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
-from memory.model import Conversation
-from memory.readers.base import Bundle, Reader, Record, Transcript, loads, moment, picked, text_of, without
+from memory.readers.base import Bundle, Conversation, Record, Transcript, loads, moment, picked, text_of, without
 
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _TIMESTAMP = re.compile(
@@ -135,6 +134,3 @@ def _sent_at(text: str) -> float | None:
         return datetime(int(year), _MONTHS.index(month) + 1, int(day), *clock, tzinfo=zone).timestamp()
     except ValueError:
         return None
-
-
-READER = Reader(read)

@@ -4,9 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from memory.model import Conversation
-from memory.readers._chats import Chat, tokens
-from memory.readers.base import Bundle, File, Reader, Record, moment, text_of
+from memory.readers.base import Bundle, Chat, Conversation, File, Record, moment, text_of, tokens
 
 _COUNTERS = "inputTokens outputTokens cacheReadTokens cacheWriteTokens reasoningTokens"
 
@@ -80,6 +78,3 @@ class _DeepSeekSession(Chat):
         for result in wrapped or [message]:
             call_id = result.get("toolCallId") or message["source"]["callId"]
             self.result(call_id, result["content"], failed=bool(result.get("isError")))
-
-
-READER = Reader(read)

@@ -3,9 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from memory.model import Conversation
-from memory.readers._chats import Chat, in_order, tokens
-from memory.readers.base import Bundle, Reader, Record, loads, moment, picked, text_of
+from memory.readers.base import Bundle, Chat, Conversation, Record, in_order, loads, moment, picked, text_of, tokens
 
 _NODES = "message_nodes"
 _COUNTERS = "input_tokens output_tokens cache_read_tokens cache_creation_tokens"
@@ -70,6 +68,3 @@ class _DevinCliSession(Chat):
             reply.model, reply.usage = model, tokens(details.get("metrics"), _COUNTERS)
         elif call := self.calls.get(message.get("tool_call_id") or ""):
             call.failed = bool((extensions.get("chisel/terminal_output", {}).get("exit") or {}).get("exit_code"))
-
-
-READER = Reader(read)

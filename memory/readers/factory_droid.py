@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from memory.model import Conversation
-from memory.readers._chats import Chat, beside, feed_document, tokens
-from memory.readers.base import Bundle, Reader, Record, UnknownRecord, text_of
+from memory.readers.base import Bundle, Conversation, Record, UnknownRecord, text_of
+from memory.readers.base.chats import Chat, beside, feed_document, tokens
 
 _COUNTERS = "inputTokens outputTokens cacheReadTokens cacheCreationTokens thinkingTokens"
 
@@ -36,6 +35,3 @@ class _FactoryDroidSession(Chat):
             if message.role == "reply":
                 message.model = message.model or settings.get("model")
         self.charge(tokens(settings.get("tokenUsage"), _COUNTERS), model=settings.get("model"))
-
-
-READER = Reader(read)

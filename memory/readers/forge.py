@@ -4,9 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from memory.model import Conversation
-from memory.readers._chats import Chat, tokens
-from memory.readers.base import Bundle, Reader, Record, loads, moment, text_of
+from memory.readers.base import Bundle, Chat, Conversation, Record, loads, moment, text_of, tokens
 
 _FOLDER = re.compile("<current_working_directory>([^<]*)<")
 _COUNTERS = "prompt_tokens completion_tokens cached_tokens"
@@ -43,6 +41,3 @@ class _ForgeSession(Chat):
                 usage = {name: n.get("actual") for name, n in (entry.get("usage") or {}).items() if isinstance(n, dict)}
                 reply.model = said.get("model")
                 reply.usage = tokens(usage or None, _COUNTERS, input_includes_cache=True)
-
-
-READER = Reader(read)

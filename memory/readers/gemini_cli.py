@@ -5,18 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from memory.model import Conversation, Edit, Message, ToolCall, Usage
-from memory.readers.base import (
-    Bundle,
-    File,
-    Reader,
-    Record,
-    Transcript,
-    UnknownRecord,
-    count,
-    moment,
-    text_of,
-    without,
-)
+from memory.readers.base import Bundle, File, Reader, Record, Transcript, UnknownRecord, count, moment, text_of, without
 
 _INJECTED = ("session_context", "loaded_context", "hook_context")
 _REFERENCED_FILES = "--- Content from referenced files ---"

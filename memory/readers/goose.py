@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from memory.model import Charge, Conversation, Message, Usage
-from memory.readers.base import Bundle, Reader, Record, Transcript, count, loads, maybe_json, moment, picked, text_of
+from memory.readers.base import Bundle, Record, Transcript, count, loads, maybe_json, moment, picked, text_of
 
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
@@ -94,6 +94,3 @@ def _usage(row: Record, prefix: str = "") -> Usage:
     names = ("input", "output", "cache_read", "cache_write")
     total, output, read, written = (count(row.get(f"{prefix}{name}_tokens")) for name in names)
     return Usage(max(total - read - written, 0), output, read, written, cost=row.get(f"{prefix}cost"))
-
-
-READER = Reader(read)

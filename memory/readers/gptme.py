@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from memory.model import Conversation
-from memory.readers._chats import Chat, tokens
-from memory.readers.base import Bundle, Reader, Record, text_of
+from memory.readers.base import Bundle, Chat, Conversation, Reader, Record, text_of, tokens
 
 _COUNTERS = "input_tokens output_tokens cache_read_tokens cache_creation_tokens"
 

@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from memory.model import Conversation, Message
-from memory.readers._chats import Chat, beside, feed_document, in_order, tokens
-from memory.readers.base import Bundle, Reader, Record, loads, moment, picked, text_of, without
+from memory.readers.base import Bundle, Conversation, Message, Record, loads, moment, picked, text_of, without
+from memory.readers.base.chats import Chat, beside, feed_document, in_order, tokens
 
 _COUNTERS = "inputTokens outputTokens cachedReadTokens cacheCreationTokens reasoningTokens"
 
@@ -84,6 +83,3 @@ class _GrokBuildSession(Chat):
         shown = [part.get("content") for part in update.get("content") or ()]
         failed = update["status"] == "failed" or bool(raw.get("exit_code"))
         self.result(update["toolCallId"], text_of(shown) or raw.get("output_for_prompt"), failed=failed)
-
-
-READER = Reader(read)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from memory.model import Conversation, ToolCall
-from memory.readers._chats import Chat, feed_document, in_order, tokens
 from memory.readers.base import Bundle, File, Reader, Record, loads, maybe_json, moment, picked, text_of
+from memory.readers.base.chats import Chat, feed_document, in_order, tokens
 
 _COUNTERS = "input_tokens output_tokens cache_read_tokens cache_write_tokens reasoning_tokens"
 _SUMMARY = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]")

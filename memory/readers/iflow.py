@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from memory.model import Conversation, ToolCall
 from memory.readers import claude_code
-from memory.readers.base import Bundle, Reader, Record
+from memory.readers.base import Bundle, Conversation, Reader, Record, ToolCall
 
 
 def read(bundle: Bundle) -> Iterator[Conversation]:

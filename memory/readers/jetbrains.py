@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 
 from memory.model import Conversation, Label
 from memory.readers._jetbrains_blocks import JetBrainsBlocks
-from memory.readers.base import Bundle, File, Reader, Transcript, loads, moment
+from memory.readers.base import Bundle, File, Transcript, loads, moment
 
 _COMPONENT = "ChatSessionStateTemp"
 _HOME = re.compile(r"(.+)[/\\](?:\.config|Library|AppData)[/\\]")
@@ -86,6 +86,3 @@ def _parse(bundle: Bundle, file: File, text: str) -> Element | None:
 def _option(element: Element | None, name: str) -> str:
     option = None if element is None else element.find(f"option[@name='{name}']")
     return "" if option is None else option.get("value", "")
-
-
-READER = Reader(read)

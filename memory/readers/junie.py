@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from memory.model import Charge, Conversation, Label, Usage
 from memory.readers._jetbrains_blocks import JetBrainsBlocks
-from memory.readers.base import Bundle, File, Reader, Record, count, loads, moment, text_of
+from memory.readers.base import Bundle, File, Record, count, loads, moment, text_of
 
 _COUNTERS = ("inputTokens", "outputTokens", "cacheInputTokens", "cacheCreateTokens")
 # Most of a log's bytes, and the user's environment with its secrets.
@@ -64,6 +64,3 @@ class JunieSession(JetBrainsBlocks):
             conversation.title = conversation.title or event.get("name")
         else:
             self.update(event, time)
-
-
-READER = Reader(read)

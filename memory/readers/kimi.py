@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from memory.model import Conversation, Message, Usage
-from memory.readers._chats import Chat
-from memory.readers.base import Bundle, File, Reader, Record, Transcript, count, moment, text_of, without
+from memory.readers.base import Bundle, Chat, File, Record, Transcript, count, moment, text_of, without
 
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
@@ -111,6 +110,3 @@ def _legacy(bundle: Bundle, file: File) -> Conversation:
 
     bundle.feed(file, bundle.records(file), message)
     return conversation
-
-
-READER = Reader(read)

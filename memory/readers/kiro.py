@@ -5,19 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from memory.model import Conversation, Message, Usage
-from memory.readers.base import (
-    Bundle,
-    File,
-    Reader,
-    Record,
-    Transcript,
-    UnknownRecord,
-    count,
-    loads,
-    moment,
-    picked,
-    text_of,
-)
+from memory.readers.base import Bundle, File, Record, Transcript, UnknownRecord, count, loads, moment, picked, text_of
 
 _TABLES = ("conversations_v2", "conversations")
 _COUNTERS = ("uncached_input_tokens", "output_tokens", "cache_read_input_tokens", "cache_write_input_tokens")
@@ -154,6 +142,3 @@ def _output(value: Any) -> str:
     if isinstance(value, dict) and "stdout" in value:
         return text_of([value["stdout"], value.get("stderr")])
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-READER = Reader(read)

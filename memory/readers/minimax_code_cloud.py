@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from memory.model import Conversation
 from memory.readers import minimax_code
-from memory.readers.base import Bundle, Reader, Record, loads, moment, picked
+from memory.readers.base import Bundle, Conversation, Reader, Record, loads, moment, picked
 from memory.readers.minimax_code.messages import MiniMaxSession
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from memory.model import Charge, Conversation, Message, Usage
-from memory.readers._chats import Chat, feed_document
 from memory.readers.base import Bundle, File, Reader, Record, Transcript, UnknownRecord, count, moment, text_of
+from memory.readers.base.chats import Chat, feed_document
 
 
 def read(bundle: Bundle) -> Iterator[Conversation]:

@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from memory.model import Conversation
-from memory.readers._chats import Chat, tokens
-from memory.readers.base import Bundle, Reader, Record, loads, maybe_json
+from memory.readers.base import Bundle, Chat, Conversation, Record, loads, maybe_json, tokens
 
 _COUNTERS = "input_tokens output_tokens cache_read_tokens cache_write_tokens reasoning_tokens"
 _FOLDER_IN = ("runtime.session.metadata", "runtime.session.route_facts", "session.workspace_branch.observed")
@@ -63,6 +61,3 @@ class _MuseCodeSession(Chat):
                 )
         if self.open_reply:
             self.open_reply.model = self._model
-
-
-READER = Reader(read)

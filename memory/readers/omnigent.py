@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from memory.model import Conversation
-from memory.readers._chats import Chat, in_order
-from memory.readers.base import Bundle, Reader, Record, loads, moment, text_of
+from memory.readers.base import Bundle, Chat, Conversation, Record, in_order, loads, moment, text_of
 
 _KINDS = {1: "message", 2: "function_call", 3: "function_call_output"}
 _COMPACTION, _SUBAGENT = 6, 2
@@ -28,6 +26,3 @@ class _OmnigentSession(Chat):
             self.add("summary", text_of(item.get("summary")), time=time)
         elif not item.get("is_meta"):
             self.response_item(_KINDS.get(row["type"], f"item_{row['type']}"), item, time=time)
-
-
-READER = Reader(read)

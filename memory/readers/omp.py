@@ -3,10 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from memory.model import Conversation
 from memory.readers import pi
-from memory.readers._chats import Chat
-from memory.readers.base import Bundle, File, Reader, Record
+from memory.readers.base import Bundle, Chat, Conversation, File, Reader, Record
 
 _SILENT = {"service_tier_change", "session_init", "mode_change", "session_state", "ttsr_injection"}
 

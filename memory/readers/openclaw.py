@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from memory.model import Conversation
 from memory.readers import omp
-from memory.readers._chats import blob_file
-from memory.readers.base import Bundle, File, Reader, Record, loads, picked, text_of
+from memory.readers.base import Bundle, Conversation, File, Reader, Record, loads, picked, text_of
+from memory.readers.base.chats import blob_file
 from memory.readers.omp import PiForkSession, replayed
 
 _EVENTS = "transcript_events"

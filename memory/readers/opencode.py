@@ -5,18 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from memory.model import Conversation, Edit, Message, Usage
-from memory.readers.base import (
-    Bundle,
-    Reader,
-    Record,
-    Transcript,
-    UnknownRecord,
-    count,
-    loads,
-    moment,
-    picked,
-    text_of,
-)
+from memory.readers.base import Bundle, Reader, Record, Transcript, UnknownRecord, count, loads, moment, picked, text_of
 
 _SILENT = {"step-start", "step-finish", "snapshot", "file", "agent", "retry"}
 

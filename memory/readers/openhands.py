@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from memory.model import Conversation
-from memory.readers._chats import Chat, feed_document
-from memory.readers.base import Bundle, Reader, Record, text_of
+from memory.readers.base import Bundle, Chat, Conversation, Reader, Record, feed_document, text_of
 
 
 def read(bundle: Bundle) -> Iterator[Conversation]:

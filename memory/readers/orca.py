@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from memory.model import Conversation, Edit
-from memory.readers._chats import Chat, in_order
-from memory.readers.base import Bundle, Reader, Record, UnknownRecord, loads, text_of
+from memory.readers.base import Bundle, Chat, Record, UnknownRecord, in_order, loads, text_of
 
 _ROWS = "journal_rows"
 
@@ -46,6 +45,3 @@ class _OrcaSession(Chat):
                 self.call(self.step(time=time), block["name"], block.get("input"), id=block.get("toolCallId"))
             elif block.get("kind") == "tool-result":
                 self.result(block.get("toolCallId"), block.get("output"))
-
-
-READER = Reader(read)

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from memory.model import Conversation
-from memory.readers._chats import Chat, tokens
-from memory.readers.base import Bundle, Reader, Record, text_of
+from memory.readers.base import Bundle, Chat, Conversation, Record, text_of, tokens
 
 _COUNTERS = "input_tokens output_tokens cache_read_input_tokens cache_write_input_tokens"
 
@@ -40,6 +38,3 @@ class _PoolsideSession(Chat):
             self.charge(tokens(body, _COUNTERS), id=id, time=time, model=self.model)
         if self.open_reply:
             self.open_reply.model = self.model
-
-
-READER = Reader(read)

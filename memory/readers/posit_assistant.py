@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from memory.model import Conversation
-from memory.readers._chats import Chat, beside, feed_document, tokens
-from memory.readers.base import Bundle, Reader, Record, moment, without
+from memory.readers.base import Bundle, Chat, Conversation, Record, beside, feed_document, moment, tokens, without
 
 _COUNTERS = "inputTokens outputTokens cacheReadTokens cacheWriteTokens"
 
@@ -34,6 +32,3 @@ class _PositAssistantSession(Chat):
             if reply := self.ai_sdk(message, time=details.get("timestamp")):
                 reply.text = without(reply.text, "MESSAGESUMMARY").strip()
                 reply.model, reply.usage = details.get("modelId"), tokens(details.get("usage"), _COUNTERS)
-
-
-READER = Reader(read)

@@ -4,18 +4,7 @@ from collections.abc import Iterator
 
 from memory.model import Conversation, Message, Usage
 from memory.readers import gemini_cli
-from memory.readers.base import (
-    Bundle,
-    File,
-    Reader,
-    Record,
-    Transcript,
-    UnknownRecord,
-    count,
-    picked,
-    text_of,
-    without,
-)
+from memory.readers.base import Bundle, File, Reader, Record, Transcript, UnknownRecord, count, picked, text_of, without
 from memory.readers.gemini_cli import add_diff, add_parts, answer, typed
 
 

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from memory.model import Conversation
-from memory.readers._chats import Chat, feed_document
-from memory.readers.base import Bundle, File, Reader, Record
+from memory.readers.base import Bundle, Chat, Conversation, File, Reader, Record, feed_document
 
 
 def read(bundle: Bundle) -> Iterator[Conversation]:

@@ -6,9 +6,8 @@ import re
 import struct
 from collections.abc import Iterator
 
-from memory.model import Conversation
-from memory.readers._chats import Chat, beside, blob_file, feed_document
-from memory.readers.base import Bundle, File, Reader, Record, loads, moment, text_of
+from memory.readers.base import Bundle, Conversation, File, Record, loads, moment, text_of
+from memory.readers.base.chats import Chat, beside, blob_file, feed_document
 
 _SIDE_LOG = re.compile(r"^subagent-|\.(events|guardian|conflicts|adjudication|execution|turns|wire)\.jsonl$")
 _WORKSPACE = re.compile(r'^Current workspace: (".*")$', re.MULTILINE)
@@ -118,6 +117,3 @@ def _frames(bundle: Bundle, file: File) -> Iterator[bytes]:
                 return
             if len(frame := stream.read(size)) == size:  # else it was still being written
                 yield bundle.text(blob_file(file.path, frame, compressed=True)).encode()
-
-
-READER = Reader(read)

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-from memory.model import Conversation
 from memory.readers import claude_code
-from memory.readers._chats import Chat, in_order
-from memory.readers.base import Bundle, Reader, Record, loads, moment
+from memory.readers.base import Bundle, Chat, Conversation, Reader, Record, in_order, loads, moment
 from memory.readers.claude_code import usage_of
 
 _TYPES = {2: "text", 3: "thinking", 5: "tool_use", 6: "tool_result", 7: "tool_use", 8: "tool_result"}

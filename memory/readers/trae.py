@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from memory.model import Conversation
 from memory.readers import codex
-from memory.readers.base import Bundle, File, Reader, Record, moment, text_of
+from memory.readers.base import Bundle, Conversation, File, Reader, Record, moment, text_of
 
 _MIRROR_SECONDS = 5  # how far apart two records of one prompt are, where one does not name its turn
 

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from memory.model import Conversation
-from memory.readers._chats import Chat
-from memory.readers.base import Bundle, Reader, Record, loads, moment, text_of
+from memory.readers.base import Bundle, Chat, Conversation, Reader, Record, loads, moment, text_of
 
 
 def read(bundle: Bundle) -> Iterator[Conversation]:

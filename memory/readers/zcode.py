@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-from memory.model import Conversation
 from memory.readers import opencode
-from memory.readers._chats import Chat
-from memory.readers.base import Bundle, File, Reader
+from memory.readers.base import Bundle, Chat, Conversation, File, Reader
 
 
 def read(bundle: Bundle) -> Iterator[Conversation]:

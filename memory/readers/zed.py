@@ -6,7 +6,7 @@ from typing import Any
 import zstandard
 
 from memory.model import Charge, Conversation, Usage
-from memory.readers.base import Bundle, Reader, Record, Transcript, UnknownRecord, count, loads, moment, picked, text_of
+from memory.readers.base import Bundle, Record, Transcript, UnknownRecord, count, loads, moment, picked, text_of
 from memory.readers.base.bundle import MAX_DOCUMENT
 
 _TABLE = "threads"
@@ -98,6 +98,3 @@ def _typed(part: Record) -> str:
             return f"@{path}"
         case _:
             return text_of(part.get("Text"))
-
-
-READER = Reader(read)

@@ -3,9 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from memory.model import Conversation
-from memory.readers._chats import Chat
-from memory.readers.base import Bundle, Reader, Record, moment
+from memory.readers.base import Bundle, Chat, Conversation, Record, moment
 
 _FOLDER = re.compile(r"Working directory: +(\S.*)")
 
@@ -28,6 +26,3 @@ class _ZencoderSession(Chat):
         elif role in ("user", "assistant", "tool"):
             parts = [part for part in line["content"] if part.get("tag") in (None, "", "user-input")]
             self.ai_sdk({"role": role, "content": parts}, time=time)
-
-
-READER = Reader(read)

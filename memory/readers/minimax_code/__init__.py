@@ -6,8 +6,7 @@ A store that is malformed rejects the session: the next one is an older mirror, 
 import re
 from collections.abc import Iterator, Sequence
 
-from memory.model import Conversation
-from memory.readers.base import Bundle, File, Reader, Record, Rejected, moment
+from memory.readers.base import Bundle, Conversation, File, Reader, Record, Rejected, moment
 from memory.readers.minimax_code.history import whole_history
 from memory.readers.minimax_code.legacy import Ledger, display_rows, history_rows, replay_ledger
 from memory.readers.minimax_code.messages import MiniMaxSession

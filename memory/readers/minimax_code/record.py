@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from memory.model import Conversation
-from memory.readers.base import Bundle, Record, maybe_json, moment
+from memory.readers.base import Bundle, Conversation, Record, maybe_json, moment
 
 _COLUMNAR = 3
 _TASK_PURPOSES = ("local-task:", "local-background-task:", "team-plan:")

@@ -7,7 +7,9 @@ from io import BytesIO
 from typing import Any
 
 from memory.model import Charge, Conversation, Message, Relation, ToolCall, Usage
-from memory.readers.base import Bundle, File, Record, Transcript, UnknownRecord, count, moment, text_of, without
+from memory.readers.base.bundle import Bundle, File, Record, UnknownRecord
+from memory.readers.base.transcript import Transcript
+from memory.readers.base.values import count, moment, text_of, without
 
 _NOT_SPOKEN = ("system", "developer")
 
