@@ -92,6 +92,12 @@ class Root(msgspec.Struct, frozen=True):
     in_projects: bool = False  # instead of places: every known project's folder
     never: tuple[str, ...] = ()
 
+    def containing(self, *contents: Files | Database) -> "Root":
+        """This folder, with the files and databases to take from it."""
+        files = tuple(one for one in contents if isinstance(one, Files))
+        databases = tuple(one for one in contents if isinstance(one, Database))
+        return msgspec.structs.replace(self, files=self.files + files, databases=self.databases + databases)
+
 
 class Source(msgspec.Struct, frozen=True):
     id: str

@@ -43,7 +43,7 @@ def all_sources(context: Context) -> dict[str, Source]:
     """Every agent, and the projects' instructions."""
     agents = agent_sources(context)
     patterns = dict.fromkeys(pattern for source in agents.values() for pattern in source.instructions)
-    root = Root(PROJECT, files=(instructions(*patterns),), in_projects=True, never=_SKILLS)
+    root = Root(PROJECT, in_projects=True, never=_SKILLS).containing(instructions(*patterns))
     return {**agents, PROJECT: Source(PROJECT, "Project instructions", (root,))}
 
 

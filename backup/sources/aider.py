@@ -43,9 +43,9 @@ SOURCE = Source(
         "Logs repeat aider's command line, with any key given to --api-key."
     ),
     roots=(
-        Root("projects", in_projects=True, files=_LOGS),
-        Root("home", places=("~",), files=_LOGS),
-        Root("log", moved_by=("$AIDER_CHAT_HISTORY_FILE",), names_file=True, files=_LOGS),
+        Root("projects", in_projects=True).containing(*_LOGS),
+        Root("home", places=("~",)).containing(*_LOGS),
+        Root("log", moved_by=("$AIDER_CHAT_HISTORY_FILE",), names_file=True).containing(*_LOGS),
     ),
     instructions=("CONVENTIONS.md",),
     projects=_projects_near,

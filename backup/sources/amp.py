@@ -13,12 +13,10 @@ SOURCE = Source(
     id="amp",
     name="Amp",
     roots=(
-        Root(
-            "data",
-            places=("DATA/amp",),
-            files=(history("threads/*.json", conversation=file_stem, project=_project, rewritten=True),),
+        Root("data", places=("DATA/amp",)).containing(
+            history("threads/*.json", conversation=file_stem, project=_project, rewritten=True)
         ),
-        Root("config", places=("~/.config/amp",), files=(instructions("AGENTS.md"),)),
+        Root("config", places=("~/.config/amp",)).containing(instructions("AGENTS.md")),
     ),
     instructions=("**/AGENTS.md",),
     note="Builds since 2026-03-31 keep threads on Amp's server, so only older ones are on this machine.",

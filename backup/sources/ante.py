@@ -10,15 +10,10 @@ SOURCE = Source(
     id="ante",
     name="Ante",
     roots=(
-        Root(
-            "data",
-            places=("~/.ante",),
-            moved_by=("$ANTE_HOME",),
-            files=(
-                history(f"{_SESSION}/events.jsonl", conversation=own_folder, project=_project),
-                history(f"{_SESSION}/{{meta,dialog}}.json", conversation=own_folder, project=_project, rewritten=True),
-                instructions("AGENTS.md"),
-            ),
+        Root("data", places=("~/.ante",), moved_by=("$ANTE_HOME",)).containing(
+            history(f"{_SESSION}/events.jsonl", conversation=own_folder, project=_project),
+            history(f"{_SESSION}/{{meta,dialog}}.json", conversation=own_folder, project=_project, rewritten=True),
+            instructions("AGENTS.md"),
         ),
     ),
     instructions=("**/AGENTS.md",),

@@ -17,17 +17,14 @@ SOURCE = Source(
             "data",
             places=("~/.gemini/antigravity", "~/.gemini/antigravity-*"),
             markers=("brain", "conversations"),  # its browser's profile has such a name too
-            files=(
-                history("brain/*/.system_generated/logs/*.jsonl", conversation=_in_brain),
-                history("brain/*/*.{md,md.metadata.json}", conversation=_in_brain, rewritten=True),
-                history("conversations/*.pb", "annotations/*.pbtxt", conversation=_in_name, rewritten=True),
-                history("implicit/*.pb", rewritten=True),
-                history("history.jsonl", shared=True),
-                memories("knowledge/**/*.md"),
-            ),
-            databases=(
-                Database(("conversations/*.db",), tuple(map(Table, _TABLES)), creatable=True, conversation=_in_name),
-            ),
+        ).containing(
+            history("brain/*/.system_generated/logs/*.jsonl", conversation=_in_brain),
+            history("brain/*/*.{md,md.metadata.json}", conversation=_in_brain, rewritten=True),
+            history("conversations/*.pb", "annotations/*.pbtxt", conversation=_in_name, rewritten=True),
+            history("implicit/*.pb", rewritten=True),
+            history("history.jsonl", shared=True),
+            memories("knowledge/**/*.md"),
+            Database(("conversations/*.db",), tuple(map(Table, _TABLES)), creatable=True, conversation=_in_name),
         ),
     ),
     instructions=(".agents/rules/**/*.md", "**/GEMINI.md", "**/AGENTS.md"),

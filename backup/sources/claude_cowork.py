@@ -10,14 +10,12 @@ SOURCE = Source(
     reads_like="claude-code",
     roots=(
         Root(
-            "data",
-            places=(f"APP/{_FOLDER}", f"win32:LOCAL/Packages/Claude_*/LocalCache/Roaming/{_FOLDER}"),
-            files=(
-                history(
-                    "*/*/local_*/.claude/projects/*/{*.jsonl,*/subagents/**,*/tool-results/*}",
-                    conversation=in_path(r"/\.claude/projects/[^/]+/([^/]+?)(?:\.jsonl$|/)"),
-                ),
-            ),
+            "data", places=(f"APP/{_FOLDER}", f"win32:LOCAL/Packages/Claude_*/LocalCache/Roaming/{_FOLDER}")
+        ).containing(
+            history(
+                "*/*/local_*/.claude/projects/*/{*.jsonl,*/subagents/**,*/tool-results/*}",
+                conversation=in_path(r"/\.claude/projects/[^/]+/([^/]+?)(?:\.jsonl$|/)"),
+            )
         ),
     ),
     note="Each session's settings may hold credentials and are left out, so the app does not list a restored one.",

@@ -7,14 +7,9 @@ SOURCE = Source(
     id="claw-code",
     name="Claw Code",
     roots=(
-        Root(
-            "data",
-            places=("~/.claw",),
-            moved_by=("$CLAW_CONFIG_HOME",),
-            files=(
-                history("sessions/**/*.jsonl", conversation=before_first_dot, project=in_lines("workspace_root")),
-                history("sessions/**/*.json", conversation=before_first_dot, rewritten=True),
-            ),
+        Root("data", places=("~/.claw",), moved_by=("$CLAW_CONFIG_HOME",)).containing(
+            history("sessions/**/*.jsonl", conversation=before_first_dot, project=in_lines("workspace_root")),
+            history("sessions/**/*.json", conversation=before_first_dot, rewritten=True),
         ),
     ),
     instructions=("**/CLAUDE.md",),

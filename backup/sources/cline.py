@@ -27,19 +27,17 @@ SOURCE = Source(
     tried="3.0.76",
     note="Only the terminal program was tried, not the editor extension.",
     roots=(
-        Root(
-            "data",
-            places=("~/.cline/data",),
-            moved_by=("$CLINE_DATA_DIR", "$CLINE_DIR/data"),
-            files=(_sessions("sessions/"), *TASKS, history("cache/user_input_history.jsonl", shared=True)),
-            databases=(_INDEX,),
+        Root("data", places=("~/.cline/data",), moved_by=("$CLINE_DATA_DIR", "$CLINE_DIR/data")).containing(
+            _sessions("sessions/"), *TASKS, history("cache/user_input_history.jsonl", shared=True), _INDEX
         ),
-        Root("sessions", moved_by=("$CLINE_SESSION_DATA_DIR",), files=(_sessions(""),)),
+        Root("sessions", moved_by=("$CLINE_SESSION_DATA_DIR",)).containing(_sessions("")),
         extension_root("saoudrizwan.claude-dev"),
-        Root(
-            "rules", places=("~/.cline",), moved_by=("$CLINE_DIR",), files=(instructions("{rules,workflows}/**/*.md"),)
+        Root("rules", places=("~/.cline",), moved_by=("$CLINE_DIR",)).containing(
+            instructions("{rules,workflows}/**/*.md")
         ),
-        Root("documents", places=("~/Documents/Cline", "~/Cline"), files=(instructions("{Rules,Workflows}/**/*.md"),)),
+        Root("documents", places=("~/Documents/Cline", "~/Cline")).containing(
+            instructions("{Rules,Workflows}/**/*.md")
+        ),
     ),
     instructions=("**/AGENTS.md", ".clinerules/**/*.md", ".cline/rules/**/*.md"),
 )

@@ -10,14 +10,9 @@ SOURCE = Source(
     id="codearts",
     name="CodeArts",
     roots=(
-        Root(
-            "data",
-            places=("~/.codearts",),
-            moved_by=("$CODEARTS_HOME",),
-            files=(
-                history(f"{_SESSION}/{{history,messages.index}}.jsonl", conversation=own_folder, project=_project),
-                history(f"{_SESSION}/meta.json", conversation=own_folder, rewritten=True),
-            ),
+        Root("data", places=("~/.codearts",), moved_by=("$CODEARTS_HOME",)).containing(
+            history(f"{_SESSION}/{{history,messages.index}}.jsonl", conversation=own_folder, project=_project),
+            history(f"{_SESSION}/meta.json", conversation=own_folder, rewritten=True),
         ),
     ),
     note="The arguments of its tool calls cannot be searched, as their format is not known.",

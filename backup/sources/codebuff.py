@@ -7,10 +7,8 @@ SOURCE = Source(
     id="codebuff",
     name="Codebuff",
     roots=(
-        Root(
-            "data",
-            places=("~/.config/manicode",),
-            files=(history("projects/**/chat-messages.json", conversation=own_folder, rewritten=True),),
+        Root("data", places=("~/.config/manicode",)).containing(
+            history("projects/**/chat-messages.json", conversation=own_folder, rewritten=True)
         ),
     ),
     instructions=("**/knowledge.md", "**/AGENTS.md"),

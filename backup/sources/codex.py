@@ -12,58 +12,52 @@ SOURCE = Source(
     resume=("codex", "resume"),
     tried="0.177.3",
     roots=(
-        Root(
-            "databases",
-            places=("~/.codex",),
-            moved_by=("$CODEX_SQLITE_HOME", "$CODEX_HOME"),
-            databases=(
-                Database(
-                    ("state_*.sqlite",),
-                    (
-                        Table("projects"),
-                        Table("project_roots"),
-                        Table("thread_sections"),
-                        Table("threads", "id", updated="updated_at", project=("cwd",), main=True),
-                        Table("thread_spawn_edges", "child_thread_id"),
-                        Table("thread_dynamic_tools", "thread_id"),
-                        Table("thread_attachments", "thread_id"),
-                    ),
-                    _MIGRATIONS,
-                    creatable=True,
+        Root("databases", places=("~/.codex",), moved_by=("$CODEX_SQLITE_HOME", "$CODEX_HOME")).containing(
+            Database(
+                ("state_*.sqlite",),
+                (
+                    Table("projects"),
+                    Table("project_roots"),
+                    Table("thread_sections"),
+                    Table("threads", "id", updated="updated_at", project=("cwd",), main=True),
+                    Table("thread_spawn_edges", "child_thread_id"),
+                    Table("thread_dynamic_tools", "thread_id"),
+                    Table("thread_attachments", "thread_id"),
                 ),
-                Database(
-                    ("memories_*.sqlite",),
-                    # Not `generated_at`: Codex summarises a thread only once it has long been idle.
-                    (Table("stage1_outputs", "thread_id", updated="source_updated_at"),),
-                    _MIGRATIONS,
-                    creatable=True,
-                ),
-                Database(
-                    ("goals_*.sqlite",),
-                    (Table("thread_goals", "thread_id", updated="updated_at_ms"),),
-                    _MIGRATIONS,
-                    creatable=True,
-                ),
+                _MIGRATIONS,
+                creatable=True,
+            ),
+            Database(
+                ("memories_*.sqlite",),
+                # Not `generated_at`: Codex summarises a thread only once it has long been idle.
+                (Table("stage1_outputs", "thread_id", updated="source_updated_at"),),
+                _MIGRATIONS,
+                creatable=True,
+            ),
+            Database(
+                ("goals_*.sqlite",),
+                (Table("thread_goals", "thread_id", updated="updated_at_ms"),),
+                _MIGRATIONS,
+                creatable=True,
             ),
         ),
         Root(
             "data",
             places=("~/.codex",),
             moved_by=("$CODEX_HOME",),
-            files=(
-                history(
-                    "{sessions,archived_sessions}/**/rollout-*.jsonl{,.zst}",
-                    conversation=_THREAD,
-                    project=in_lines("payload.cwd"),
-                    first_line_moves=True,
-                    lines_that_move=(b'"thread_settings_applied"',),
-                ),
-                history("session_index.jsonl", "history.jsonl", shared=True),
-                history("generated_images/**", conversation=in_path(r"^generated_images/([^/]+)/")),
-                memories("{memories,memories_v2}/**/*.md"),
-                instructions("AGENTS.md", "AGENTS.override.md", "prompts/*.md"),
-            ),
             never=("{memories,memories_v2}/**/{skills,.codex-baseline}/**",),
+        ).containing(
+            history(
+                "{sessions,archived_sessions}/**/rollout-*.jsonl{,.zst}",
+                conversation=_THREAD,
+                project=in_lines("payload.cwd"),
+                first_line_moves=True,
+                lines_that_move=(b'"thread_settings_applied"',),
+            ),
+            history("session_index.jsonl", "history.jsonl", shared=True),
+            history("generated_images/**", conversation=in_path(r"^generated_images/([^/]+)/")),
+            memories("{memories,memories_v2}/**/*.md"),
+            instructions("AGENTS.md", "AGENTS.override.md", "prompts/*.md"),
         ),
     ),
     instructions=("**/AGENTS.md", "**/AGENTS.override.md"),

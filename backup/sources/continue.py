@@ -20,16 +20,11 @@ SOURCE = Source(
     tried="1.5.47",
     note="Only the terminal program was tried, not the editor extensions.",
     roots=(
-        Root(
-            "data",
-            places=("~/.continue",),
-            moved_by=("$CONTINUE_GLOBAL_DIR",),
-            files=(
-                history("sessions/sessions.json", rewritten=True),
-                history("sessions/*.json", conversation=in_path(r"([^/]+)\.json$"), project=_workspace, rewritten=True),
-                history("input_history.json", derived=True),
-                instructions("{rules,prompts}/**/*.md"),
-            ),
+        Root("data", places=("~/.continue",), moved_by=("$CONTINUE_GLOBAL_DIR",)).containing(
+            history("sessions/sessions.json", rewritten=True),
+            history("sessions/*.json", conversation=in_path(r"([^/]+)\.json$"), project=_workspace, rewritten=True),
+            history("input_history.json", derived=True),
+            instructions("{rules,prompts}/**/*.md"),
         ),
     ),
     instructions=("**/AGENTS.md", ".continue/rules/**/*.md"),

@@ -11,25 +11,19 @@ SOURCE = Source(
     id="copilot-chat",
     name="Copilot Chat (VS Code)",
     roots=(
-        Root(
-            "user",
-            places=("APP/{Code,Code - Insiders,VSCodium}/User", "~/.vscode-server/data/User"),
-            files=(
-                history(f"{_SESSIONS}/*.jsonl", conversation=_session, project=workspace_folder),
-                history(f"{_SESSIONS}/*.json", conversation=_session, project=workspace_folder, rewritten=True),
-                history("workspaceStorage/*/GitHub.copilot-chat/transcripts/*.jsonl", conversation=_session),
-                history("workspaceStorage/*/workspace.json", rewritten=True, companion=True),
-                memories(f"globalStorage/{_MEMORIES}"),
-                memories(f"workspaceStorage/*/{_MEMORIES}", project=workspace_folder),
-                instructions("prompts/*.instructions.md"),
-            ),
-            databases=(
-                # The list from which VS Code shows chats. Other keys hold every extension's logins.
-                Database(
-                    ("{globalStorage,workspaceStorage/*}/state.vscdb",),
-                    (Table("ItemTable", key=("key",), only=("chat.ChatSessionStore.index",)),),
-                    creatable=True,
-                ),
+        Root("user", places=("APP/{Code,Code - Insiders,VSCodium}/User", "~/.vscode-server/data/User")).containing(
+            history(f"{_SESSIONS}/*.jsonl", conversation=_session, project=workspace_folder),
+            history(f"{_SESSIONS}/*.json", conversation=_session, project=workspace_folder, rewritten=True),
+            history("workspaceStorage/*/GitHub.copilot-chat/transcripts/*.jsonl", conversation=_session),
+            history("workspaceStorage/*/workspace.json", rewritten=True, companion=True),
+            memories(f"globalStorage/{_MEMORIES}"),
+            memories(f"workspaceStorage/*/{_MEMORIES}", project=workspace_folder),
+            instructions("prompts/*.instructions.md"),
+            # The list from which VS Code shows chats. Other keys hold every extension's logins.
+            Database(
+                ("{globalStorage,workspaceStorage/*}/state.vscdb",),
+                (Table("ItemTable", key=("key",), only=("chat.ChatSessionStore.index",)),),
+                creatable=True,
             ),
         ),
     ),

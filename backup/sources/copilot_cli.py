@@ -56,28 +56,24 @@ SOURCE = Source(
     name="Copilot CLI",
     tried="1.0.102",
     roots=(
-        Root(
-            "data",
-            places=("~/.copilot",),
-            moved_by=("$COPILOT_HOME",),
-            files=(
-                history("session-state/{*,*/events}.jsonl", conversation=_session, project=_project),
-                history(
-                    "session-state/*/{workspace.yaml,plan.md,checkpoints/*.md,research/*.md,files/*.md}",
-                    conversation=_session,
-                    project=_project,
-                    rewritten=True,
-                ),
-                history(
-                    "session-state/*/rewind-file-snapshots/**",
-                    conversation=_session,
-                    project=_project,
-                    extra="file-history",
-                ),
-                history("command-history-state{,/*}.json", derived=True),
-                instructions("copilot-instructions.md", "instructions/**/*.instructions.md", "agents/*.md"),
+        Root("data", places=("~/.copilot",), moved_by=("$COPILOT_HOME",)).containing(
+            history("session-state/{*,*/events}.jsonl", conversation=_session, project=_project),
+            history(
+                "session-state/*/{workspace.yaml,plan.md,checkpoints/*.md,research/*.md,files/*.md}",
+                conversation=_session,
+                project=_project,
+                rewritten=True,
             ),
-            databases=(_STORE, _TODOS),
+            history(
+                "session-state/*/rewind-file-snapshots/**",
+                conversation=_session,
+                project=_project,
+                extra="file-history",
+            ),
+            history("command-history-state{,/*}.json", derived=True),
+            instructions("copilot-instructions.md", "instructions/**/*.instructions.md", "agents/*.md"),
+            _STORE,
+            _TODOS,
         ),
     ),
     instructions=("**/AGENTS.md", ".github/copilot-instructions.md", ".github/instructions/**/*.instructions.md"),

@@ -10,16 +10,15 @@ SOURCE = Source(
         Root(
             "data",
             places=("~/.snowflake/cortex",),
-            files=(
-                history("conversations/*.history.jsonl", conversation=before_first_dot),
-                history(
-                    "conversations/*.json",
-                    conversation=before_first_dot,
-                    project=in_file("{name}", "working_directory"),
-                    rewritten=True,
-                ),
-            ),
             never=("conversations/*.back.*.json",),  # its own copies
+        ).containing(
+            history("conversations/*.history.jsonl", conversation=before_first_dot),
+            history(
+                "conversations/*.json",
+                conversation=before_first_dot,
+                project=in_file("{name}", "working_directory"),
+                rewritten=True,
+            ),
         ),
     ),
     instructions=("**/AGENTS.md",),

@@ -39,19 +39,11 @@ SOURCE = Source(
     id="cursor",
     name="Cursor",
     roots=(
-        Root(
-            "user",
-            places=("APP/Cursor/User",),
-            files=(
-                history("workspaceStorage/*/workspace.json", project=workspace_folder, rewritten=True, companion=True),
-            ),
-            databases=(
-                # As in VS Code, a key that is missing from one of these just has its default.
-                Database(("globalStorage/state.vscdb",), (_HEADERS, _CHATS, _LISTS), creatable=True),
-                Database(
-                    ("workspaceStorage/*/state.vscdb",), (_CHATS, _LISTS), creatable=True, project=workspace_folder
-                ),
-            ),
+        Root("user", places=("APP/Cursor/User",)).containing(
+            history("workspaceStorage/*/workspace.json", project=workspace_folder, rewritten=True, companion=True),
+            # As in VS Code, a key that is missing from one of these just has its default.
+            Database(("globalStorage/state.vscdb",), (_HEADERS, _CHATS, _LISTS), creatable=True),
+            Database(("workspaceStorage/*/state.vscdb",), (_CHATS, _LISTS), creatable=True, project=workspace_folder),
         ),
     ),
     instructions=(".cursor/rules/**/*.{md,mdc}", ".cursorrules", "**/AGENTS.md"),

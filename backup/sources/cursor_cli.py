@@ -9,22 +9,15 @@ SOURCE = Source(
     id="cursor-cli",
     name="Cursor CLI",
     roots=(
-        Root(
-            "data",
-            places=("~/.cursor", "CONF/cursor"),
-            added_by=("$CURSOR_CONFIG_DIR",),
-            files=(
-                history("projects/*/agent-transcripts/**/*.{jsonl,txt}", conversation=in_path(r"([^/]+)\.\w+$")),
-                history("chats/*/*/meta.json", conversation=_chat, project=_project, rewritten=True),
-            ),
-            databases=(
-                Database(
-                    ("chats/*/*/store.db",),
-                    (Table("blobs", key=("id",)), Table("meta", key=("key",))),
-                    creatable=True,
-                    conversation=_chat,
-                    project=_project,
-                ),
+        Root("data", places=("~/.cursor", "CONF/cursor"), added_by=("$CURSOR_CONFIG_DIR",)).containing(
+            history("projects/*/agent-transcripts/**/*.{jsonl,txt}", conversation=in_path(r"([^/]+)\.\w+$")),
+            history("chats/*/*/meta.json", conversation=_chat, project=_project, rewritten=True),
+            Database(
+                ("chats/*/*/store.db",),
+                (Table("blobs", key=("id",)), Table("meta", key=("key",))),
+                creatable=True,
+                conversation=_chat,
+                project=_project,
             ),
         ),
     ),

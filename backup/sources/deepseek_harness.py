@@ -7,18 +7,13 @@ SOURCE = Source(
     id="deepseek-harness",
     name="DeepSeek Harness",
     roots=(
-        Root(
-            "data",
-            places=("~/.dsh",),
-            moved_by=("$DSH_HOME",),
-            files=(
-                history(
-                    "sessions/*/*/session*.jsonl{,.zstd}",
-                    conversation=own_folder,
-                    project=first_of(in_compressed_header("cwd"), in_lines("cwd")),
-                ),
-                instructions("AGENTS.md"),
+        Root("data", places=("~/.dsh",), moved_by=("$DSH_HOME",)).containing(
+            history(
+                "sessions/*/*/session*.jsonl{,.zstd}",
+                conversation=own_folder,
+                project=first_of(in_compressed_header("cwd"), in_lines("cwd")),
             ),
+            instructions("AGENTS.md"),
         ),
     ),
     instructions=("**/AGENTS.md",),

@@ -15,13 +15,11 @@ SOURCE = Source(
     id="devin-cli",
     name="Devin CLI",
     roots=(
-        Root(
-            "data",
-            places=("{linux,darwin}:DATA/devin", "{darwin,win32}:APP/devin"),
-            files=(history("{,cli/}summaries/*.md", conversation=file_stem),),
-            databases=(Database(("cli/{sessions,cli_sessions}.db",), _TABLES, ("refinery_schema_history",)),),
+        Root("data", places=("{linux,darwin}:DATA/devin", "{darwin,win32}:APP/devin")).containing(
+            history("{,cli/}summaries/*.md", conversation=file_stem),
+            Database(("cli/{sessions,cli_sessions}.db",), _TABLES, ("refinery_schema_history",)),
         ),
-        Root("config", places=("{linux,darwin}:CONF/devin", "win32:APP/devin"), files=(instructions("AGENTS.md"),)),
+        Root("config", places=("{linux,darwin}:CONF/devin", "win32:APP/devin")).containing(instructions("AGENTS.md")),
     ),
     instructions=("**/AGENTS.md", ".devin/rules/**/*.md"),
     note="Where it did not record which messages are a subagent's, they show in the parent's, marked as removed.",

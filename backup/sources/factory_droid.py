@@ -7,21 +7,12 @@ SOURCE = Source(
     id="factory-droid",
     name="Factory Droid",
     roots=(
-        Root(
-            "data",
-            places=("~/.factory",),
-            files=(
-                history(
-                    "sessions/{,*/}*.jsonl",
-                    conversation=before_first_dot,
-                    project=in_lines("cwd"),
-                    first_line_moves=True,
-                ),
-                history(
-                    "sessions/{,*/}*.settings.json", conversation=before_first_dot, rewritten=True
-                ),  # model and usage
-                instructions("AGENTS.md"),
+        Root("data", places=("~/.factory",)).containing(
+            history(
+                "sessions/{,*/}*.jsonl", conversation=before_first_dot, project=in_lines("cwd"), first_line_moves=True
             ),
+            history("sessions/{,*/}*.settings.json", conversation=before_first_dot, rewritten=True),  # model and usage
+            instructions("AGENTS.md"),
         ),
     ),
     instructions=("**/AGENTS.md",),

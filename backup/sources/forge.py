@@ -8,11 +8,8 @@ SOURCE = Source(
     id="forge",
     name="Forge",
     roots=(
-        Root(
-            "data",
-            places=("~/.forge",),
-            files=(instructions("AGENTS.md"),),
-            databases=(Database((".forge.db",), (_CONVERSATIONS,)),),
+        Root("data", places=("~/.forge",)).containing(
+            instructions("AGENTS.md"), Database((".forge.db",), (_CONVERSATIONS,))
         ),
     ),
     instructions=("**/AGENTS.md",),

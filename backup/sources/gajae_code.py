@@ -7,6 +7,6 @@ SOURCE = Source(
     id="gajae-code",
     name="gajae-code",
     reads_like="omp",
-    roots=(Root("data", places=("~/.gjc/agent",), moved_by=("$GJC_CODING_AGENT_DIR",), files=PI_FILES),),
+    roots=(Root("data", places=("~/.gjc/agent",), moved_by=("$GJC_CODING_AGENT_DIR",)).containing(*PI_FILES),),
     instructions=("**/AGENTS.md",),
 )

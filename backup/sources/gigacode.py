@@ -10,12 +10,8 @@ SOURCE = Source(
     restored_like="qwen-code",
     roots=(
         Root(
-            "data",
-            places=("~/.gigacode",),
-            moved_by=("$GIGACODE_HOME",),
-            files=(*PROJECT_FILES, instructions("GIGACODE.md")),
-            never=("projects/*/memory/**/skills/**",),
-        ),
+            "data", places=("~/.gigacode",), moved_by=("$GIGACODE_HOME",), never=("projects/*/memory/**/skills/**",)
+        ).containing(*PROJECT_FILES, instructions("GIGACODE.md")),
     ),
     instructions=("**/GIGACODE.md",),
 )

@@ -38,26 +38,20 @@ SOURCE = Source(
     note="A session's extensions and recipe are left out, since they can hold keys. It resumes with the default ones.",
     roots=(
         Root(
-            "data",
-            places=("win32:APP/Block/goose/data", "DATA/goose"),
-            moved_by=("$GOOSE_PATH_ROOT/data",),
-            files=(
-                history(
-                    "sessions/*.jsonl",
-                    conversation=in_path(r"([^/]+)\.jsonl$"),
-                    project=in_lines("working_dir"),
-                    first_line_moves=True,
-                ),
+            "data", places=("win32:APP/Block/goose/data", "DATA/goose"), moved_by=("$GOOSE_PATH_ROOT/data",)
+        ).containing(
+            history(
+                "sessions/*.jsonl",
+                conversation=in_path(r"([^/]+)\.jsonl$"),
+                project=in_lines("working_dir"),
+                first_line_moves=True,
             ),
-            databases=(_DATABASE,),
+            _DATABASE,
         ),
         Root(
-            "config",
-            places=("win32:APP/Block/goose/config", "CONF/goose"),
-            moved_by=("$GOOSE_PATH_ROOT/config",),
-            files=(memories("memory/*.txt"), instructions(".goosehints", "AGENTS.md")),
-        ),
-        Root("projects", in_projects=True, files=(memories(".goose/memory/*.txt"),)),
+            "config", places=("win32:APP/Block/goose/config", "CONF/goose"), moved_by=("$GOOSE_PATH_ROOT/config",)
+        ).containing(memories("memory/*.txt"), instructions(".goosehints", "AGENTS.md")),
+        Root("projects", in_projects=True).containing(memories(".goose/memory/*.txt")),
     ),
     instructions=("**/AGENTS.md", "**/.goosehints"),
 )

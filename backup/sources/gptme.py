@@ -6,10 +6,8 @@ SOURCE = Source(
     id="gptme",
     name="gptme",
     roots=(
-        Root(
-            "data",
-            places=("DATA/gptme", "darwin:APP/gptme"),
-            files=(history("logs/*/{conversation,branches/*}.jsonl", conversation=in_path(r"^logs/([^/]+)/")),),
+        Root("data", places=("DATA/gptme", "darwin:APP/gptme")).containing(
+            history("logs/*/{conversation,branches/*}.jsonl", conversation=in_path(r"^logs/([^/]+)/"))
         ),
     ),
     instructions=("**/AGENTS.md",),

@@ -17,22 +17,15 @@ SOURCE = Source(
     id="grok-build",
     name="Grok Build",
     roots=(
-        Root(
-            "data",
-            places=("~/.grok",),
-            moved_by=("$GROK_HOME",),
-            files=(
-                history(
-                    "sessions/*/*/{updates,chat_history,rewind_points}.jsonl", conversation=_session, project=_project
-                ),
-                history("sessions/*/*/{summary,plan,signals}.json", conversation=_session, rewritten=True),
-                history("sessions/*/*/{compaction_checkpoints,subagents}/**", conversation=_session),
-                history("sessions/*/.cwd", project=_named_folder, rewritten=True, companion=True),
-                memories("memory/MEMORY.md"),
-                memories("memory/*/**/*.md", project=unknown_project),
-                instructions("{AGENTS,GROK}.md", "rules/**/*.md"),
-            ),
-            databases=(Database(("grok.db",), _GROK_DEV),),
+        Root("data", places=("~/.grok",), moved_by=("$GROK_HOME",)).containing(
+            history("sessions/*/*/{updates,chat_history,rewind_points}.jsonl", conversation=_session, project=_project),
+            history("sessions/*/*/{summary,plan,signals}.json", conversation=_session, rewritten=True),
+            history("sessions/*/*/{compaction_checkpoints,subagents}/**", conversation=_session),
+            history("sessions/*/.cwd", project=_named_folder, rewritten=True, companion=True),
+            memories("memory/MEMORY.md"),
+            memories("memory/*/**/*.md", project=unknown_project),
+            instructions("{AGENTS,GROK}.md", "rules/**/*.md"),
+            Database(("grok.db",), _GROK_DEV),
         ),
     ),
     instructions=("**/AGENTS.md", ".grok/GROK.md"),

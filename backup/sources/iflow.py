@@ -6,6 +6,6 @@ from backup.sources._layouts import CLAUDE_PROJECTS
 SOURCE = Source(
     id="iflow",
     name="iFlow CLI",
-    roots=(Root("data", places=("~/.iflow",), files=(*CLAUDE_PROJECTS, instructions("IFLOW.md"))),),
+    roots=(Root("data", places=("~/.iflow",)).containing(*CLAUDE_PROJECTS, instructions("IFLOW.md")),),
     instructions=("**/IFLOW.md",),
 )

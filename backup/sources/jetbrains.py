@@ -6,14 +6,9 @@ SOURCE = Source(
     id="jetbrains",
     name="JetBrains AI Assistant",
     roots=(
-        Root(
-            "config",
-            places=("APP/JetBrains/*",),
-            markers=("workspace", "aia-task-history"),
-            files=(
-                history("workspace/*.xml", "options/recentProjects.xml", rewritten=True),
-                history("aia-task-history/*.{events,agentsession}", conversation=in_path(r"([^/]+)\.\w+$")),
-            ),
+        Root("config", places=("APP/JetBrains/*",), markers=("workspace", "aia-task-history")).containing(
+            history("workspace/*.xml", "options/recentProjects.xml", rewritten=True),
+            history("aia-task-history/*.{events,agentsession}", conversation=in_path(r"([^/]+)\.\w+$")),
         ),
     ),
     instructions=(".aiassistant/rules/**/*.md",),

@@ -16,16 +16,11 @@ SOURCE = Source(
     id="junie",
     name="Junie",
     roots=(
-        Root(
-            "data",
-            places=("~/.junie",),
-            moved_by=("$JUNIE_HOME",),
-            files=(
-                history("sessions/index.jsonl", shared=True),
-                history("sessions/*/events.jsonl", conversation=_session, project=_project),
-                history("sessions/*/{state.json,transcript.md,task-*/**}", conversation=_session, rewritten=True),
-                instructions("AGENTS.md"),
-            ),
+        Root("data", places=("~/.junie",), moved_by=("$JUNIE_HOME",)).containing(
+            history("sessions/index.jsonl", shared=True),
+            history("sessions/*/events.jsonl", conversation=_session, project=_project),
+            history("sessions/*/{state.json,transcript.md,task-*/**}", conversation=_session, rewritten=True),
+            instructions("AGENTS.md"),
         ),
     ),
     instructions=(".junie/{AGENTS,guidelines}.md", "**/AGENTS.md"),

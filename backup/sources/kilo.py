@@ -36,25 +36,19 @@ SOURCE = Source(
     tried="7.7.9",
     note="Only the terminal program was tried, not the editor extension.",
     roots=(
-        Root(
-            "data",
-            places=("DATA/kilo",),
-            files=(
-                history("tool-output/tool_*"),
-                *opencode.STORAGE,
-                memories("memory/*/**/*.md", project=named_after_project(r"^memory/([^/]+)/", memory_folder)),
-            ),
-            databases=(_DATABASE,),
+        Root("data", places=("DATA/kilo",)).containing(
+            history("tool-output/tool_*"),
+            *opencode.STORAGE,
+            memories("memory/*/**/*.md", project=named_after_project(r"^memory/([^/]+)/", memory_folder)),
+            _DATABASE,
         ),
-        Root("database", moved_by=("$KILO_DB",), names_file=True, databases=(_DATABASE,)),
-        Root(
-            "config",
-            places=("CONF/kilo",),
-            files=(instructions("AGENTS.md", "{agent,agents,command,commands}/**/*.md"),),
+        Root("database", moved_by=("$KILO_DB",), names_file=True).containing(_DATABASE),
+        Root("config", places=("CONF/kilo",)).containing(
+            instructions("AGENTS.md", "{agent,agents,command,commands}/**/*.md")
         ),
-        Root("state", places=("STATE/kilo",), files=(history("prompt-{history,stash}.jsonl", shared=True),)),
+        Root("state", places=("STATE/kilo",)).containing(history("prompt-{history,stash}.jsonl", shared=True)),
         extension_root("kilocode.kilo-code"),
-        Root("rules", places=("~/.kilocode",), files=(instructions("{rules,rules-*,workflows}/**/*.md"),)),
+        Root("rules", places=("~/.kilocode",)).containing(instructions("{rules,rules-*,workflows}/**/*.md")),
     ),
     instructions=("**/AGENTS.md", ".{kilo,kilocode}/rules/**/*.md"),
 )

@@ -8,6 +8,8 @@ SOURCE = Source(
     name="Kimchi",
     reads_like="omp",
     restored_like="pi",
-    roots=(Root("data", places=("CONF/kimchi/harness",), moved_by=("$KIMCHI_CODING_AGENT_DIR",), files=PI_FILES),),
+    roots=(
+        Root("data", places=("CONF/kimchi/harness",), moved_by=("$KIMCHI_CODING_AGENT_DIR",)).containing(*PI_FILES),
+    ),
     instructions=("**/AGENTS.md",),
 )

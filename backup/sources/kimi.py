@@ -52,37 +52,26 @@ SOURCE = Source(
             "data",
             places=("~/.kimi-code", "APP/kimi-desktop/daimon-share/daimon/runtime/kimi-code/home"),
             moved_by=("$KIMI_CODE_HOME",),
-            files=(
-                history("sessions/wd_*/*/state.json", conversation=_session, project=_project, rewritten=True),
-                history(
-                    "sessions/wd_*/*/agents/*/wire.jsonl",
-                    conversation=_session,
-                    project=_project,
-                    lines_that_move=BINDING_LINES,
-                ),
-                history(
-                    "sessions/wd_*/*/agents/*/{plans,blobs,tool-results}/*", conversation=_session, project=_project
-                ),
-                history(
-                    "sessions/wd_*/*/agents/*/file-history/*",
-                    conversation=_session,
-                    project=_project,
-                    extra="file-history",
-                ),
-                history("session_index.jsonl", shared=True),
-                _PROMPTS,
-                instructions("AGENTS.md"),
+        ).containing(
+            history("sessions/wd_*/*/state.json", conversation=_session, project=_project, rewritten=True),
+            history(
+                "sessions/wd_*/*/agents/*/wire.jsonl",
+                conversation=_session,
+                project=_project,
+                lines_that_move=BINDING_LINES,
             ),
+            history("sessions/wd_*/*/agents/*/{plans,blobs,tool-results}/*", conversation=_session, project=_project),
+            history(
+                "sessions/wd_*/*/agents/*/file-history/*", conversation=_session, project=_project, extra="file-history"
+            ),
+            history("session_index.jsonl", shared=True),
+            _PROMPTS,
+            instructions("AGENTS.md"),
         ),
-        Root(
-            "legacy",
-            places=("~/.kimi",),
-            moved_by=("$KIMI_SHARE_DIR",),
-            files=(
-                history("sessions/*/*/{state,metadata}.json", conversation=_session, project=_by_hash, rewritten=True),
-                history("sessions/*/{*,*/context*,*/wire}.jsonl", conversation=_session, project=_by_hash),
-                _PROMPTS,
-            ),
+        Root("legacy", places=("~/.kimi",), moved_by=("$KIMI_SHARE_DIR",)).containing(
+            history("sessions/*/*/{state,metadata}.json", conversation=_session, project=_by_hash, rewritten=True),
+            history("sessions/*/{*,*/context*,*/wire}.jsonl", conversation=_session, project=_by_hash),
+            _PROMPTS,
         ),
     ),
     instructions=("**/AGENTS.md",),

@@ -19,29 +19,19 @@ SOURCE = Source(
     id="kiro",
     name="Kiro",
     roots=(
-        Root(
-            "home",
-            places=("~/.kiro",),
-            files=(
-                history("sessions/cli/*.jsonl", conversation=_in_name),
-                history("sessions/cli/*.json", conversation=_in_name, project=in_file("{name}", "cwd"), rewritten=True),
-                history("sessions/*/sess_*/messages.jsonl", conversation=_in_folder, project=_workspace),
-                history("sessions/*/sess_*/session.json", conversation=_in_folder, project=_workspace, rewritten=True),
-                instructions("steering/**/*.md"),
-            ),
+        Root("home", places=("~/.kiro",)).containing(
+            history("sessions/cli/*.jsonl", conversation=_in_name),
+            history("sessions/cli/*.json", conversation=_in_name, project=in_file("{name}", "cwd"), rewritten=True),
+            history("sessions/*/sess_*/messages.jsonl", conversation=_in_folder, project=_workspace),
+            history("sessions/*/sess_*/session.json", conversation=_in_folder, project=_workspace, rewritten=True),
+            instructions("steering/**/*.md"),
         ),
-        Root(
-            "cli",
-            places=("darwin:APP/kiro-cli", "win32:LOCAL/kiro-cli", "DATA/kiro-cli"),
-            databases=(Database(("data.sqlite3",), _TABLES),),
+        Root("cli", places=("darwin:APP/kiro-cli", "win32:LOCAL/kiro-cli", "DATA/kiro-cli")).containing(
+            Database(("data.sqlite3",), _TABLES)
         ),
-        Root(
-            "editor",
-            places=("APP/Kiro/User/globalStorage/kiro.kiroagent",),
-            files=(
-                history("workspace-sessions/*/sessions.json", f"*/{_EXECUTIONS}/*", rewritten=True),
-                history("*/*.chat", "workspace-sessions/*/*.json", conversation=_in_name, rewritten=True),
-            ),
+        Root("editor", places=("APP/Kiro/User/globalStorage/kiro.kiroagent",)).containing(
+            history("workspace-sessions/*/sessions.json", f"*/{_EXECUTIONS}/*", rewritten=True),
+            history("*/*.chat", "workspace-sessions/*/*.json", conversation=_in_name, rewritten=True),
         ),
     ),
     instructions=(".kiro/steering/**/*.md", "**/AGENTS.md"),

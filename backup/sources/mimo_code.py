@@ -13,13 +13,10 @@ SOURCE = Source(
     reads_like="opencode",
     restored_like="opencode",
     roots=(
-        Root("data", places=("DATA/mimocode",), moved_by=("$MIMOCODE_HOME",), files=STORAGE, databases=(_DATABASE,)),
-        Root("database", moved_by=("$MIMOCODE_DB",), names_file=True, databases=(_DATABASE,)),
-        Root(
-            "config",
-            places=("CONF/mimocode",),
-            moved_by=("$MIMOCODE_CONFIG_DIR",),
-            files=(instructions("AGENTS.md", "commands/**/*.md"),),
+        Root("data", places=("DATA/mimocode",), moved_by=("$MIMOCODE_HOME",)).containing(*STORAGE, _DATABASE),
+        Root("database", moved_by=("$MIMOCODE_DB",), names_file=True).containing(_DATABASE),
+        Root("config", places=("CONF/mimocode",), moved_by=("$MIMOCODE_CONFIG_DIR",)).containing(
+            instructions("AGENTS.md", "commands/**/*.md")
         ),
     ),
     instructions=("**/AGENTS.md",),

@@ -95,38 +95,35 @@ SOURCE = Source(
             added_by=("$MINIMAX_DATA_DIR", "$MAVIS_DATA_DIR"),
             # `~/.minimax-code` is usually the installer's folder, not a profile.
             markers=("v2/sessions", "v2/sqlite", "memory", "agents"),
-            files=(
-                history(
-                    f"{_SESSION}/{{history-catalog.json,user-message-locators.jsonl,llm-call.json}}",
-                    conversation=_session,
-                    derived=True,
-                ),
-                history(
-                    f"{_SESSION}/{{manifest.json,snapshot.json,artifacts/plan.md}}",
-                    f"{_OLD}/snapshots/*/latest.json",
-                    conversation=_session,
-                    rewritten=True,
-                ),
-                history(
-                    f"{_SESSION}/{{messages,ledger,display}}.jsonl",
-                    f"{_SESSION}/snapshots/*.{{jsonl,json}}",
-                    f"{_SESSION}/reports/**",
-                    f"{_OLD}/ledgers/*/ledger.jsonl",
-                    conversation=_session,
-                ),
-                history(f"{_OLD}/ledgers/*.jsonl", conversation=in_path(r"([^/]+)\.jsonl$")),
-                history("v2/assets/*/*/*/assets.jsonl", shared=True),
-                history("v2/assets/**", conversation=_attached_to),
-                history("v2/session-assets/*/**", conversation=in_path(r"session-assets/([^/]+)/")),
-                memories("memory/**/*.md", "agents/*/memory/**/*.md"),
-                instructions("AGENTS.md", "agents/*/{agent,PERSONA}.md"),
-            ),
-            databases=(
-                # Start-up checks every table, so a restore merges only into a database that the agent made.
-                Database(("v2/sqlite/runtime-state.sqlite", f"{_OLD}/local-runtime.sqlite"), _TABLES, _BOOKKEEPING),
-                Database(("sqlite.db",), _OLDEST),
-            ),
             never=("v2/{sessions,assets}/**/*.{tmp,publish,append,restore}", "{memory,agents/*/memory}/**/skills/**"),
+        ).containing(
+            history(
+                f"{_SESSION}/{{history-catalog.json,user-message-locators.jsonl,llm-call.json}}",
+                conversation=_session,
+                derived=True,
+            ),
+            history(
+                f"{_SESSION}/{{manifest.json,snapshot.json,artifacts/plan.md}}",
+                f"{_OLD}/snapshots/*/latest.json",
+                conversation=_session,
+                rewritten=True,
+            ),
+            history(
+                f"{_SESSION}/{{messages,ledger,display}}.jsonl",
+                f"{_SESSION}/snapshots/*.{{jsonl,json}}",
+                f"{_SESSION}/reports/**",
+                f"{_OLD}/ledgers/*/ledger.jsonl",
+                conversation=_session,
+            ),
+            history(f"{_OLD}/ledgers/*.jsonl", conversation=in_path(r"([^/]+)\.jsonl$")),
+            history("v2/assets/*/*/*/assets.jsonl", shared=True),
+            history("v2/assets/**", conversation=_attached_to),
+            history("v2/session-assets/*/**", conversation=in_path(r"session-assets/([^/]+)/")),
+            memories("memory/**/*.md", "agents/*/memory/**/*.md"),
+            instructions("AGENTS.md", "agents/*/{agent,PERSONA}.md"),
+            # Start-up checks every table, so a restore merges only into a database that the agent made.
+            Database(("v2/sqlite/runtime-state.sqlite", f"{_OLD}/local-runtime.sqlite"), _TABLES, _BOOKKEEPING),
+            Database(("sqlite.db",), _OLDEST),
         ),
     ),
     instructions=("**/AGENTS.md", "**/CLAUDE.md"),

@@ -11,28 +11,23 @@ SOURCE = Source(
     name="Mistral Vibe",
     tried="3.0.2",
     roots=(
-        Root(
-            "data",
-            places=("~/.vibe",),
-            moved_by=("$VIBE_HOME",),
-            files=(
-                history(
-                    "logs/session/{session_*,unified/*}/meta.json",
-                    "logs/session/unified/*/CURRENT",
-                    conversation=_session,
-                    project=_project,
-                    rewritten=True,
-                ),
-                history(
-                    "logs/session/session_*/{messages.jsonl,attachments/*}",
-                    "logs/session/unified/*/{generations/*/*.json,chunks/*.json,journal/*.jsonl}",
-                    "logs/session/unified/*/{attachments,tool-results}/*",
-                    conversation=_session,
-                    project=_project,
-                ),
-                history("vibehistory", shared=True),
-                instructions("AGENTS.md", "prompts/*.md"),
+        Root("data", places=("~/.vibe",), moved_by=("$VIBE_HOME",)).containing(
+            history(
+                "logs/session/{session_*,unified/*}/meta.json",
+                "logs/session/unified/*/CURRENT",
+                conversation=_session,
+                project=_project,
+                rewritten=True,
             ),
+            history(
+                "logs/session/session_*/{messages.jsonl,attachments/*}",
+                "logs/session/unified/*/{generations/*/*.json,chunks/*.json,journal/*.jsonl}",
+                "logs/session/unified/*/{attachments,tool-results}/*",
+                conversation=_session,
+                project=_project,
+            ),
+            history("vibehistory", shared=True),
+            instructions("AGENTS.md", "prompts/*.md"),
         ),
     ),
     instructions=("**/AGENTS.md",),

@@ -10,13 +10,9 @@ SOURCE = Source(
     id="muse-code",
     name="Muse Code",
     roots=(
-        Root(
-            "data",
-            places=("DATA/muse",),
-            files=(
-                history(f"{_SESSION}/session.jsonl", conversation=_session, project=_project),
-                history(f"{_SESSION}/{{subagent/**/session.jsonl,tool-outputs/**}}", conversation=_session),
-            ),
+        Root("data", places=("DATA/muse",)).containing(
+            history(f"{_SESSION}/session.jsonl", conversation=_session, project=_project),
+            history(f"{_SESSION}/{{subagent/**/session.jsonl,tool-outputs/**}}", conversation=_session),
         ),
     ),
     instructions=("**/AGENTS.md",),

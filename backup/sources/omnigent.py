@@ -13,11 +13,8 @@ SOURCE = Source(
     id="omnigent",
     name="Omnigent",
     roots=(
-        Root(
-            "data",
-            places=("~/.omnigent",),
-            moved_by=("$OMNIGENT_DATA_DIR",),
-            databases=(Database(("chat.db",), _TABLES),),
+        Root("data", places=("~/.omnigent",), moved_by=("$OMNIGENT_DATA_DIR",)).containing(
+            Database(("chat.db",), _TABLES)
         ),
     ),
 )

@@ -13,13 +13,12 @@ SOURCE = Source(
         Root(
             "data",
             places=("~/.omp/agent", "~/.omp/profiles/*/agent", "DATA/omp", "DATA/omp/profiles/*"),
-            files=(
-                *PI_FILES,
-                history("blobs/*"),  # the images of its transcripts
-                memories("memories/*/**/*.md", project=named_after_project(r"^memories/([^/]+)/", folder_name)),
-            ),
-            databases=(Database(("history.db",), (_PROMPTS,)),),
             never=("memories/**/skills/**",),
+        ).containing(
+            *PI_FILES,
+            history("blobs/*"),  # the images of its transcripts
+            memories("memories/*/**/*.md", project=named_after_project(r"^memories/([^/]+)/", folder_name)),
+            Database(("history.db",), (_PROMPTS,)),
         ),
     ),
     instructions=("**/AGENTS.md", ".omp/{AGENTS,SYSTEM}.md"),

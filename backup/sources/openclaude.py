@@ -9,11 +9,8 @@ SOURCE = Source(
     reads_like="claude-code",
     restored_like="claude-code",
     roots=(
-        Root(
-            "data",
-            places=("~/.openclaude",),
-            moved_by=("$OPENCLAUDE_CONFIG_DIR",),
-            files=(*CLAUDE_PROJECTS, instructions("CLAUDE.md")),
+        Root("data", places=("~/.openclaude",), moved_by=("$OPENCLAUDE_CONFIG_DIR",)).containing(
+            *CLAUDE_PROJECTS, instructions("CLAUDE.md")
         ),
     ),
     instructions=("**/CLAUDE.md", "**/AGENTS.md"),

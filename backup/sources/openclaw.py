@@ -35,20 +35,19 @@ SOURCE = Source(
             places=("~/.openclaw", "~/.openclaw-*", "~/.{clawdbot,moltbot,moldbot,qclaw,kimi_openclaw}"),
             added_by=("$OPENCLAW_STATE_DIR",),
             markers=("agents", "workspace"),
-            files=(
-                history(
-                    "agents/*/sessions/*.jsonl{,.reset.*,.deleted.*}",
-                    conversation=in_path(r"([^/]+?)(?:\.checkpoint\.[^/]*)?\.jsonl[^/]*$"),
-                    project=in_lines("cwd"),
-                    first_line_moves=True,
-                ),
-                history("agents/*/sessions/cold/*.jsonl.zst", conversation=in_compressed_header("sessionId")),
-                history("agents/*/sessions/sessions.json", rewritten=True),
-                *_workspace("workspace*/"),
-            ),
-            databases=(Database(("agents/*/agent/openclaw-agent.sqlite",), _TABLES, ("schema_meta",)),),
             never=("agents/*/sessions/*.trajectory.jsonl*",),  # a trace of each run, with its configuration
+        ).containing(
+            history(
+                "agents/*/sessions/*.jsonl{,.reset.*,.deleted.*}",
+                conversation=in_path(r"([^/]+?)(?:\.checkpoint\.[^/]*)?\.jsonl[^/]*$"),
+                project=in_lines("cwd"),
+                first_line_moves=True,
+            ),
+            history("agents/*/sessions/cold/*.jsonl.zst", conversation=in_compressed_header("sessionId")),
+            history("agents/*/sessions/sessions.json", rewritten=True),
+            *_workspace("workspace*/"),
+            Database(("agents/*/agent/openclaw-agent.sqlite",), _TABLES, ("schema_meta",)),
         ),
-        Root("workspace", moved_by=("$OPENCLAW_WORKSPACE_DIR",), files=_workspace("")),
+        Root("workspace", moved_by=("$OPENCLAW_WORKSPACE_DIR",)).containing(*_workspace("")),
     ),
 )

@@ -37,17 +37,12 @@ SOURCE = Source(
     resume=("opencode", "--session"),
     tried="1.19.5",
     roots=(
-        Root("data", places=("DATA/opencode",), files=(history("tool-output/tool_*"), *STORAGE), databases=(DATABASE,)),
-        Root(
-            "database", moved_by=("$OPENCODE_DB",), names_file=True, relative_to="DATA/opencode", databases=(DATABASE,)
+        Root("data", places=("DATA/opencode",)).containing(history("tool-output/tool_*"), *STORAGE, DATABASE),
+        Root("database", moved_by=("$OPENCODE_DB",), names_file=True, relative_to="DATA/opencode").containing(DATABASE),
+        Root("config", places=("CONF/opencode",), added_by=("$OPENCODE_CONFIG_DIR",)).containing(
+            instructions("AGENTS.md", "{agent,agents,command,commands}/**/*.md")
         ),
-        Root(
-            "config",
-            places=("CONF/opencode",),
-            added_by=("$OPENCODE_CONFIG_DIR",),
-            files=(instructions("AGENTS.md", "{agent,agents,command,commands}/**/*.md"),),
-        ),
-        Root("state", places=("STATE/opencode",), files=(history("prompt-{history,stash}.jsonl", shared=True),)),
+        Root("state", places=("STATE/opencode",)).containing(history("prompt-{history,stash}.jsonl", shared=True)),
     ),
     instructions=("**/AGENTS.md", "**/CLAUDE.md"),
 )

@@ -9,13 +9,9 @@ SOURCE = Source(
     id="openhands",
     name="OpenHands CLI",
     roots=(
-        Root(
-            "data",
-            places=("~/.openhands",),
-            files=(
-                history("conversations/*/events/*.json", conversation=_session, project=_project),
-                history("conversations/*/TASKS.json", conversation=_session, rewritten=True),
-            ),
+        Root("data", places=("~/.openhands",)).containing(
+            history("conversations/*/events/*.json", conversation=_session, project=_project),
+            history("conversations/*/TASKS.json", conversation=_session, rewritten=True),
         ),
     ),
     instructions=("**/AGENTS.md",),

@@ -25,16 +25,10 @@ SOURCE = Source(
     resume=("pi", "--session"),
     tried="0.73.1",
     roots=(
-        Root(
-            "data",
-            places=("~/.pi/agent",),
-            moved_by=("$PI_CODING_AGENT_DIR",),
-            files=(
-                sessions("sessions/**/*.jsonl"),
-                instructions("{AGENTS,CLAUDE,SYSTEM,APPEND_SYSTEM}.md", "prompts/*.md"),
-            ),
+        Root("data", places=("~/.pi/agent",), moved_by=("$PI_CODING_AGENT_DIR",)).containing(
+            sessions("sessions/**/*.jsonl"), instructions("{AGENTS,CLAUDE,SYSTEM,APPEND_SYSTEM}.md", "prompts/*.md")
         ),
-        Root("sessions", moved_by=("$PI_CODING_AGENT_SESSION_DIR",), files=(sessions("*.jsonl"),)),
+        Root("sessions", moved_by=("$PI_CODING_AGENT_SESSION_DIR",)).containing(sessions("*.jsonl")),
     ),
     instructions=("**/AGENTS.md", "**/CLAUDE.md", ".pi/{SYSTEM,APPEND_SYSTEM}.md", ".pi/prompts/*.md"),
 )

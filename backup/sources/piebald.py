@@ -11,10 +11,8 @@ SOURCE = Source(
     id="piebald",
     name="Piebald",
     roots=(
-        Root(
-            "data",
-            places=("linux:DATA/piebald", "{darwin,win32}:APP/piebald"),
-            databases=(Database(("app.db",), tuple(Table(name, restored=False) for name in _NAMES)),),
+        Root("data", places=("linux:DATA/piebald", "{darwin,win32}:APP/piebald")).containing(
+            Database(("app.db",), tuple(Table(name, restored=False) for name in _NAMES))
         ),
     ),
     note="Its rows cannot be searched, and come back only as a separate database, with `hansard restore --target`.",

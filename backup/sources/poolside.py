@@ -14,10 +14,8 @@ SOURCE = Source(
     id="poolside",
     name="Poolside",
     roots=(
-        Root(
-            "data",
-            places=("linux:STATE/poolside", "{darwin,win32}:APP/poolside"),
-            files=(history("trajectories/*.ndjson", conversation=_session, project=_project),),
+        Root("data", places=("linux:STATE/poolside", "{darwin,win32}:APP/poolside")).containing(
+            history("trajectories/*.ndjson", conversation=_session, project=_project)
         ),
     ),
     instructions=("**/AGENTS.md",),

@@ -13,13 +13,10 @@ SOURCE = Source(
             "data",
             places=("~/.prime/agent",),
             moved_by=("$PRIME_AGENT_CODING_AGENT_DIR",),
-            files=(*PI_FILES, sessions("session-artifacts/**/sub-*/*.jsonl")),
             never=("**/semantic-edges.jsonl",),  # its own event log
-        ),
-        Root(
-            "sessions",
-            moved_by=("$PRIME_AGENT_SESSION_DIR", "$PRIME_AGENT_CODING_AGENT_SESSION_DIR"),
-            files=(sessions("*.jsonl"),),
+        ).containing(*PI_FILES, sessions("session-artifacts/**/sub-*/*.jsonl")),
+        Root("sessions", moved_by=("$PRIME_AGENT_SESSION_DIR", "$PRIME_AGENT_CODING_AGENT_SESSION_DIR")).containing(
+            sessions("*.jsonl")
         ),
     ),
     instructions=("**/AGENTS.md",),

@@ -9,12 +9,10 @@ SOURCE = Source(
     reads_like="claude-code",
     restored_like="claude-code",
     roots=(
-        Root(
-            "data",
-            places=("~/.qoder", "~/.qoderwork", "APP/Qoder/SharedClientCache/cli"),
-            files=(*CLAUDE_PROJECTS, instructions("AGENTS.md", "{agents,commands}/**/*.md")),
+        Root("data", places=("~/.qoder", "~/.qoderwork", "APP/Qoder/SharedClientCache/cli")).containing(
+            *CLAUDE_PROJECTS, instructions("AGENTS.md", "{agents,commands}/**/*.md")
         ),
-        Root("editor", places=("APP/Qoder/User",), databases=(editor_keys("aicoding-chat-*"),)),
+        Root("editor", places=("APP/Qoder/User",)).containing(editor_keys("aicoding-chat-*")),
     ),
     instructions=("**/AGENTS.md", ".qoder/rules/**/*.md"),
     note="The editor's chats are stored but cannot be searched, as their format is not known.",

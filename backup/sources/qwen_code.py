@@ -34,17 +34,11 @@ SOURCE = Source(
             "runtime",
             places=("~/.qwen",),
             moved_by=("$QWEN_RUNTIME_DIR", "$QWEN_HOME"),
-            files=(*PROJECT_FILES, memories("memories/**/*.md")),
             never=("{memories,projects/*/memory}/**/skills/**",),
-        ),
-        Root(
-            "data",
-            places=("~/.qwen",),
-            moved_by=("$QWEN_HOME",),
-            files=(
-                instructions("QWEN.md", "output-language.md"),
-                history("file-history/*/*", conversation=in_path(r"^file-history/([^/]+)/"), extra="file-history"),
-            ),
+        ).containing(*PROJECT_FILES, memories("memories/**/*.md")),
+        Root("data", places=("~/.qwen",), moved_by=("$QWEN_HOME",)).containing(
+            instructions("QWEN.md", "output-language.md"),
+            history("file-history/*/*", conversation=in_path(r"^file-history/([^/]+)/"), extra="file-history"),
         ),
     ),
     instructions=("**/QWEN.md", "**/AGENTS.md"),

@@ -12,14 +12,10 @@ SOURCE = Source(
     id="qwenpaw",
     name="QwenPaw",
     roots=(
-        Root(
-            "data",
-            places=("~/.qwenpaw", "~/.copaw"),
-            files=(
-                history("workspaces/*/sessions/**/*.json", conversation=_session, rewritten=True),
-                memories("workspaces/*/{MEMORY.md,memory/**/*.md}"),
-                instructions("workspaces/*/{AGENTS,SOUL,PROFILE}.md"),
-            ),
+        Root("data", places=("~/.qwenpaw", "~/.copaw")).containing(
+            history("workspaces/*/sessions/**/*.json", conversation=_session, rewritten=True),
+            memories("workspaces/*/{MEMORY.md,memory/**/*.md}"),
+            instructions("workspaces/*/{AGENTS,SOUL,PROFILE}.md"),
         ),
     ),
 )

@@ -17,18 +17,15 @@ SOURCE = Source(
             "data",
             places=("{linux,darwin}:~/.reasonix", "APP/reasonix", "win32:~/.reasonix"),
             moved_by=("$REASONIX_STATE_HOME", "$REASONIX_HOME"),
-            files=(
-                history(f"{_LINES}/*.jsonl", conversation=_session, project=_project),
-                history(f"{_LINES}/*.{{jsonl.meta,meta.json}}", conversation=_session, rewritten=True),
-                history(f"{_FRAMES}/*/events.frames", conversation=own_folder, project=_project),
-                history(
-                    f"{_FRAMES}/*/{{manifest,header,storage.identity}}.json", conversation=own_folder, rewritten=True
-                ),
-                history(f"{_FRAMES}/{{,*/}}.content-v1/objects/*/*/*"),  # the payloads over 64 KiB
-                history("desktop/workspace-state-v1.json", rewritten=True),
-                instructions("REASONIX.md"),
-            ),
             never=(f"{_LINES}/*.wire.jsonl",),  # a trace of its traffic
+        ).containing(
+            history(f"{_LINES}/*.jsonl", conversation=_session, project=_project),
+            history(f"{_LINES}/*.{{jsonl.meta,meta.json}}", conversation=_session, rewritten=True),
+            history(f"{_FRAMES}/*/events.frames", conversation=own_folder, project=_project),
+            history(f"{_FRAMES}/*/{{manifest,header,storage.identity}}.json", conversation=own_folder, rewritten=True),
+            history(f"{_FRAMES}/{{,*/}}.content-v1/objects/*/*/*"),  # the payloads over 64 KiB
+            history("desktop/workspace-state-v1.json", rewritten=True),
+            instructions("REASONIX.md"),
         ),
     ),
     instructions=("**/REASONIX.md", "**/AGENTS.md"),

@@ -8,7 +8,7 @@ SOURCE = Source(
     name="Roo Code",
     roots=(
         extension_root("rooveterinaryinc.roo-cline"),
-        Root("rules", places=("~/.roo",), files=(instructions("{rules,rules-*,commands}/**/*.md"),)),
+        Root("rules", places=("~/.roo",)).containing(instructions("{rules,rules-*,commands}/**/*.md")),
     ),
     instructions=("**/AGENTS.md", ".roo/{rules,rules-*}/**/*.md", ".roorules"),
 )

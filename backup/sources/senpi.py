@@ -8,7 +8,7 @@ SOURCE = Source(
     name="Senpi",
     reads_like="omp",
     restored_like="pi",
-    roots=(Root("data", places=("~/.senpi/agent",), moved_by=("$SENPI_CODING_AGENT_DIR",), files=PI_FILES),),
+    roots=(Root("data", places=("~/.senpi/agent",), moved_by=("$SENPI_CODING_AGENT_DIR",)).containing(*PI_FILES),),
     instructions=("**/AGENTS.md",),
     note="Its first run moves pi's folder into its own, so pi's history then shows as gone.",
 )

@@ -11,11 +11,8 @@ SOURCE = Source(
     id="shelley",
     name="Shelley",
     roots=(
-        Root(
-            "data",
-            places=("~/.config/shelley",),
-            files=(instructions("AGENTS.md"),),
-            databases=(Database(("shelley.db",), _TABLES),),
+        Root("data", places=("~/.config/shelley",)).containing(
+            instructions("AGENTS.md"), Database(("shelley.db",), _TABLES)
         ),
     ),
     instructions=("**/AGENTS.md",),

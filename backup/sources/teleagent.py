@@ -9,11 +9,8 @@ SOURCE = Source(
     reads_like="opencode",
     restored_like="zcode",
     roots=(
-        Root(
-            "data",
-            places=("DATA/TeleAgent",),
-            moved_by=("$TELEAGENT_HOME",),
-            databases=(opencode_database("users/*/teleagent.db"),),
+        Root("data", places=("DATA/TeleAgent",), moved_by=("$TELEAGENT_HOME",)).containing(
+            opencode_database("users/*/teleagent.db")
         ),
     ),
 )

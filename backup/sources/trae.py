@@ -10,19 +10,14 @@ SOURCE = Source(
     id="trae",
     name="TRAE",
     roots=(
-        Root(
-            "data",
-            places=("~/.trae/cli",),
-            moved_by=("$TRAECLI_HOME", "$TRAE_HOME/cli"),
-            files=(_ROLLOUTS, history("history.jsonl", shared=True)),
+        Root("data", places=("~/.trae/cli",), moved_by=("$TRAECLI_HOME", "$TRAE_HOME/cli")).containing(
+            _ROLLOUTS, history("history.jsonl", shared=True)
         ),
-        Root("home", places=("~/.trae",), moved_by=("$TRAE_HOME",), files=(instructions("AGENTS.md"),)),
-        Root(
-            "coco",
-            places=("linux:~/.cache/coco", "darwin:~/Library/Caches/coco"),
-            files=(history("sessions/*/events.jsonl", conversation=own_folder),),
+        Root("home", places=("~/.trae",), moved_by=("$TRAE_HOME",)).containing(instructions("AGENTS.md")),
+        Root("coco", places=("linux:~/.cache/coco", "darwin:~/Library/Caches/coco")).containing(
+            history("sessions/*/events.jsonl", conversation=own_folder)
         ),
-        Root("editor", places=("APP/{Trae,Trae CN}/User",), databases=(editor_keys("memento/icube-ai-agent-storage"),)),
+        Root("editor", places=("APP/{Trae,Trae CN}/User",)).containing(editor_keys("memento/icube-ai-agent-storage")),
     ),
     instructions=("**/AGENTS.md", ".trae/rules/**/*.md"),
     note="Only the command line's version 2 can be searched. "

@@ -6,15 +6,11 @@ SOURCE = Source(
     id="windsurf",
     name="Windsurf",
     roots=(
-        Root(
-            "data",
-            places=("~/.codeium/{windsurf,windsurf-next}",),
-            files=(
-                history("cascade/*.pb", conversation=in_path(r"([^/]+)\.pb$"), rewritten=True),
-                history("{implicit,memories}/*.pb", "brain/**/*.md", rewritten=True),
-                instructions("memories/global_rules.md"),
-                memories("memories/**/*.md"),
-            ),
+        Root("data", places=("~/.codeium/{windsurf,windsurf-next}",)).containing(
+            history("cascade/*.pb", conversation=in_path(r"([^/]+)\.pb$"), rewritten=True),
+            history("{implicit,memories}/*.pb", "brain/**/*.md", rewritten=True),
+            instructions("memories/global_rules.md"),
+            memories("memories/**/*.md"),
         ),
     ),
     instructions=("{.windsurf,.devin}/rules/**/*.md", ".windsurfrules", "**/AGENTS.md"),

@@ -8,5 +8,9 @@ SOURCE = Source(
     name="WorkBuddy",
     reads_like="codebuddy",
     restored_like="codebuddy",
-    roots=(Root("data", places=("~/.workbuddy", "~/.workbuddy-ai"), moved_by=("$WORKBUDDY_CONFIG_DIR",), files=FILES),),
+    roots=(
+        Root("data", places=("~/.workbuddy", "~/.workbuddy-ai"), moved_by=("$WORKBUDDY_CONFIG_DIR",)).containing(
+            *FILES
+        ),
+    ),
 )

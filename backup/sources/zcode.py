@@ -7,11 +7,9 @@ SOURCE = Source(
     id="zcode",
     name="ZCode",
     roots=(
-        Root(
-            "data",
-            places=("~/.zcode",),
-            files=(history("projects/*/*.jsonl", conversation=file_stem),),
-            databases=(opencode_database("cli/db/db.sqlite", more=(Table("model_usage", "session_id"),)),),
+        Root("data", places=("~/.zcode",)).containing(
+            history("projects/*/*.jsonl", conversation=file_stem),
+            opencode_database("cli/db/db.sqlite", more=(Table("model_usage", "session_id"),)),
         ),
     ),
     instructions=("**/AGENTS.md",),

@@ -13,14 +13,13 @@ SOURCE = Source(
             "data",
             places=("linux:DATA/zed", "linux:~/.var/app/dev.zed.Zed/data/zed", "darwin:APP/Zed", "win32:LOCAL/Zed"),
             added_by=("$FLATPAK_XDG_DATA_HOME/zed",),
-            files=(_TEXT_THREADS,),
+        ).containing(
+            _TEXT_THREADS,
             # Zed creates the table only if it is missing, and then adds any columns that it lacks.
-            databases=(Database(("threads/threads.db",), (_THREADS,), creatable=True),),
+            Database(("threads/threads.db",), (_THREADS,), creatable=True),
         ),
-        Root(
-            "config",
-            places=("linux:CONF/zed", "darwin:~/.config/zed", "win32:APP/Zed"),
-            files=(instructions("AGENTS.md"), _TEXT_THREADS),
+        Root("config", places=("linux:CONF/zed", "darwin:~/.config/zed", "win32:APP/Zed")).containing(
+            instructions("AGENTS.md"), _TEXT_THREADS
         ),
     ),
     instructions=(".rules", "**/AGENTS.md"),

@@ -5,24 +5,14 @@ from typing import Annotated
 
 import typer
 
-Store = Annotated[
-    Path | None,
-    typer.Option("--store", metavar="PATH", help="Use this store. Also: HANSARD_STORE.", show_default=False),
-]
+Store = Annotated[Path | None, typer.Option("--store", metavar="PATH", help="Use this store. Also: HANSARD_STORE.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would be done, and change nothing.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
 Limit = Annotated[int, typer.Option("--limit", "-n", metavar="N", min=0, help="Show at most this many; 0 for all.")]
-Source = Annotated[
-    list[str] | None, typer.Option("--source", metavar="ID", help="Only this agent. Repeatable.", show_default=False)
-]
-Project = Annotated[
-    str | None,
-    typer.Option("--project", metavar="PATH", help="Only this project and those below it.", show_default=False),
-]
-Machine = Annotated[
-    str | None, typer.Option("--machine", metavar="NAME", help="Only this machine, by name or id.", show_default=False)
-]
+Source = Annotated[list[str] | None, typer.Option("--source", metavar="ID", help="Only this agent. Repeatable.")]
+Project = Annotated[str | None, typer.Option("--project", metavar="PATH", help="Only this project and those below it.")]
+Machine = Annotated[str | None, typer.Option("--machine", metavar="NAME", help="Only this machine, by name or id.")]
 Since = Annotated[
     str | None, typer.Option("--since", metavar="WHEN", help="Only from then on: 12h, 30d, 2026-03-01 or all.")
 ]

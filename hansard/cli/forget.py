@@ -60,8 +60,7 @@ REMNANT_REASONS = {
 )
 def forget_command(
     conversation: Annotated[
-        list[str] | None,
-        typer.Option(metavar="ID", help="This conversation, with its subagents. Repeatable.", show_default=False),
+        list[str] | None, typer.Option(metavar="ID", help="This conversation, with its subagents. Repeatable.")
     ] = None,
     memory: Annotated[
         list[str] | None,
@@ -69,7 +68,6 @@ def forget_command(
             "--memory",
             metavar="MEMORY",
             help="Every version of this memory, or of a file of no conversation. Repeatable.",
-            show_default=False,
         ),
     ] = None,
     project: Annotated[

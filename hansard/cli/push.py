@@ -21,9 +21,7 @@ app = command_app()
 
 NO_REMOTE = HansardError("there is no remote", remedy=Remedy.ADD_REMOTE)
 
-NamesArgument = Annotated[
-    list[str] | None, typer.Argument(metavar="[NAME]...", help="By default, every remote.", show_default=False)
-]
+NamesArgument = Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="By default, every remote.")]
 
 
 @app.command(epilog=examples("hansard push", "hansard push nas"))

@@ -30,8 +30,7 @@ CAVEATS = {
 }
 
 EveryOption = Annotated[
-    str | None,
-    typer.Option("--every", metavar="TIME", help="How often, such as 15m, 6h or 1d. At first, 1h.", show_default=False),
+    str | None, typer.Option("--every", metavar="TIME", help="How often, such as 15m, 6h or 1d. At first, 1h.")
 ]
 
 

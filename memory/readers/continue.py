@@ -29,9 +29,7 @@ def _labels(bundle: Bundle, file: File, entries: list[Record]) -> list[Label]:
 
 
 class _ContinueSession(Transcript):
-    def __init__(self, conversation: Conversation) -> None:
-        super().__init__(conversation)
-        self._thought = ""  # a message of its own, before the reply
+    _thought = ""  # a message of its own, before the reply
 
     def item(self, item: Record) -> None:
         message = item["message"]

@@ -65,10 +65,8 @@ def _chat(bundle: Bundle, id: str, header: Record, bubbles: dict[str, Record]) -
 
 
 class CursorChat(Transcript):
-    def __init__(self, conversation: Conversation) -> None:
-        super().__init__(conversation)
-        self._model: str | None = None
-        self._open: Message | None = None
+    _model: str | None = None
+    _open: Message | None = None
 
     def describe(self, header: Record) -> None:
         conversation = self.conversation

@@ -39,9 +39,7 @@ def _id(session: str, agent: str) -> str:
 class _KimiWire(Transcript):
     """Takes the events that build the model's context. The many others repeat them, or are bookkeeping."""
 
-    def __init__(self, conversation: Conversation) -> None:
-        super().__init__(conversation)
-        self._model: str | None = None
+    _model: str | None = None
 
     def event(self, record: Record) -> None:
         time = record.get("time")

@@ -20,10 +20,8 @@ def read(bundle: Bundle) -> Iterator[Conversation]:
 
 
 class _MuseCodeSession(Chat):
-    def __init__(self, conversation: Conversation) -> None:
-        super().__init__(conversation)
-        self._stream: Any = None
-        self._model: str | None = None
+    _stream: Any = None
+    _model: str | None = None
 
     def line(self, line: Record) -> None:
         for record in (loads(child["record_json"]) for child in line["children"]) if "children" in line else [line]:
