@@ -18,6 +18,9 @@ from memory.recall.prompt import recall_for
 from memory.recall.scope import Scope
 
 _HERE = Path(__file__).parent
+# Each history, in the order of writing, with the parts that are scored once it is there. "Elsewhere" means that a
+# prompt is asked in another project than the one with its answer.
+PARTS = {"history": ("tuning", "tuning-elsewhere", "reworded"), "held-out": ("held-out", "held-out-elsewhere")}
 
 
 class Prompt(NamedTuple):
@@ -55,7 +58,6 @@ def index_of(home: Home) -> Connection:
 
 
 def prompts(part: str) -> Iterator[Prompt]:
-    """A part is "tuning" or "held-out". With "-elsewhere", it is the prompts that are asked from another project."""
     history = _history("history") | _history("held-out")
     answers = {(name, one.get("settles")): one["answer"][:40] for name in history for one in history[name]}
     labelled = (_HERE / f"{part}.txt").read_text(encoding="utf-8")
@@ -65,13 +67,18 @@ def prompts(part: str) -> Iterator[Prompt]:
             yield Prompt(text.replace("\\n", "\n"), elsewhere or project, answer)
 
 
+def scope_of(db: Connection, home: Home, prompt: Prompt) -> Scope:
+    return Scope(db, str(home.path / "work" / prompt.project), "new")
+
+
 def score(db: Connection, home: Home, part: str) -> Score:
     """An answer is found if the reply that gave it is quoted. Anything at all for another prompt is noise."""
     asked = list(prompts(part))
     missed, noisy = [], []
     for prompt in asked:
-        found = recall_for(Scope(db, str(home.path / "work" / prompt.project), "new"), prompt.text)
-        if prompt.answer and not (found and prompt.answer in "\n".join(found.lines)):
+        found = recall_for(scope_of(db, home, prompt), prompt.text)
+        # A quotation has a space wherever the reply had line breaks.
+        if prompt.answer and not (found and " ".join(prompt.answer.split()) in "\n".join(found.lines)):
             missed.append(prompt)
         elif found and not prompt.answer:
             noisy.append(prompt)

@@ -1,7 +1,6 @@
-"""Recall's word lists: stop words, generic words and synonyms, and the phrases that show what a prompt wants."""
+"""Recall's word lists: stop words, generic words and synonyms."""
 
 import re
-from typing import NamedTuple
 
 
 def _words(text: str) -> frozenset[str]:
@@ -115,48 +114,6 @@ CJK_STOP_WORDS = (
     "为什么|怎么样?|什么|哪里|如何|一下|一个|问题|修复|我们|帮我|上次|之前|[的了吗呢吧啊在是有和与我你它这那个请把给上]"
 )
 
-# A prompt's wording predicts whether history can answer it. Faults recur, and reasons are asked for again, while a
-# request for something new, or for a plain fact, seldom has its answer in an old conversation.
-_LOOKS_BACK = re.compile(
-    r"\b(?:again|last time|before\?|earlier|previously|remind|remember|seen this|did(?:n't)? we|have we|decided?|agreed"
-    r"|same (?:as|way)|like (?:we|the)|the way we|why (?:do we|don't|not|are we|is there|is \S+ (?:set|in))"
-    r"|how (?:do|are|should) we|was the|caused|for\?)(?!\w)|上次|之前"
-)
-_BY_ANALOGY = re.compile(r"\b(?:too(?!\s+\w)|as well|also|same|like|the new|other)\b")
-_TROUBLE = re.compile(
-    r"\b(?:fix|fail\w*|\w*errors?|\w+exception|bug|broke\w*|crash\w*|stuck|hangs?|slow|flaky|wrong|missing|lost|stale"
-    r"|keeps?|stop|too (?:\w+)|still|\w+n't|cannot|not)\b|修复|问题|错误|失败"
-)
-_OPENING = re.compile(r"(?:(?:please|now|also|ok|can you|could you|let's|we need to|i want to)\W+)*(\w*)")
-# These verbs open a request for a change. Verbs of repair, such as "fix", are left out because faults recur.
-_CHANGE_VERBS = _words("""
-add allow break build bump change configure convert create delete deploy disable display document drop enable expire
-export extract generate give hide highlight implement include install introduce let list log make mask merge migrate
-move open plot print push put refactor remove rename replace restart return rewrite run save schedule send set show sign
-split start support swap switch translate update upgrade use write
-""")
-_WANTS_FACT = re.compile(
-    r"(?:who|where|which|when|how (?:long|many|much|often|big)|what (?!happens|is|was|are|do|did|if|can|should)\w+)\b"
-)
-
 
 def is_generic(word: str) -> bool:
     return (word.isdigit() and len(word) < 3) or not _GENERIC_WORDS.isdisjoint(_base_forms(word))
-
-
-class Intent(NamedTuple):
-    looks_back: bool
-    by_analogy: bool
-    trouble: bool
-    wants_new: bool = False
-    wants_fact: bool = False
-    wants_cause: bool = False
-
-
-def intent_of(prompt: str) -> Intent:
-    prompt = prompt.lower().replace("\u2019", "'")
-    by_analogy, trouble = bool(_BY_ANALOGY.search(prompt)), bool(_TROUBLE.search(prompt))
-    if _LOOKS_BACK.search(prompt):
-        return Intent(True, by_analogy, trouble)
-    first = opening[1] if (opening := _OPENING.match(prompt)) else ""
-    return Intent(False, by_analogy, trouble, first in _CHANGE_VERBS, bool(_WANTS_FACT.match(prompt)), first == "why")
