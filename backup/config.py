@@ -20,7 +20,9 @@ Extra = Literal["file-history", "shell-history"]
 _CHOICES: dict[tuple[str, ...], str] = {
     ("sources",): 'must be "automatic" or a list, such as ["codex"]',
     ("include",): 'must be a list of "file-history" or "shell-history"',
+    ("sync", "only"): 'must be a list of "history", "memory" or "instructions"',
 }
+_TABLES = {"exclude", "sync", "remotes", "custom"}
 
 
 class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -32,12 +34,19 @@ class Exclude(Section, frozen=True):
     patterns: tuple[str, ...] = ()
 
 
+class Sync(Section, frozen=True):
+    automatic: bool = False  # whether scheduled runs and the watcher write into the agents' folders
+    sources: tuple[str, ...] = ()  # by default, the enabled ones
+    only: tuple[Literal["history", "memory", "instructions"], ...] = ()
+
+
 class Config(Section, frozen=True):
     store: str | None = None
     sources: Literal["automatic"] | tuple[str, ...] = "automatic"
     projects: tuple[str, ...] = ()
     include: tuple[Extra, ...] = ()
     exclude: Exclude = Exclude()
+    sync: Sync = Sync()
     on_failure: str | None = None
     # Checked by the modules that use them, through `check_section`.
     remotes: dict[str, Any] = {}
@@ -91,7 +100,7 @@ def check_section(path: Path, value: object, shape: type[S], *keys: str) -> S:
         unknown = re.findall(r"unknown field `(.*)`", what)
         reason = "is not a known key" if unknown else f"is wrong ({what[0].lower()}{what[1:]})"
         keys = (*keys, *re.findall(r"\.([^.\[`]+)", where), *unknown)
-        if unknown and len(keys) > 1 and unknown[0] in set(Config.__struct_fields__) - {"exclude", "remotes", "custom"}:
+        if unknown and len(keys) > 1 and unknown[0] in set(Config.__struct_fields__) - _TABLES:
             reason += " there: it belongs above the first [table]"
         raise mistake(path, keys, _CHOICES.get(keys, reason)) from None
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 
 from backup.store.git import git_program
 
@@ -12,6 +11,7 @@ class Repository:
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
+        self._index: set[str] | None = None
 
     def remote(self, only: str | None = None) -> str | None:
         """The URL of `origin`, or else of the first remote, without credentials. `only` names the one to take."""
@@ -27,7 +27,19 @@ class Repository:
         listing = self._ask("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", ":(icase)*.md")
         return listing.split("\0")[:-1]
 
+    def tracks(self, path: str) -> bool:
+        """Whether its index has the file at this whole path."""
+        if self._index is None:
+            self._index = set(self._ask("ls-files", "-z", "--cached").split("\0"))
+        return os.path.relpath(path, self._folder).replace(os.sep, "/") in self._index
+
+    def ever_tracked(self, path: str) -> bool:
+        """Whether any commit that this clone knows of has the file."""
+        return bool(self._ask("--literal-pathspecs", "rev-list", "-1", "--all", "--", path))
+
     def _ask(self, *arguments: str) -> str:
+        import shutil
+
         if not shutil.which(git_program()):
             return ""
         from git import CommandError, Git

@@ -4,7 +4,7 @@ import posixpath
 import sqlite3
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
 
@@ -13,9 +13,11 @@ from msgspec.structs import replace
 from backup import machine
 from backup.agents.roots import FoundRoot
 from backup.capture.catalog import Catalog, CatalogEntry, Key
+from backup.capture.memories import MemoryRecorder
 from backup.capture.report import BackupReport, What
 from backup.context import Context
 from backup.errors import Problem
+from backup.paths import joined
 from backup.store import (
     FORMAT,
     Chunk,
@@ -23,6 +25,7 @@ from backup.store import (
     Gone,
     Header,
     Item,
+    Kind,
     Store,
     StoredItem,
     StoredRoot,
@@ -62,11 +65,21 @@ class SnapshotDraft:
             self.entries[entry.source][entry.key] = entry
             if self.forgotten:
                 self.coverage.add(entry)
+        self.memories = MemoryRecorder(context, store)
+        if (arrivals := self.memories.arrivals).any_urgent():
+            self.read_again(lambda entry: arrivals.is_urgent(joined(entry.root, entry.path)))
         self._written: set[str] = set()
         self._start(tip)
 
     def close(self) -> None:
         self.writer.close()
+
+    def read_again(self, wanted: Callable[[CatalogEntry], bool], source: str | None = None) -> None:
+        """Have this run read some memories or instruction files, even if they look unchanged."""
+        for entries in [self.entries[source]] if source else self.entries.values():
+            for key, entry in entries.items():
+                if Kind(entry.kind).is_text and wanted(entry):
+                    entries[key] = entry._replace(signature="")
 
     def stored(self, entry: CatalogEntry | None, machine_id: str | None = None) -> StoredItem | None:
         """What the store has for an entry. Where that is damaged, the item starts afresh."""
@@ -124,7 +137,8 @@ class SnapshotDraft:
 
     def mark_gone(self, entry: CatalogEntry, *, wipe: bool) -> None:
         if old := self.stored(entry):
-            item = replace(old.item, gone=self.gone(wipe=wipe))
+            gone = self.gone(wipe=wipe)
+            item = self.memories.missing(old, gone) if old.text else replace(old.item, gone=gone)
             self.writer.describe(old.folder, item)
             self._changed(old.folder, item, "", "gone")
 
@@ -158,6 +172,7 @@ class SnapshotDraft:
             self.report.stored_bytes += self.writer.stored_bytes
         self.writer.close()
         if not self._dry_run:
+            self.memories.committed()
             # Cache last: a crash here costs one re-read, while the other order would hide unsaved files for ever.
             with nullcontext() if partial else suppress(sqlite3.Error):  # at the end, nothing more depends on it
                 self.catalog.record(self.machine, self._pending)

@@ -56,10 +56,13 @@ def _save_text(draft: SnapshotDraft, job: FileJob, item: Item, old: StoredItem |
     text = file.read(item.size)
     if len(text) != item.size or has_moved(file, item):
         raise FileChanged
-    if old and old.item.size == item.size and _stored_text(draft, old) == text:
+    is_same = old is not None and old.item.size == item.size and _stored_text(draft, old) == text
+    item = item if is_same else _next_version(draft, item, old)
+    item = draft.memories.present(item, old, text, in_project=job.found.root.in_projects)
+    if old and is_same:
         draft.keep(old, item, job.signature)
     else:
-        draft.save(job.found, _next_version(draft, item, old), old, (), job.signature, text)
+        draft.save(job.found, item, old, (), job.signature, text)
 
 
 def _save_chunks(draft: SnapshotDraft, job: FileJob, item: Item, old: StoredItem | None, file: BinaryIO) -> None:

@@ -39,6 +39,9 @@ def mark_gone(
             continue
         missing = [entry for entry in entries if (root, entry.path) not in seen]
         lost = [entry for entry in missing if _is_lost(draft, entry)]
+        for entry in [entry for entry in lost if _was_taken_away(draft, entry)]:
+            draft.mark_gone(entry, wipe=False)
+            lost.remove(entry)
         moved = _moved(lost, entries, seen) if lost else 0
         # A project's files come and go with its branches.
         wipe = vanished or (root not in projects and is_most(len(lost) - moved, len(entries) - moved))
@@ -51,6 +54,11 @@ def mark_gone(
             draft.mark_gone(entry, wipe=wipe or alone)
             if (wipe or whole_database) and root not in projects:
                 draft.report.wiped.add(source)
+
+
+def _was_taken_away(draft: SnapshotDraft, entry: CatalogEntry) -> bool:
+    """What a sync or an undo removed is no part of a wipe."""
+    return Kind(entry.kind).is_text and draft.memories.was_removed(os.path.join(entry.root, entry.path))
 
 
 def _holds_nothing(root: str) -> bool:

@@ -16,6 +16,7 @@ from backup.capture.scanner import Scanner
 from backup.context import Context
 from backup.paths import is_within
 from backup.projects import repository_top
+from backup.repositories import Repository
 from backup.sources import PROJECT
 from backup.store import Kind, Project
 from backup.system import is_link
@@ -115,6 +116,8 @@ class ProjectSearch:
         if due:
             self._searched[folder] = state
             if has_git:
+                # Git may have begun or ceased to track a file that has not changed.
+                self._draft.read_again(lambda entry: entry.root == folder, PROJECT)
                 remaining.update(filter(allowlist.could_match, self._ask_git(folder)))
         for listed in lister.walk(enter):
             remaining.discard(listed.path)
@@ -124,8 +127,6 @@ class ProjectSearch:
 
     def _ask_git(self, folder: str) -> list[str]:
         """Record the repository's identity, and return the Markdown files that it tracks."""
-        from backup.repositories import Repository
-
         repository = Repository(folder)
         was = self._draft.projects.get(folder) or Project()
         facts = Project(folder, repository.remote() or was.remote, repository.root_commit() or was.root_commit)

@@ -33,6 +33,7 @@ class Pushed(msgspec.Struct):
     error: HansardError | None = None
     problems: tuple[Problem, ...] = ()  # another machine's snapshots that the remote has damaged
     unagreed: bool = False  # another machine has forgotten something that this store still holds
+    has_more: bool = False  # the remote has snapshots that this store lacks
     new_id: str | None = None  # this machine's, if another had its old one
 
 
@@ -106,7 +107,12 @@ class _Pusher:
             self._result.sent_bytes = self._connection.sent.count
             if any(head.forgotten != self._forgotten for head in self._heads.values()):
                 self._connection.drop_copies()
+        self._result.has_more = any(map(self._has_more, self._heads))
         self._notes.tips, self._notes.unagreed = self._tips, self._result.unagreed
+
+    def _has_more(self, machine: str) -> bool:
+        theirs, ours = self._heads[machine].commit, self._tips.get(machine)
+        return theirs is not None and not (ours and branches.contains(self._store, ours, theirs))
 
     def _branch(self, machine: str) -> None:
         head = self._heads.get(machine)

@@ -51,6 +51,14 @@ class Generation(Record, frozen=True):
     size: Count
 
 
+class Lineage(Record, frozen=True):
+    """Which edits a memory's text includes. See `backup.store.lineage`."""
+
+    edits: tuple[str, ...]  # the latest ones: one, or several after a merge
+    content: str = ""  # the text's digest, or empty for a deletion
+    after: tuple[str, ...] = ()  # those that a single edit came right after
+
+
 class Item(Record, frozen=True):
     kind: Kind
     source: str
@@ -68,6 +76,8 @@ class Item(Record, frozen=True):
     earlier: tuple[Generation, ...] = ()
     gone: Gone | None = None
     shrunk: Shrunk | None = None
+    lineage: Lineage | None = None
+    tracked: bool = False  # a project's file that the project's own repository tracks
 
     @property
     def location(self) -> str:
