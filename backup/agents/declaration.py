@@ -91,6 +91,7 @@ class Root(msgspec.Struct, frozen=True):
     relative_to: str = ""  # the place at which such a file's path starts, if it is relative
     in_projects: bool = False  # instead of places: every known project's folder
     never: tuple[str, ...] = ()
+    owner: Extractor | None = None  # the project of a file that has no label, asked only to exclude or forget it
 
     def containing(self, *contents: Files | Database) -> "Root":
         """This folder, with the files and databases to take from it."""

@@ -81,6 +81,7 @@ class BackupReport(msgspec.Struct):
     denied: set[Problem] = set()  # those for which a permission is missing
     refused: list[SkippedPath] = []  # has an allowed name, but is no file that we may read
     skipped: list[SkippedPath] = []  # left out on purpose
+    unmatched_exclusions: list[str] = []  # entries of the configuration that mean no folder and no project
     wiped: set[str] = set()
     unwritten: list[Problem] = []  # our own housekeeping, on which no snapshot depends
     starts_again: bool = False  # this store had snapshots of this machine, and has them no more

@@ -3,7 +3,7 @@
 Some items name their project: a transcript, a session's row. The conversation's other items inherit it.
 """
 
-from collections import ChainMap
+from collections import ChainMap, defaultdict
 from collections.abc import Callable, Collection, Iterator
 
 from msgspec.structs import replace
@@ -26,10 +26,13 @@ class Scopes:
         self._draft, self._exclusions = draft, exclusions
         self._by_source: dict[str, dict[str, str]] = {}
         self._changed: set[tuple[str, str]] = set()
-        self._refused = dict.fromkeys(exclusions.excluded, Project())
+        self._refused = dict.fromkeys(exclusions.projects.folders, Project())
         # Extractors get the excluded projects too: a folder named after one must be recognised to stay out.
         self.known: Collection[str] = ChainMap(draft.projects, self._refused)
         self.in_doubt: set[str] = set()  # sources whose list of conversations could not be read
+        self.examined: defaultdict[str, set[str]] = defaultdict(set)  # by source, the conversations that have changed
+        # Asked about an item for which no label tells. Set only while some project is excluded.
+        self.refuses_unlabelled: Callable[[Item, CatalogEntry | None], SkipReason | None] | None = None
 
     def add_project(self, path: str | None) -> None:
         if path and is_absolute(path) and path not in self._draft.projects:
@@ -53,19 +56,27 @@ class Scopes:
 
     def resolve_project(self, item: Item, entry: CatalogEntry | None) -> tuple[Item, SkipReason | None]:
         """The item with its project, and the reason, if any, why it must stay out."""
+        source, conversation = item.source, item.conversation
+        if conversation and self._exclusions.limits_projects:
+            self.examined[source].add(conversation)
         if item.project:
             return item, self._exclusions.refuses(item)
-        source, conversation = item.source, item.conversation
         item = scoped(item, self.of_source(source).get(conversation or "") or (entry.project if entry else None))
-        if (reason := self._exclusions.refuses(item)) or not conversation:
+        if reason := self._exclusions.refuses(item):
             return item, reason
-        if self._exclusions.refused_conversation(source, conversation):
+        if conversation and self._exclusions.refused_conversation(source, conversation):
             return item, SkipReason.EXCLUDED_CONVERSATION
-        if not item.project and self._exclusions.limits_projects and source in self.in_doubt:
-            text = "what is new there may belong to an excluded project, which only an unreadable database could tell"
-            self._draft.report.problems.append(Problem(source, item.root, text))
-            return item, SkipReason.PROJECT_UNKNOWN
-        return item, None
+        if item.project or not self.refuses_unlabelled:
+            return item, None
+        if conversation and source in self.in_doubt:
+            return item, self.hold_back(item)
+        return item, self.refuses_unlabelled(item, entry)
+
+    def hold_back(self, item: Item) -> SkipReason:
+        """Report that an item has to wait for its agent's database."""
+        text = "what is new there may belong to an excluded project, which only an unreadable database could tell"
+        self._draft.report.problems.append(Problem(item.source, item.root, text))
+        return SkipReason.PROJECT_UNKNOWN
 
     def propagate_projects(self, inherits: Callable[[CatalogEntry], bool]) -> None:
         """Where a conversation's project has changed, give the new one to its items that have not."""

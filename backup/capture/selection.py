@@ -2,22 +2,25 @@
 
 import os
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
 
 from backup.agents.allowlist import Patterns
 from backup.agents.declaration import Database, Files
 from backup.capture.catalog import Catalog
+from backup.capture.draft import SnapshotDraft
 from backup.capture.report import BackupOptions, SkipReason
 from backup.config import mistake
 from backup.context import Context
+from backup.exclusions import excluded_projects
+from backup.exclusions.remembered import RememberedTies
 from backup.files import open_regular
-from backup.paths import is_within
 from backup.store import Item, Kind
 from backup.store.chunks import MAX_CHUNK, digest_of
 from backup.store.coverage import Coverage, content_of_file, content_of_rows
 from backup.store.rows import LiveRow, LogUpdate
 from backup.store.tombstones import FILE_STATE
-from backup.system import real_path
+
+_FILTERED_FOR = "logs filtered for"
 
 
 class Exclusions:
@@ -25,10 +28,9 @@ class Exclusions:
         self._context, self._only, self._catalog = context, options.only, catalog
         self._coverage, self._forgotten = coverage, coverage.tombstones
         exclude = context.config.exclude
-        named = [context.configured_path(project) for project in exclude.projects]
-        self.excluded = {*named, *map(real_path, named)}  # agents record real paths
-        self.limits_projects = bool(self.excluded)
-        self.signature = digest_of(ascii(sorted(self.excluded)).encode())
+        self.projects = excluded_projects(context)
+        self.limits_projects = bool(self.projects)
+        self.signature = digest_of(ascii(sorted(self.projects.folders)).encode())
         self._home = os.path.join(context.home, "")
         self._patterns = Patterns(map(self._from_home, exclude.patterns), anchored=False)
         try:
@@ -36,13 +38,27 @@ class Exclusions:
         except ValueError as error:
             raise mistake(context.config_file, ("exclude", "patterns"), f"has a bad pattern ({error})") from None
 
+    @cached_property
+    def remembered(self) -> RememberedTies:
+        return RememberedTies(self._context)
+
+    def outdate_logs(self, draft: SnapshotDraft) -> None:
+        """When other projects are excluded than last time, shared logs are read again though they have not changed."""
+        signature = self.signature if self.limits_projects else None
+        if self._catalog.note(_FILTERED_FOR) == signature:
+            return
+        for entries in draft.entries.values():
+            could_be_logs = (one for one in entries.values() if one.kind == Kind.HISTORY and not one.conversation)
+            outdated = {entry.key: entry._replace(signature="") for entry in could_be_logs}
+            entries.update(outdated)
+            self._catalog.record(draft.machine, outdated.values())
+        self._catalog.set_note(_FILTERED_FOR, signature)
+
     def wants(self, kind: str) -> bool:
         return not self._only or kind in self._only
 
     def refuses_project(self, project: str | None) -> SkipReason | None:
-        if not (project and self.limits_projects):
-            return None
-        return SkipReason.EXCLUDED_PROJECT if any(is_within(project, excluded) for excluded in self.excluded) else None
+        return SkipReason.EXCLUDED_PROJECT if self.projects.covers(project) else None
 
     def refuses_file(self, root: str, path: str, rule: Files | Database) -> SkipReason | None:
         """The reason, if any, that needs no look inside the file."""
@@ -57,8 +73,7 @@ class Exclusions:
     def refuses(self, item: Item) -> SkipReason | None:
         if self._forgotten.cover_conversation(item.source, item.conversation):
             return SkipReason.FORGOTTEN
-        # A project's own file may lie in an excluded folder of it.
-        return self.refuses_project(item.location if item.root == item.project else item.project)
+        return SkipReason.EXCLUDED_PROJECT if self.limits_projects and self.projects.covers_item(item) else None
 
     def refuses_content(self, item: Item, path: str, signature: str) -> SkipReason | None:
         """Whether a file is still as it was when it was forgotten. Raises OSError."""
@@ -76,22 +91,19 @@ class Exclusions:
         kind = self._coverage.covering_kind(item, lambda: content_of_rows(item, lambda: LogUpdate(()).changes(rows())))
         return SkipReason.FORGOTTEN_CONTENT if kind else None
 
-    def readable_part(self, path: str, source: str, rule: Files) -> AbstractContextManager[str]:
-        """The file to read: for a log that all conversations share, a copy without its forgotten lines."""
-        if not (rule.shared and self._forgotten):
-            return nullcontext(path)
-        from backup.forget.logs import filtered_copy
-
-        return filtered_copy(self._context, path, source, self._forgotten)
-
     def note_conversation(self, source: str, conversation: str, project: str) -> None:
         """Remember whether its project keeps it out: the next run may not read the one item that names that."""
         if self.limits_projects:
             refused = self.refuses_project(project)
             self._catalog.set_note(_note(source, conversation), self.signature if refused else None)
+            self.remembered.note(source, conversation, project if refused else None)
 
     def refused_conversation(self, source: str, conversation: str) -> bool:
-        return self.limits_projects and self._catalog.note(_note(source, conversation)) == self.signature
+        if not self.limits_projects:
+            return False
+        # The note is saved together with the snapshot, so it holds even if the state could not be written.
+        is_noted = self._catalog.note(_note(source, conversation)) == self.signature
+        return is_noted or self.projects.covers(self.remembered.project_of(source, conversation))
 
     def note_file(self, item: Item, signature: str) -> None:
         """Remember a file that is forgotten by name, so that an idle run need not look into it."""

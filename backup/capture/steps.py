@@ -9,6 +9,8 @@ from backup.capture.catalog import CatalogEntry
 from backup.capture.draft import SnapshotDraft
 from backup.capture.file_items import FileJob, save_file
 from backup.capture.gone import mark_gone
+from backup.capture.live_ties import LiveTies, ProjectUnknown
+from backup.capture.log_filter import filtered_copy
 from backup.capture.projects import ProjectSearch, project_folders
 from backup.capture.report import BackupOptions, SkipReason
 from backup.capture.scanner import Scanner
@@ -16,7 +18,8 @@ from backup.capture.scopes import Scopes
 from backup.capture.selection import Exclusions
 from backup.capture.table_items import DatabaseCapture
 from backup.context import Context
-from backup.errors import Problem
+from backup.errors import Problem, reason_of
+from backup.exclusions.entries import list_exclusions
 from backup.restored import restored_projects
 from backup.sources import PROJECT
 
@@ -33,11 +36,13 @@ class Capture:
         self._exclusions = Exclusions(context, options, draft.coverage, draft.catalog)
         self._scopes = Scopes(draft, self._exclusions)
         self._scanner = Scanner(draft, self._exclusions, self._scopes, options)
+        self._ties: LiveTies | None = None
         self._done = self._total = 0.0
 
     def run(self, chosen: list[Source]) -> None:
         sources = {source.id: source for source in chosen}
         roots = [found for source in sources.values() for found in self._roots_of(source)]
+        self._exclusions.outdate_logs(self._draft)
         for path in restored_projects(self._context):
             self._scopes.add_project(path)
         for found in roots:
@@ -53,6 +58,7 @@ class Capture:
         if self._options.since is None:
             self._mark_gone(list(sources.values()), {*self._draft.projects, *search.folders} - {r.path for r in roots})
         self._scopes.propagate_projects(lambda entry: self._inherits(sources[entry.source], entry))
+        self._finish_exclusions()
         self._draft.commit()
         self._deduplicate_report()
 
@@ -76,6 +82,9 @@ class Capture:
     def _store_scanned(self) -> None:
         databases, files = self._scanner.take_jobs()
         self._total += sum(job.size for job in databases) + sum(job.item.size for job in files)
+        if self._exclusions.limits_projects:
+            self._ties = LiveTies(self._draft, self._scopes, self._exclusions, databases, files)
+            self._scopes.refuses_unlabelled = self._ties.refuses
         # A list of conversations may be all that knows their projects, so those come first.
         for database in sorted(databases, key=lambda job: not job.declared.names_projects):
             capture = DatabaseCapture(self._draft, database, self._exclusions, self._scopes, self._options)
@@ -111,11 +120,31 @@ class Capture:
         """Store a file, or say why it stays out."""
         if reason := self._exclusions.refuses_content(job.item, job.path, job.signature):
             return reason
-        with self._exclusions.readable_part(job.path, job.item.source, job.rule) as path:
-            if path != job.path and not job.entry and not os.path.getsize(path):  # no line of it is left
-                return SkipReason.FORGOTTEN
-            save_file(self._draft, job._replace(path=path, reached=self._show_progress))
+        job = job._replace(reached=self._show_progress)
+        ties = None if job.item.project else self._ties  # one project's own log holds no other's lines
+        if not (job.rule.shared and (ties or self._draft.forgotten)):
+            save_file(self._draft, job)
+            return None
+        try:
+            with filtered_copy(job, self._draft.forgotten, ties) as path:
+                if job.item.size and not job.entry and not os.path.getsize(path):  # no line of it is left
+                    return SkipReason.EXCLUDED_PROJECT if ties else SkipReason.FORGOTTEN
+                save_file(self._draft, job._replace(path=path))
+        except ProjectUnknown:
+            return self._scopes.hold_back(job.item)
         return None
+
+    def _finish_exclusions(self) -> None:
+        if not self._exclusions.limits_projects:
+            return
+        remembered = self._exclusions.remembered
+        listed = list_exclusions(self._context, {*self._draft.projects, *remembered.projects})
+        self._report.unmatched_exclusions = [exclusion.entry for exclusion in listed if not exclusion.matches]
+        try:
+            if not self._options.dry_run:
+                remembered.save()
+        except OSError as error:
+            self._report.unwritten.append(Problem("state", str(self._context.state_dir), reason_of(error)))
 
     def _advance(self, size: float) -> None:
         self._done += size

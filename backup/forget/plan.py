@@ -10,7 +10,9 @@ import msgspec
 
 from backup.context import Context
 from backup.errors import HansardError, Remedy
+from backup.exclusions.projects import ProjectSet
 from backup.forget.logs import FileRules
+from backup.forget.memory_copies import MemoryCopies, copies_of
 from backup.forget.targets import (
     ConversationFacts,
     ForgetRequest,
@@ -53,6 +55,7 @@ class Loss(msgspec.Struct, frozen=True):
 class RemnantReason(Enum):
     SHARES_ID = auto()
     OTHER_FOLDER = auto()
+    OTHER_MACHINE = auto()
     NAMES_PROJECT = auto()
     NAMES_CONVERSATION = auto()
     HOLDS_TEXT = auto()
@@ -87,6 +90,8 @@ NOTHING = ForgetPlan(Tombstones(), Loss((), {}), ())
 def plan(context: Context, store: Store, request: ForgetRequest, reading: IndexFacts) -> ForgetPlan:
     rules, tips = FileRules(context), store.tips().values()
     items = list({stored.tree: stored for tip in tips for stored in store.items(tip)}.values())
+    copies = copies_of(store, request.memories) if request.memories else MemoryCopies([], [])
+    request = msgspec.structs.replace(request, memories=(*request.memories, *(one.location for one in copies.copies)))
     choice = choose(store, items, reading, request, rules)
     earlier = tombstones.of_store(store, tips)
     for typed in request.conversations:
@@ -109,8 +114,14 @@ def plan(context: Context, store: Store, request: ForgetRequest, reading: IndexF
     memories = (store.read(s) for s in items if is_own_file(s.item) and s.item.location in request.memories)
     probes = _probes(request, choice, reading.prompts) | _probes_in(memories)
     remnants = _remnants(store, staying, reading.known, choice, blobs, probes, loss, rules)
-    folders = _other_folders(request.project, loss, staying) if request.project else ()
-    return ForgetPlan(choice.tombstones, loss, (*_spared(choice, staying), *folders, *remnants))
+    folders = _other_folders(ProjectSet(request.projects), loss, staying) if request.projects else ()
+    named = {remnant.path for remnant in remnants}
+    namesakes = (
+        Remnant(item.source, None, item.location, RemnantReason.OTHER_MACHINE)
+        for item in copies.namesakes
+        if item.location not in named
+    )
+    return ForgetPlan(choice.tombstones, loss, (*_spared(choice, staying), *folders, *remnants, *namesakes))
 
 
 def _spared(choice: Targets, staying: Sequence[StoredItem]) -> Iterator[Remnant]:
@@ -120,12 +131,12 @@ def _spared(choice: Targets, staying: Sequence[StoredItem]) -> Iterator[Remnant]
         yield Remnant(source, id, path, RemnantReason.SHARES_ID, tuple(ids))
 
 
-def _other_folders(project: str, loss: Loss, staying: Sequence[StoredItem]) -> Iterator[Remnant]:
+def _other_folders(projects: ProjectSet, loss: Loss, staying: Sequence[StoredItem]) -> Iterator[Remnant]:
     """After a move its conversations go by their ids, but its other files are known only by the folder."""
     folders = {item.project for item in loss.items if item.conversation and item.project}
     used = {stored.item.project for stored in staying if stored.item.project}
     for folder in sorted(folders):
-        if not is_within(folder, project) and any(is_within(one, folder) for one in used):
+        if not projects.covers(folder) and any(is_within(one, folder) for one in used):
             yield Remnant(PROJECT, None, folder, RemnantReason.OTHER_FOLDER)
 
 
@@ -142,9 +153,9 @@ def loss_of(store: Store, forgotten: Tombstones, rules: FileRules) -> tuple[Loss
 
 
 def _probes(request: ForgetRequest, choice: Targets, prompts: Callable[[Key], Iterable[str]]) -> _Probes:
-    if request.project:
-        as_in_json = json.dumps(request.project, ensure_ascii=False)[1:-1].encode(errors="replace")
-        return {as_in_json: RemnantReason.NAMES_PROJECT}
+    if request.projects:
+        as_in_json = (json.dumps(folder, ensure_ascii=False)[1:-1] for folder in sorted(choice.folders))
+        return {text.encode(errors="replace"): RemnantReason.NAMES_PROJECT for text in as_in_json}
     keys = sorted(choice.conversations) if request.conversations else []
     texts = (max(_PROBE.findall(prompt), key=len, default="") for key in keys for prompt in prompts(key))
     quoted = [text.encode() for text in itertools.islice(filter(None, texts), _MAX_PROBES)]
@@ -166,7 +177,7 @@ def _remnants(
     probes: _Probes,
     loss: Loss,
     rules: FileRules,
-) -> Iterable[Remnant]:
+) -> list[Remnant]:
     sources = {item.source for item in loss.items}
     with_conversations = {source for source, _ in choice.conversations}
     related, ids = _forks_and_origins(known, choice.conversations), ids_in(staying, known)
@@ -187,7 +198,7 @@ def _remnants(
             reason = RemnantReason.SAME_BYTES
         if reason:
             found[key] = Remnant(item.source, item.conversation, item.label, reason)
-    return found.values()
+    return list(found.values())
 
 
 def _forks_and_origins(known: Sequence[ConversationFacts], keys: frozenset[Key]) -> dict[Key, RemnantReason]:

@@ -1,7 +1,6 @@
 """From what the user asked to forget, to the tombstones that cover it."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
@@ -11,8 +10,11 @@ from typing import NamedTuple
 import msgspec
 
 from backup.errors import Remedy, UsageError
+from backup.exclusions.projects import ProjectSet
+from backup.exclusions.ties import found_in
 from backup.forget.logs import FileRules
-from backup.paths import is_absolute, is_within
+from backup.forget.stored_ties import Belongings, belongings_of
+from backup.paths import is_absolute
 from backup.store import Item, Kind, Store, StoredItem, tombstones
 from backup.store.coverage import content_of
 from backup.store.tombstones import COMPANION, FILE_STATE, Tombstones
@@ -20,14 +22,12 @@ from backup.store.tombstones import COMPANION, FILE_STATE, Tombstones
 Key = tuple[str, str]  # a conversation's source and id
 
 _SHORTEST_NAME, _SHORTEST_TEXT, _LONGEST_TEXT = 16, 32, 1 << 20
-_FEW = 50
-_WORD = re.compile(rb"[\w.-]{16,}")
 
 
 class ForgetRequest(msgspec.Struct, frozen=True):
     conversations: tuple[str, ...] = ()  # ids, or their starts
     memories: tuple[str, ...] = ()  # their locations, or those of other files of no conversation
-    project: str | None = None
+    projects: tuple[str, ...] = ()  # folders or patterns
     source: str | None = None
     before: datetime | None = None
 
@@ -56,6 +56,7 @@ class Targets(NamedTuple):
     tombstones: Tombstones
     conversations: frozenset[Key]
     spared: dict[Key, list[str]]  # asked for, but not all of these ids were
+    folders: frozenset[str] = frozenset()  # of the projects
 
 
 class IdCollisions:
@@ -97,10 +98,13 @@ def choose(
         marks.add(tombstones.of_source(source))
         going = [stored for stored in items if stored.item.source == source]
         keys |= {(one.source, one.id) for one in known if one.source == source}
-    if project := request.project:
-        marks.add(tombstones.of_project(project))
-        going = [stored for stored in items if _lies_in(stored.item, project)]
-        keys |= {(one.source, one.id) for one in known if is_within(one.project or "?", project)}
+    tied = Belongings(set(), set(), [], set())
+    if request.projects:
+        projects = ProjectSet(request.projects)
+        labels = (((one.source, one.id), one.project) for one in known if one.project)
+        tied = belongings_of(store, items, projects, labels, rules)
+        marks |= set(map(tombstones.of_project, tied.folders or projects.folders))
+        going, keys = tied.files, tied.conversations
     keys |= {(s.item.source, s.item.conversation) for s in going if s.item.conversation}
     going = [stored for stored in going if not stored.item.conversation]
     if request.before:
@@ -116,17 +120,19 @@ def choose(
         message = f"{refused[0][1]} cannot go alone, since its agent gave another the same id"
         group = spared[refused[0]]
         raise UsageError(message, "Nothing was changed.", remedy=Remedy.FORGET_TOGETHER, conversations=group)
-    if request.conversations or project:
-        going += _side_files(store, items, keys, rules, by_text=bool(request.conversations))
+    if request.conversations:
+        going += _side_files(store, items, keys, rules)
     marks |= {(tombstones.of_copy if source else tombstones.of_conversation)(*key) for key in keys}
     for stored in going:
         kind = COMPANION if rules.is_companion(stored.item) else FILE_STATE
         marks.add(tombstones.of_state(kind, stored.item, content_of(store, stored)))
     logs = [stored for stored in items if stored.item.conversation is None and rules.is_log(stored.item)]
-    marks |= set(_other_lines(store, logs, {stored.tree for stored in going}, project, Tombstones(marks)))
-    if not source:
+    whole, so_far = {stored.tree for stored in going}, Tombstones(marks)
+    lines = tied.lines.union(*(_lines_of(store, log) for log in logs if log.tree in whole))
+    marks |= {tombstones.of_line(*line) for line in lines if not so_far.cover_line(*line)}
+    if not (source or request.projects):
         marks |= set(_typed_lines(store, logs, ids_in(items, known), keys, reading, pastes=bool(request.conversations)))
-    return Targets(Tombstones(marks), frozenset(keys), spared)
+    return Targets(Tombstones(marks), frozenset(keys), spared, frozenset(tied.folders))
 
 
 def is_own_file(item: Item) -> bool:
@@ -144,20 +150,8 @@ def unowned_lines(store: Store, log: StoredItem, ids: set[str]) -> Iterator[byte
     return (line for line in lines if line.strip() and ids.isdisjoint(tombstones.values_in(line)))
 
 
-def _lies_in(item: Item, project: str) -> bool:
-    return is_within(item.location if item.root == item.project else item.project or "?", project)
-
-
-def _other_lines(
-    store: Store, logs: Sequence[StoredItem], whole: set[str], project: str | None, so_far: Tombstones
-) -> Iterator[str]:
-    """Tombstones for the lines that go, of those that no conversation takes along. `whole` has trees of logs."""
-    for log in (log for log in logs if project or log.tree in whole):
-        for line in (line for one in log.item.generations for line in store.stream(log, one.number)):
-            paths = filter(is_absolute, tombstones.values_in(line))
-            goes = log.tree in whole or (project and any(is_within(path, project) for path in paths))
-            if goes and not so_far.cover_line(log.item.source, line):
-                yield tombstones.of_line(log.item.source, line)
+def _lines_of(store: Store, log: StoredItem) -> Iterator[tuple[str, bytes]]:
+    return ((log.item.source, line) for one in log.item.generations for line in store.stream(log, one.number))
 
 
 def _typed_lines(
@@ -220,9 +214,7 @@ def _with_subagents(keys: set[Key], known: Sequence[ConversationFacts]) -> set[K
     return keys
 
 
-def _side_files(
-    store: Store, items: Sequence[StoredItem], keys: set[Key], rules: FileRules, *, by_text: bool
-) -> Iterator[StoredItem]:
+def _side_files(store: Store, items: Sequence[StoredItem], keys: set[Key], rules: FileRules) -> Iterator[StoredItem]:
     """Loose files that these conversations, and no others, name or hold whole: a long tool output, a paste."""
     for source in {source for source, _ in keys}:
         mine = [stored for stored in items if stored.item.source == source]
@@ -230,7 +222,7 @@ def _side_files(
         for stored in (stored for stored in mine if rules.is_loose(stored.item)):
             if len(name := stored.item.path.rpartition("/")[2]) >= _SHORTEST_NAME:
                 needles[name.encode(errors="replace")].append(stored)
-            if by_text and _SHORTEST_TEXT < stored.item.size <= _LONGEST_TEXT:
+            if _SHORTEST_TEXT < stored.item.size <= _LONGEST_TEXT:
                 text = store.read(stored).decode(errors="replace").strip()
                 if len(text) >= _SHORTEST_TEXT:
                     needles[json.dumps(text, ensure_ascii=False)[1:-1].encode()].append(stored)
@@ -244,11 +236,4 @@ def _side_files(
 
 
 def _found_in(store: Store, items: Sequence[StoredItem], needles: set[bytes]) -> set[bytes]:
-    # Names are looked up among a block's words, since there may be thousands of them.
-    names = {needle for needle in needles if _WORD.fullmatch(needle)} if len(needles) > _FEW else set()
-    found: set[bytes] = set()
-    for block in (block for stored in items for block in store.blocks(stored)) if needles else ():
-        found.update(needle for needle in needles - names - found if needle in block)
-        if names:
-            found.update(names.intersection(word.rstrip(b".") for word in _WORD.findall(block)))
-    return found
+    return set(found_in(((stored, block) for stored in items for block in store.blocks(stored)), needles))

@@ -1,10 +1,20 @@
 """Codex CLI."""
 
+import re
+
 from backup.agents.declaration import Database, Root, Source, Table, history, instructions, memories
-from backup.agents.extractors import first_of, in_lines, in_path
+from backup.agents.extractors import FileProbe, first_of, in_lines, in_path
 
 _THREAD = first_of(in_path(r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\.jsonl"), in_lines("payload.id"))
 _MIGRATIONS = ("_sqlx_migrations",)
+
+
+def _summarised_project(file: FileProbe) -> str | None:
+    """The summary of one thread lies among the global memories, and its header has the thread's folder."""
+    header = file.text(file.path).partition("\n\n")[0] if "/rollout_summaries/" in file.path else ""
+    found = re.search(r"^cwd: *([^\r\n]+)", header, re.MULTILINE)
+    return found[1] if found else None
+
 
 SOURCE = Source(
     id="codex",
@@ -46,6 +56,7 @@ SOURCE = Source(
             places=("~/.codex",),
             moved_by=("$CODEX_HOME",),
             never=("{memories,memories_v2}/**/{skills,.codex-baseline}/**",),
+            owner=_summarised_project,
         ).containing(
             history(
                 "{sessions,archived_sessions}/**/rollout-*.jsonl{,.zst}",

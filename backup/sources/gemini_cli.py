@@ -1,7 +1,17 @@
 """Gemini CLI. Its history and memories live under `tmp/`, which most backups leave out."""
 
+import hashlib
+from functools import cache
+
 from backup.agents.declaration import Root, Source, history, instructions, memories
-from backup.agents.extractors import first_of, in_file, in_lines, in_path
+from backup.agents.extractors import first_of, in_file, in_lines, in_path, named_after_project
+
+
+@cache
+def hashed(project: str) -> str:
+    """The project's folder under `tmp/` in old versions, which wrote no marker."""
+    return hashlib.sha256(project.encode("utf-8", "surrogatepass")).hexdigest()
+
 
 _project = in_file(".project_root", below=r"tmp/[^/]+")
 # The file's name has only the start of the id.
@@ -18,6 +28,7 @@ SOURCE = Source(
             places=("~/.gemini", "darwin:~/.cache/.gemini"),
             moved_by=("$GEMINI_CLI_HOME/.gemini",),
             never=("tmp/*/memory/**/skills/**", "tmp/bin/**"),
+            owner=named_after_project(r"^tmp/([0-9a-f]{64})/", hashed),
         ).containing(
             history("tmp/*/chats/**/*.jsonl", conversation=_session, project=_project),
             history("tmp/*/chats/**/*.json", conversation=_session, project=_project, rewritten=True),

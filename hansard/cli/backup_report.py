@@ -8,6 +8,7 @@ from backup.context import Context
 from backup.sources import PROJECT
 from hansard.terminal import PARTIAL, Styled, note, print_json, print_table, progress_bar, warn, warn_of
 from hansard.wording.backup import backup_problems, why_skipped
+from hansard.wording.exclusions import unmatched_exclusion
 from hansard.wording.text import plain, size, tilde
 
 _EVERYTHING = BackupOptions()
@@ -33,6 +34,8 @@ def warn_of_backup(report: BackupReport) -> None:
     warn_of(backup_problems(report))
     for refused in report.refused:
         warn(f"skipped {tilde(refused.path)}, which {why_skipped(refused)}")
+    for entry in report.unmatched_exclusions:
+        warn(unmatched_exclusion(entry))
     warn_of(report.unwritten, "could not write to")
     if report.starts_again:
         warn("this machine's earlier snapshots are no longer in the store. Was it deleted, or is its disk unplugged?")

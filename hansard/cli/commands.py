@@ -29,6 +29,7 @@ COMMANDS = {
         "schedule": "Run backups from the system's scheduler.",
         "watch": "Back up whenever files change, in the foreground.",
         "config": "Choose which agents are backed up.",
+        "exclude": "Keep projects out of the store.",
         "install": "Give an agent the archive, through MCP and hooks.",
         "uninstall": "Take out what install put in.",
         "mcp": "Serve the archive to an agent, over stdio.",

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import sys
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import redirect_stdout
 from typing import Annotated
 
@@ -14,11 +14,11 @@ from msgspec.structs import replace
 from backup.cloud import CLOUD_SOURCES
 from backup.context import Context
 from backup.errors import HansardError, UsageError
+from backup.exclusions import excluded_projects
 from backup.forget.apply import finish_if_begun, forget
 from backup.forget.plan import NOTHING, ForgetPlan, Loss, NothingMatches, Remnant, RemnantReason, plan
 from backup.forget.targets import ConversationFacts, ForgetRequest, IndexFacts, Key, is_own_file
-from backup.paths import comparable
-from backup.projects import project_path
+from backup.paths import comparable, is_windows
 from backup.remotes.settings import list_remotes
 from backup.snapshots import machines
 from backup.sources import agent_sources, all_sources, source_ids
@@ -29,7 +29,7 @@ from hansard.cli.common import can_ask, command_app, confirm, examples, limited
 from hansard.cli.reading import answered, fitted
 from hansard.terminal import note, print_json, print_table
 from hansard.wording.remedies import conversation_flags, hint_of
-from hansard.wording.text import counted, plain, size, tilde
+from hansard.wording.text import counted, plain, quoted, size, tilde
 from memory.index.conversations import find_conversations, list_conversations, messages_of, own_ids
 from memory.index.filters import Filter
 from memory.redaction import redact
@@ -40,6 +40,7 @@ app = command_app()
 REMNANT_REASONS = {
     RemnantReason.SHARES_ID: "goes only with its namesakes: {}",
     RemnantReason.OTHER_FOLDER: "held these conversations too, and needs a --project of its own",
+    RemnantReason.OTHER_MACHINE: "is in the same place on another machine, but never had any of its text",
     RemnantReason.NAMES_PROJECT: "names the project",
     RemnantReason.NAMES_CONVERSATION: "names it",
     RemnantReason.HOLDS_TEXT: "holds some of its text",
@@ -67,11 +68,12 @@ def forget_command(
         typer.Option(
             "--memory",
             metavar="MEMORY",
-            help="Every version of this memory, or of a file of no conversation. Repeatable.",
+            help="Every version and copy of this memory, or a file of no conversation. Repeatable.",
         ),
     ] = None,
     project: Annotated[
-        str | None, typer.Option(metavar="PATH", help="All that is stored of this project and those below it.")
+        str | None,
+        typer.Option(metavar="PATH", help="This project and those below it. It may be a pattern."),
     ] = None,
     source: Annotated[str | None, typer.Option(metavar="ID", help="All that is stored of this agent.")] = None,
     before: Annotated[str | None, typer.Option(metavar="DATE", help="Conversations last active before this.")] = None,
@@ -92,14 +94,16 @@ def forget_command(
         if resumed := not dry_run and finish_if_begun(context, opened):
             note("Finished a forget that had been interrupted.")
         try:
-            planned, titles = _planned(context, opened, request) if request != ForgetRequest() else (NOTHING, {})
+            planned, titles = (
+                plan_with_titles(context, opened, request) if request != ForgetRequest() else (NOTHING, {})
+            )
         except NothingMatches:
             if not resumed:
                 raise
             planned, titles = NOTHING, {}
         if request != ForgetRequest() and (not as_json or (can_ask() and not (yes or dry_run))):
             with redirect_stdout(sys.stderr if as_json else sys.stdout):
-                _show_plan(planned, request, titles, agent_sources(context), limit)
+                show_plan(context, planned, request, titles, limit)
         agreed = not dry_run and (yes or not planned.loss or _ask())
         if agreed and planned.loss:
             forget(context, opened, planned.tombstones, lambda: discard_undo_copies(context))
@@ -113,7 +117,7 @@ def forget_command(
     elif dry_run:
         print("Nothing was changed.")
     elif agreed:
-        _show_outcome(planned, remotes)
+        show_outcome(planned, remotes)
     if not (agreed or dry_run):
         raise HansardError("nothing was forgotten")
 
@@ -131,13 +135,18 @@ def _request(
     return ForgetRequest(
         conversations=tuple(ids),
         memories=tuple(memories),
-        project=project and project_path(project),
+        projects=(typed_folder(project),) if project else (),
         source=source and source_ids([source], [*all_sources(context), *CLOUD_SOURCES])[0],
         before=parse_time(before) if before else None,
     )
 
 
-def _planned(context: Context, store: Store, request: ForgetRequest) -> tuple[ForgetPlan, dict[Key, str]]:
+def typed_folder(typed: str) -> str:
+    """A folder or a pattern, made absolute. One from another system is left as it is."""
+    return typed if is_windows(typed) and os.name != "nt" else os.path.abspath(os.path.expanduser(typed))
+
+
+def plan_with_titles(context: Context, store: Store, request: ForgetRequest) -> tuple[ForgetPlan, dict[Key, str]]:
     """Only reading the conversations tells which are subagents and forks of which, so this asks the index."""
     if request.memories:
         return plan(context, store, replace(request, memories=_located(context, store, request)), IndexFacts()), {}
@@ -162,12 +171,20 @@ def _located(context: Context, store: Store, request: ForgetRequest) -> tuple[st
     """The paths of the memories and files that the user named, on whichever machine."""
     items = (one.item for tip in store.tips().values() for one in store.items(tip))
     files = {comparable(item.location): item.location for item in items if is_own_file(item)}
-    stored = {one.item.location: one for machine in machines(context, store) for one in list_memories(store, machine)}
+    stored = {
+        one.item.location: one for machine in machines(context, store)[::-1] for one in list_memories(store, machine)
+    }
+
+    def found(name: str) -> str:
+        """A name that fits one memory of this machine means that one, whatever other machines have."""
+        try:
+            return find_memory([one for one in stored.values() if one.machine.is_this], name).item.location
+        except NoSuchMemory:
+            return find_memory(list(stored.values()), name).item.location
+
     try:
         return tuple(
-            files.get(comparable(os.path.abspath(os.path.expanduser(name))))
-            or find_memory(list(stored.values()), name).item.location
-            for name in request.memories
+            files.get(comparable(os.path.abspath(os.path.expanduser(name)))) or found(name) for name in request.memories
         )
     except NoSuchMemory as error:
         raise NothingMatches(error.message, f"Nothing was changed. {hint_of(error)}") from None
@@ -185,8 +202,8 @@ def discard_undo_copies(context: Context) -> None:
     discard_all(context)
 
 
-def _show_plan(
-    planned: ForgetPlan, request: ForgetRequest, titles: Mapping[Key, str], agents: Container[str], limit: int
+def show_plan(
+    context: Context, planned: ForgetPlan, request: ForgetRequest, titles: Mapping[Key, str], limit: int
 ) -> None:
     if not planned.loss:
         print("Nothing is left to remove: that has been forgotten already.")
@@ -203,10 +220,11 @@ def _show_plan(
         print("A forgotten conversation is never backed up again, even if you continue it.")
     if not all(item.conversation for item in planned.loss.items):
         print("A memory, or another file of no conversation, is backed up again, whole, once it has changed.")
-    if request.project:
-        print(plain(f"New conversations in {tilde(request.project)} are backed up as usual."))
-        print("To keep them out, add the folder to `projects` under `[exclude]` in the configuration.")
-    if request.source in agents:
+    excluded = excluded_projects(context)
+    for project in (project for project in request.projects if not excluded.covers(project)):
+        print(plain(f"New conversations in {tilde(project)} are backed up as usual."))
+        print(plain(f"To keep them out, run `hansard exclude add {quoted(project)}`."))
+    if request.source in agent_sources(context):
         print(f"New conversations of {request.source} are backed up as usual.")
         print(f"To keep them out, run `hansard config sources disable {request.source}`.")
     print("Earlier restores can no longer be undone, since their undo copies go too.")
@@ -251,7 +269,7 @@ def loss_json(loss: Loss) -> dict[str, object]:
     return {"items": items, "lines": [{"path": path, "count": count} for path, count in loss.lines.items()]}
 
 
-def _show_outcome(planned: ForgetPlan, remotes: list[str]) -> None:
+def show_outcome(planned: ForgetPlan, remotes: list[str]) -> None:
     if planned.loss:
         print("Removed from the store, the index and the undo copies.")
     if remotes:

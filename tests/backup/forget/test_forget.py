@@ -227,7 +227,7 @@ def test_a_project_goes_whole_and_later_work_there_is_backed_up(home, hansard):
     home.extend_jsonl(LOG, [{"display": "swordfish, in no conversation", "project": str(secret)}])
     hansard("backup")
 
-    assert "[exclude]" in hansard("forget", "--project", secret, "--yes").out
+    assert "hansard exclude add" in hansard("forget", "--project", secret, "--yes").out
     before = tips(hansard)
     hansard("backup")
     hansard("backup", "--full")
