@@ -54,19 +54,26 @@ class Config(Section, frozen=True):
 
 
 def load_config(path: Path) -> Config:
+    if (values := read_toml(path)) is None:
+        return Config()
+    config = check_section(path, values, Config)
+    _check_paths(path, config)
+    return config
+
+
+def read_toml(path: Path) -> dict[str, Any] | None:
+    """None if there is no such file."""
     try:
         text = _read(path)
     except FileNotFoundError:
-        return Config()
+        return None
     import tomllib
 
     try:
-        config = check_section(path, tomllib.loads(text), Config)
+        return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         hint = "Correct it and run the command again. A Windows path goes in single quotes: 'C:\\Users\\ada'."
         raise HansardError(f"{path} is not valid TOML: {error}", hint) from None
-    _check_paths(path, config)
-    return config
 
 
 def _check_paths(file: Path, config: Config) -> None:

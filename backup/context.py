@@ -51,6 +51,11 @@ class Context(msgspec.Struct, frozen=True):
             cache_dir=folders.user_cache_path / name,
         )
 
+    @property
+    def additions_file(self) -> Path:
+        """What the user has added to this machine's allowlists."""
+        return self.config_file.with_name("allowlist.toml")
+
     def configured_path(self, text: str) -> str:
         """A path from the configuration. Relative ones start at the home, as a schedule has no folder of its own."""
         return os.path.normpath(self.home / expanduser(text.strip()))

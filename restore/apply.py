@@ -10,11 +10,11 @@ from pathlib import Path
 
 from backup.errors import HansardError, Remedy, reason_of
 from backup.files import sync_folder
-from backup.system import sync_file
+from backup.system import is_link, sync_file
 from restore.entry import grouped
 from restore.files.decide import FileTask, signature
 from restore.fixes import fixes_of, matches
-from restore.paths.destinations import check_no_link
+from restore.paths.destinations import place_to_write
 from restore.paths.projects import load_placements, save_placements
 from restore.plan.planner import RestorePlan
 from restore.plan.report import report_of
@@ -37,7 +37,7 @@ def apply_restore(plan: RestorePlan, progress: Progress = lambda done, total: No
     with sole_restore(context), ExitStack() as stack:
         locked = {task: stack.enter_context(closing(db)) for task in tables if (db := _lock(task))}
         if files or tables or any(map(is_unfinished, journals(context)[-1:])):
-            paths = [task.entry.location for task in files] + [task.entry.location for task in tables]
+            paths = [task.place or task.entry.location for task in files] + [task.place for task in tables]
             try:
                 journal = Journal(context, map(os.path.dirname, paths), load_placements(context))
                 stack.callback(journal.close)
@@ -97,8 +97,9 @@ class _Restorer:
             return
         entry, draft = task.entry, None
         try:
-            check_no_link(entry.root, entry.path)
-            draft = self._journal.draft_for(entry.location)
+            if place_to_write(entry) != task.place:
+                raise Refused(_CHANGED)
+            draft = self._journal.draft_for(task.place)
             with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as out:
                 for block in task.content():
                     if self._stopped:
@@ -116,7 +117,7 @@ class _Restorer:
             os.utime(draft, ns=(task.mtime_ns, task.mtime_ns))
             if signature(entry.location) != task.seen or any(signature(path) != was for path, was in task.leftovers):
                 raise Refused(_CHANGED)
-            self._journal.publish(entry, draft)
+            self._journal.publish(entry, draft, task.place)
             draft = None
         except ITEM_ERRORS as error:
             task.action, task.reason = Action.FAIL, reason_for(error)
@@ -137,7 +138,7 @@ class _Restorer:
             except ITEM_ERRORS as error:
                 task.action, task.reason = Action.FAIL, Reason.error(f"its copy at {path} stays: {reason_of(error)}")
             with suppress(OSError):
-                while (path := os.path.dirname(path)) != task.entry.root:
+                while (path := os.path.dirname(path)) != task.entry.root and not is_link(path):
                     os.rmdir(path)
 
     def _tick(self, size: int) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
+from backup.agents.added_tables import is_added
 from backup.agents.declaration import Database, Files, Source
 from backup.context import Context
 from backup.paths import is_within
@@ -109,6 +110,11 @@ class Entry:
     def is_transcript(self) -> bool:
         """Whether it only grows, so that the longer of two copies is the later."""
         return isinstance(self.rule, Files) and self.rule.kind == Kind.HISTORY and not self.rule.rewritten
+
+    @property
+    def has_added_tables(self) -> bool:
+        """Whether its rows are of tables that a user added, which complete the conversation's other rows."""
+        return self.stored is not None and is_added(self.stored.item)
 
     @property
     def is_foreign(self) -> bool:

@@ -7,6 +7,7 @@ from functools import cache, cached_property, reduce
 from typing import TYPE_CHECKING
 
 from backup.agents.declaration import Database, Files, Root
+from backup.agents.left_out import LeftOut, is_database_file, path_left_out_as
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -18,6 +19,8 @@ _CREDENTIAL = re.compile(
     | \.?(.*[-_.])?(auth|credentials?|creds|secrets?|oauth-tokens)\.(json|ya?ml|toml|enc) | \.git-credentials""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
+
+_ID_IN_NAME = r"(?:[0-9a-f]{8}|\d{4})[0-9a-fTZ:_-]*"
 
 Parts = tuple[str, ...]
 # The parts of each pattern that are still to be matched below some folder.
@@ -58,7 +61,7 @@ class Allowlist:
     def __init__(self, root: Root) -> None:
         rules: tuple[Files | Database, ...] = (*root.databases, *root.files)
         self._rules = [(rule, Patterns(rule.patterns)) for rule in rules]
-        self._never = Patterns(root.never)
+        self._root, self._never = root, Patterns(root.never)
         self.top = _split(patterns for _, patterns in self._rules)
 
     @property
@@ -69,7 +72,48 @@ class Allowlist:
         """The rule that allows a path below the root."""
         if not self.could_match(path) or self.forbids(path):
             return None
-        return next((rule for rule, patterns in self._rules if patterns.match(path)), None)
+        rule = next((rule for rule, patterns in self._rules if patterns.match(path)), None)
+        if isinstance(rule, Files) and rule.added and not self.may_be_added(path):
+            return None
+        return rule
+
+    def may_be_added(self, path: str) -> bool:
+        """Whether the user can have a file stored as it is."""
+        is_database = is_database_file(path.rpartition("/")[2])
+        return not (is_database or self.forbids(path) or self.left_out_as(path) is LeftOut.CREDENTIAL)
+
+    def left_out_as(self, path: str) -> LeftOut:
+        """What is known about a path that no built-in rule takes. A folder's path ends in `/`."""
+        declared, credentials, unwanted = self._known
+        if is_credential(path) or _covers(credentials, path):
+            return LeftOut.CREDENTIAL
+        *folders, name = path.split("/")
+        # A folder that the rules lead through may have any name, such as that of a project called `config`.
+        while folders and (declared := descend(declared, folders[0])):
+            del folders[0]
+        by_name = path_left_out_as(folders, name)
+        return LeftOut.UNWANTED if by_name is LeftOut.UNKNOWN and _covers(unwanted, path) else by_name
+
+    @cached_property
+    def _known(self) -> tuple[PatternTails, PatternTails, PatternTails]:
+        built_in = (patterns for rule, patterns in self._rules if not (isinstance(rule, Files) and rule.added))
+        credentials, unwanted = Patterns(self._root.credentials), Patterns(self._root.unwanted)
+        return _split(built_in), _split([credentials]), _split([unwanted, self._never])
+
+    def pattern_for(self, path: str, *, whole: bool = False) -> str:
+        """A pattern for an unlisted path and those like it. Unless `whole`, it ends at the first unlisted folder."""
+        *folders, name = path.split("/")
+        tails, start = self.top, ""
+        for folder in folders:
+            inner = descend(tails, folder)
+            start += (_without_ids(folder) if not inner else folder if is_fixed(tails, folder) else "*") + "/"
+            if not inner and not whole:
+                return start
+            tails = inner
+        stem, dot, ending = name.rpartition(".")
+        # A folder's JSON files and databases are of all sorts, whereas its logs of one ending are alike.
+        is_one_of_many = start and stem and ending.lower() != "json" and not is_database_file(name)
+        return start + (f"*{dot}{_without_ids(ending)}" if is_one_of_many else _without_ids(name))
 
     def forbids(self, path: str) -> bool:
         return is_credential(path) or "/.git/" in f"/{path.lower()}/" or self._never.match(path)
@@ -78,6 +122,9 @@ class Allowlist:
         """A quick test that most other paths fail, so that an idle run need not load pathspec."""
         *folders, name = path.split("/")
         return could_end(reduce(descend, folders, self.top), name)
+
+    def could_hold(self, folder: str) -> bool:
+        return bool(reduce(descend, folder.strip("/").split("/"), self.top))
 
     def could_start_with(self, names: Iterable[str]) -> bool:
         """Whether a root with only these names in it could hold anything."""
@@ -91,6 +138,31 @@ class Allowlist:
         """Whether memories or instructions could lie in or below a folder."""
         top = _split(patterns for rule, patterns in self._rules if isinstance(rule, Files) and rule.kind.is_text)
         return bool(reduce(descend, folder.strip("/").split("/"), top))
+
+    def holds_only_text(self, folder: str) -> bool:
+        others = (patterns for rule, patterns in self._rules if not (isinstance(rule, Files) and rule.kind.is_text))
+        # A pattern's wildcard, such as the one for a conversation's id, would also fit a folder called `memory`.
+        *above, name = folder.strip("/").split("/")
+        is_named = is_fixed(reduce(descend, above, self.top), name) and self.could_hold_text(folder)
+        return is_named or not reduce(descend, [*above, name], _split(others))
+
+
+def _covers(tails: PatternTails, path: str) -> bool:
+    """Whether a pattern matches a path or a folder above it, without the cost of loading pathspec."""
+    for name in filter(None, path.split("/")):
+        if not tails or could_end(tails, name):
+            return bool(tails)
+        tails = descend(tails, name)
+    return ("**",) in tails
+
+
+def as_pattern(name: str) -> str:
+    """A path in which only `*` and `?` are special."""
+    return re.sub(r"[\x00-\x1f\[\]{}\\\ud800-\udfff]", "?", name)
+
+
+def _without_ids(name: str) -> str:
+    return re.sub(_ID_IN_NAME, "*", as_pattern(name))
 
 
 def _split(all_patterns: Iterable[Patterns]) -> PatternTails:

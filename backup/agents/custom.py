@@ -10,7 +10,7 @@ from msgspec import field
 from msgspec.structs import replace
 
 from backup.agents.allowlist import Allowlist, Patterns
-from backup.agents.declaration import Database, Files, Root, Source, Table, history, instructions, memories
+from backup.agents.declaration import CUSTOM_SLOT, Database, Files, Root, Source, Table, history, instructions, memories
 from backup.agents.extractors import Extractor, FileProbe
 from backup.agents.roots import candidate_roots
 from backup.cloud import CLOUD_SOURCES
@@ -18,7 +18,7 @@ from backup.config import Section, check_section, mistake
 from backup.context import Context
 from backup.errors import HansardError
 
-SLOT = "custom"
+SLOT = CUSTOM_SLOT
 MAX_ALTERNATIVES = 256
 
 _Texts = str | tuple[str, ...]
@@ -57,13 +57,16 @@ def with_custom(context: Context, built_in: Mapping[str, Source]) -> dict[str, S
 
 
 def _without_our_own(context: Context, source: Source) -> Source:
-    """A wide pattern must not store the store in itself, nor the keys of the remotes."""
-    ours = (context.store_path, context.machine_dir, context.cache_dir.parent, context.config_file)
-    folders = [Path(found.path).resolve() for found in candidate_roots(context, source)]
-    inside = (one.relative_to(top) for one in map(Path.resolve, ours) for top in folders if one.is_relative_to(top))
-    patterns = (re.sub(r"[*?\[\]{}\\]", "?", path.as_posix()) + "{,/**}" if path.parts else "**" for path in inside)
     (root,) = source.roots
-    return replace(source, roots=(replace(root, never=(*root.never, *patterns)),))
+    return replace(source, roots=(replace(root, never=(*root.never, *own_files_in(context, source, root))),))
+
+
+def own_files_in(context: Context, source: Source, root: Root) -> Iterator[str]:
+    """Patterns to forbid: a wide one of the user's must not store the store in itself, nor the keys of the remotes."""
+    ours = (context.store_path, context.machine_dir, context.cache_dir.parent, context.config_file)
+    folders = [Path(found.path).resolve() for found in candidate_roots(context, source) if found.root is root]
+    inside = (one.relative_to(top) for one in map(Path.resolve, ours) for top in folders if one.is_relative_to(top))
+    return (re.sub(r"[*?\[\]{}\\]", "?", path.as_posix()) + "{,/**}" if path.parts else "**" for path in inside)
 
 
 class _CustomSection:

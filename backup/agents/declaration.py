@@ -18,6 +18,8 @@ from backup.agents.extractors import named_after_project as named_after_project
 from backup.config import Extra
 from backup.store import Kind
 
+CUSTOM_SLOT = "custom"  # of a root that the user declares in the configuration
+
 
 class Files(msgspec.Struct, frozen=True):
     """One sort of file. Where several match a path, the first decides."""
@@ -34,6 +36,7 @@ class Files(msgspec.Struct, frozen=True):
     first_line_moves: bool = False
     lines_that_move: tuple[bytes, ...] = ()
     extra: Extra | None = None  # stored only if the configuration includes this
+    added: bool = False  # by the user, so it takes no settings and no database, however wide its patterns are
 
     @property
     def names_projects(self) -> bool:
@@ -55,6 +58,7 @@ class Table(msgspec.Struct, frozen=True):
     without: tuple[str, ...] = ()  # columns that are never read
     columns: tuple[str, ...] = ()  # the only ones that are read, where the others are not known
     restored: bool = True  # False for rows that could start work again
+    added: bool = False  # by the user
 
 
 class Database(msgspec.Struct, frozen=True):
@@ -65,6 +69,9 @@ class Database(msgspec.Struct, frozen=True):
     # For a database that belongs to one conversation or project as a whole.
     conversation: Extractor | None = None
     project: Extractor | None = None
+    # Tables that are known and left out, as for a root. A name may hold `*`.
+    credentials: tuple[str, ...] = ()
+    unwanted: tuple[str, ...] = ()
 
     @property
     def names_projects(self) -> bool:
@@ -86,6 +93,9 @@ class Root(msgspec.Struct, frozen=True):
     moved_by: tuple[str, ...] = ()  # the first whose variable is set replaces the places
     added_by: tuple[str, ...] = ()  # each whose variable is set is a root as well
     former_place: str = ""  # one of the places, which the agent goes on using while the first does not exist
+    # Files and folders that are known and left out, beyond those in `left_out`. Whatever else is there is unknown.
+    credentials: tuple[str, ...] = ()  # logins, and settings that can hold one: not even the user can add these
+    unwanted: tuple[str, ...] = ()  # caches, logs, code and copies
     markers: tuple[str, ...] = ()  # a place found through `*` must hold one of these
     names_file: bool = False  # the variables name one file, which counts as the first pattern here
     relative_to: str = ""  # the place at which such a file's path starts, if it is relative

@@ -4,17 +4,25 @@ import os
 import stat
 import time
 from collections.abc import Callable, Iterator
+from functools import reduce
 from typing import NamedTuple
 
-from backup.agents.allowlist import Allowlist, PatternTails, could_end, descend, is_credential, is_fixed
+from backup.agents.allowlist import Allowlist, PatternTails, could_end, descend, is_fixed
 from backup.agents.declaration import Database, Files
+from backup.agents.left_out import LeftOut
+from backup.agents.links import LinkFault, LinkRules
 from backup.agents.roots import FoundRoot
 from backup.capture.report import BackupReport, SkippedPath, SkipReason
 from backup.errors import Problem, reason_of
 from backup.system import is_link, is_out_of_reach
 
 MAX_DEPTH = 64
-_MARKDOWN = (".md", ".markdown", ".mdc")
+_UNPLUGGED = "is a link that leads nowhere; is a disk unplugged?"
+_LINK_REASONS = {
+    LinkFault.CREDENTIAL: SkipReason.LINK_TO_CREDENTIAL,
+    LinkFault.NOT_ALLOWED: SkipReason.LINK_NOT_ALLOWED,
+    LinkFault.LOOPS: SkipReason.LINK_LOOPS,
+}
 
 
 class Listed(NamedTuple):
@@ -29,18 +37,19 @@ class Listed(NamedTuple):
 class _PendingFolder(NamedTuple):
     path: str  # empty, or ending in `/`
     tails: PatternTails
-    fixed: bool  # every name so far is spelt out by a pattern
-    links: tuple[str, ...]  # the targets of those followed to get here
+    links: tuple[tuple[str, str], ...]  # the path and the target of each that was followed to get here
 
 
 class Lister:
-    def __init__(self, found: FoundRoot, allowlist: Allowlist, report: BackupReport) -> None:
+    def __init__(self, found: FoundRoot, allowlist: Allowlist, report: BackupReport, *, trusts_links: bool) -> None:
         self._found, self._allowlist, self._report = found, allowlist, report
         self._source, self._root = found.source.id, os.path.join(found.path, "")
+        self._links = LinkRules(found.path, allowlist, trusted=trusts_links)
+        self.unlisted: list[str] = []  # what the walk passed by in an agent's own folder; a folder's path ends in `/`
 
     def walk(self, enter: Callable[[str, bool], bool] | None = None) -> Iterator[Listed]:
         """Files whose names might be allowed. `enter` is given a folder, and whether a pattern names it."""
-        folders = [_PendingFolder("", self._allowlist.top, not self._found.root.in_projects, ())]
+        folders = [_PendingFolder("", self._allowlist.top, ())]
         for folder in folders:
             for entry in self._scan(folder.path):
                 path = folder.path + entry.name
@@ -50,16 +59,18 @@ class Lister:
                     is_folder = False
                 if is_folder:
                     if not (tails := descend(folder.tails, entry.name)) or entry.name == ".git":
-                        self._not_allowed(f"{path}/")
+                        self._pass_by(f"{path}/")
                         continue
-                    fixed = is_fixed(folder.tails, entry.name)
-                    inner = _PendingFolder(f"{path}/", tails, folder.fixed and fixed, folder.links)
-                    if enter is None or enter(path, fixed):
+                    inner = _PendingFolder(f"{path}/", tails, folder.links)
+                    if enter is None or enter(path, is_fixed(folder.tails, entry.name)):
                         folders += self._follow(inner) if is_link(entry) else self._within_depth(inner)
                 elif could_end(folder.tails, entry.name):
-                    yield from self._look(path, linked=bool(folder.links) or entry.is_symlink())
+                    is_vetted = self._links.trusted or not folder.links
+                    yield from self._look(path, linked=entry.is_symlink() or not is_vetted)
+                elif entry.is_symlink() and self._leads_to_missing_folder(folder, entry):
+                    self._report.problems.append(Problem(self._source, self._root + os.path.normpath(path), _UNPLUGGED))
                 else:
-                    self._not_allowed(path)
+                    self._pass_by(path)
 
     def look_up(self, path: str) -> Iterator[Listed]:
         """A file that the walk might not reach."""
@@ -73,15 +84,26 @@ class Lister:
         return os.path.realpath(self._root + path)
 
     def link_fault(self, path: str, rule: Files | Database) -> SkippedPath | None:
-        """Why a link must not be followed: a cloned repository can ship `AGENTS.md -> .env`."""
-        target, root = self.real_path(path), os.path.join(self.real_path(""), "")
-        if is_credential(os.path.basename(target)):
-            return self._refusal(path, SkipReason.LINK_TO_CREDENTIAL)
-        if isinstance(rule, Files) and rule.kind.is_text and target.lower().endswith(_MARKDOWN):
-            return None
-        if target.startswith(root) and self._allowlist.rule_for(target[len(root) :].replace(os.sep, "/")):
-            return None
-        return self._refusal(path, SkipReason.LINK_NOT_ALLOWED, target)
+        """Why a link to a file must not be followed."""
+        fault = self._links.file_fault(path, rule)
+        return fault and self._refusal(path, _LINK_REASONS[fault], self.real_path(path))
+
+    def refuse(self, fault: SkippedPath, *, is_history: bool) -> None:
+        """What a link keeps out makes the backup incomplete, unless it is a stranger's way to an instruction file."""
+        is_missed = is_history or self._links.trusted
+        if is_missed and fault.reason in (SkipReason.LINK_NOT_ALLOWED, SkipReason.LINK_TO_CREDENTIAL):
+            what = (
+                "may hold a credential" if fault.reason is SkipReason.LINK_TO_CREDENTIAL else "has no allowlisted name"
+            )
+            why = f"which {what}" if self._links.trusted else "and such a link in a project is not followed"
+            self._report.problems.append(Problem(self._source, fault.path, f"is a link to {fault.detail}, {why}"))
+        elif is_history and fault.reason is SkipReason.LINK_BROKEN:
+            self._report.problems.append(Problem(self._source, fault.path, _UNPLUGGED))
+        else:
+            self._report.refused.append(fault)
+
+    def _leads_to_missing_folder(self, folder: _PendingFolder, link: os.DirEntry[str]) -> bool:
+        return self._links.trusted and is_fixed(folder.tails, link.name) and not os.path.exists(link.path)
 
     def _scan(self, path: str) -> list[os.DirEntry[str]]:
         try:
@@ -118,18 +140,25 @@ class Lister:
             self._report.problems.append(Problem(self._source, self._root + path, reason))
 
     def _follow(self, folder: _PendingFolder) -> list[_PendingFolder]:
-        target = os.path.join(self.real_path(folder.path), "")
-        holder = os.path.join(self.real_path(os.path.dirname(folder.path[:-1])), "")
-        if holder.startswith(target) or target in folder.links:
-            return self._refuse(folder.path, SkipReason.LINK_LOOPS)
-        # A fixed folder such as `sessions` may have been moved to another disk, as a root itself may.
-        if folder.fixed:
-            return [folder]
-        if self._allowlist.could_hold_text(folder.path):
-            return self._within_depth(folder._replace(links=(*folder.links, target)))
-        if target.startswith(os.path.join(self.real_path(""), "")):
-            return []  # listed under its real name, if that is allowed
-        return self._refuse(folder.path, SkipReason.LINK_NOT_ALLOWED, target)
+        path, target = folder.path[:-1], os.path.join(self.real_path(folder.path), "")
+        is_again = any(target == earlier for _, earlier in folder.links)
+        fault = LinkFault.LOOPS if is_again else self._links.folder_fault(path)
+        if fault is not LinkFault.LOOPS and self._is_listed_anyway(folder, target):
+            return []
+        if fault:
+            self.refuse(self._refusal(path, _LINK_REASONS[fault], target), is_history=True)
+            return []
+        return self._within_depth(folder._replace(links=(*folder.links, (folder.path, target))))
+
+    def _is_listed_anyway(self, folder: _PendingFolder, target: str) -> bool:
+        """Whether a link is a second name for a folder of transcripts, as people make after a project has moved."""
+        for path, real in (("", os.path.join(self.real_path(""), "")), *folder.links):
+            if target.startswith(real):
+                names = (path + target.removeprefix(real).replace(os.sep, "/")).split("/")[:-1]
+                is_alike = folder.tails <= reduce(descend, names, self._allowlist.top)
+                # Two projects that share their memories each have them.
+                return is_alike and not self._allowlist.holds_only_text(folder.path)
+        return False
 
     def _within_depth(self, folder: _PendingFolder) -> list[_PendingFolder]:
         if folder.path.count("/") <= MAX_DEPTH:
@@ -141,21 +170,22 @@ class Lister:
     def _refusal(self, path: str, reason: SkipReason, detail: str = "") -> SkippedPath:
         return SkippedPath(self._source, self._root + os.path.normpath(path), reason, detail)
 
-    def _refuse(self, path: str, reason: SkipReason, detail: str = "") -> list[_PendingFolder]:
-        self._report.refused.append(SkippedPath(self._source, self._root + path, reason, detail))
-        return []
-
-    def _not_allowed(self, path: str) -> None:
+    def _pass_by(self, path: str) -> None:
         # A project or a home is full of things that nobody would expect here, and a database's log is read with it.
-        is_agents_own = not self._found.root.in_projects and self._found.place != "~"
-        if self._report.explain and is_agents_own and not path.endswith(("-wal", "-shm")):
+        if self._found.root.in_projects or self._found.place == "~" or path.endswith(("-wal", "-shm")):
+            return
+        self.unlisted.append(path)
+        if self._report.explain:
             self._report.skip(self._source, self._root + path, why_not_allowed(self._allowlist, path))
 
 
 def why_not_allowed(allowlist: Allowlist, path: str) -> SkipReason:
-    if is_credential(path):
+    state = allowlist.left_out_as(path)
+    if state is LeftOut.CREDENTIAL:
         return SkipReason.CREDENTIAL
-    return SkipReason.FORBIDDEN if allowlist.forbids(path) else SkipReason.NOT_ALLOWED
+    if allowlist.forbids(path):
+        return SkipReason.FORBIDDEN
+    return SkipReason.UNWANTED if state is LeftOut.UNWANTED else SkipReason.NOT_ALLOWED
 
 
 def signature_of(status: os.stat_result) -> str:

@@ -2,13 +2,15 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from backup.agents.databases import OpenMode, connect, is_wal, traceless_mode
 from backup.agents.declaration import Database, Table
+from backup.agents.history_signs import with_guessed_columns
 from backup.capture.content import FileChanged
 from backup.capture.live_table import LiveTable, UnknownSchema
+from backup.capture.unknown_tables import history_tables
 from backup.errors import reason_of
 from backup.store.rows import DEFINITIONS, PRAGMAS, LiveRow
 
@@ -28,24 +30,38 @@ class LiveDatabase:
         self.tables: list[LiveTable] = []
         self.unread: dict[str, str] = {}  # allowlisted tables of an unknown shape, with what is wrong
         self.names: set[str] = set()
+        self.lists_conversations = False  # so that one which it lacks is gone
 
     def close(self) -> None:
         self._db.close()
 
-    def inspect(self) -> None:
+    def inspect(self, stand_ins: Iterable[str] = ()) -> None:
+        """Where the database has one of the tables `stand_ins`, it may lack its main one."""
         with self.reading():
             self.names = {name for (name,) in self._db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
             for table in self.declared.tables:
                 if table.name in self.names:
                     try:
-                        self.tables.append(LiveTable(self._db, table))
+                        self.tables.append(LiveTable(self._db, with_guessed_columns(self._db, self.declared, table)))
                     except UnknownSchema as error:
                         self.unread[table.name] = str(error)
                 elif table.required and self.names:
                     self.unread[table.name] = f"there is no table {table.name}"
         mains = [table.name for table in self.declared.tables if table.main]
-        if self.names and mains and not any(table.declared.main for table in self.tables):
+        lacks_main = bool(self.names and mains) and not any(table.declared.main for table in self.tables)
+        if lacks_main and not self.names.intersection(stand_ins):
             raise UnknownSchema(self.unread.get(mains[0], f"there is no table {mains[0]}"))
+        self.lists_conversations = not lacks_main and bool(self.tables or not self.names)
+
+    @property
+    def tables_not_read(self) -> set[str]:
+        """Their stored rows stay as they are: a table that was renamed has deleted nothing."""
+        known = self.names | {table.name for table in self.declared.tables}
+        return known - {table.declared.name for table in self.tables}
+
+    def unknown_tables(self, whole: Database) -> dict[str, int]:
+        with self.reading():
+            return history_tables(self._db, whole)
 
     @contextmanager
     def reading(self) -> Iterator[None]:

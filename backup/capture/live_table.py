@@ -10,6 +10,7 @@ from typing import NamedTuple
 from backup.agents.databases import quoted
 from backup.agents.declaration import Table
 from backup.agents.extractors import field_of
+from backup.agents.left_out import secret_column
 from backup.store import Value
 from backup.store.rows import LiveRow
 
@@ -37,6 +38,8 @@ class LiveTable:
         info = db.execute("SELECT name, pk FROM pragma_table_info(?)", (table.name,)).fetchall()
         taken = {name for name, _ in info if not table.columns or name in table.columns} - set(table.without)
         self._columns = [name for name, _ in info if name in taken]
+        if table.added and (secret := secret_column(self._columns)):
+            raise UnknownSchema(f"table {table.name} has the column {secret}, which may hold a credential")
         for needed in (table.conversation, table.only_column if table.only else None):
             if needed and needed not in self._columns:
                 raise UnknownSchema(f"table {table.name} has no column {needed}")

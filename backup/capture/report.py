@@ -17,6 +17,7 @@ What = Literal["new", "changed", "gone"]
 class SkipReason(Enum):
     NOT_INSTALLED = auto()
     NOT_ALLOWED = auto()
+    UNWANTED = auto()
     FORBIDDEN = auto()
     CREDENTIAL = auto()
     OTHER_KIND = auto()

@@ -19,7 +19,7 @@ Rows = Callable[[], Iterable[LiveRow]]
 class RowLogs:
     def __init__(self, draft: SnapshotDraft, found: FoundRoot, database: LiveDatabase, *, wiped: bool) -> None:
         self._draft, self._found, self._database, self._wiped = draft, found, database, wiped
-        self._mains = [table.name for table in database.declared.tables if table.main]
+        self._mains = [table.declared.name for table in database.tables if table.declared.main]
 
     def update(self, item: Item, entry: CatalogEntry | None, rows: Rows, if_same: str, if_changed: str) -> None:
         """Append to an item's log whatever makes it end in `rows`. The last two are its entry's new signature."""
@@ -36,7 +36,7 @@ class RowLogs:
             orphaned = any(map(log.emptied, self._mains)) and not log.tables.intersection(self._mains)
             if not orphaned:
                 wipe = item.part != SCHEMA and (self._wiped or bool(was_gone and was_gone.wipe))
-                yield from log.deletions(wipe=wipe, unread=self._database.unread)
+                yield from log.deletions(wipe=wipe, unread=self._database.tables_not_read)
 
         kept, size = (start.chunks_of(), start.item.size) if start else ((), 0)
         with self._database.reading():

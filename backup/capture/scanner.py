@@ -3,13 +3,15 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, partial
 
 from msgspec.structs import replace
 
+from backup.agents.added_tables import as_added, split_database
 from backup.agents.allowlist import Allowlist
 from backup.agents.declaration import Database, Files, Root
 from backup.agents.extractors import FileProbe
+from backup.agents.links import is_agents_own
 from backup.agents.roots import FoundRoot
 from backup.capture.catalog import CatalogEntry
 from backup.capture.draft import SnapshotDraft
@@ -19,11 +21,17 @@ from backup.capture.report import BackupOptions, SkipReason
 from backup.capture.scopes import Scopes
 from backup.capture.selection import Exclusions
 from backup.capture.table_items import DatabaseJob
+from backup.capture.unknown import UnknownSearch
+from backup.capture.unknown_tables import is_sqlite
+from backup.context import Context
 from backup.store import Item, Kind
 
 
 class Scanner:
-    def __init__(self, draft: SnapshotDraft, exclusions: Exclusions, scopes: Scopes, options: BackupOptions) -> None:
+    def __init__(
+        self, context: Context, draft: SnapshotDraft, exclusions: Exclusions, scopes: Scopes, options: BackupOptions
+    ) -> None:
+        self._home, self.unknown = context.home, UnknownSearch(context, full=options.full)
         self._draft, self._exclusions, self._scopes, self._options = draft, exclusions, scopes, options
         self._files: list[FileJob] = []
         self._databases: list[DatabaseJob] = []
@@ -40,7 +48,8 @@ class Scanner:
         return self._allowlists[id(root)]
 
     def lister(self, found: FoundRoot) -> Lister:
-        return Lister(found, self.allowlist(found.root), self._draft.report)
+        trusts_links = is_agents_own(found.root, found.path, self._home, self._scopes.known)
+        return Lister(found, self.allowlist(found.root), self._draft.report, trusts_links=trusts_links)
 
     def add_root(self, found: FoundRoot, listing: Iterable[Listed] | None = None) -> None:
         source, lister = found.source.id, self.lister(found)
@@ -59,6 +68,8 @@ class Scanner:
                     self._draft.unchanged(entry, entry.signature)
             elif entry or not (shortcut and self._exclusions.refused_file(found.path, listed.path, listed.signature)):
                 self._consider(found, lister, listed, entry)
+        if not found.root.in_projects and not found.only_file:
+            self.unknown.note_root(found, self.allowlist(found.root), lister.unlisted)
 
     def take_jobs(self) -> tuple[list[DatabaseJob], list[FileJob]]:
         jobs, self._databases, self._files = (self._databases, self._files), [], []
@@ -81,8 +92,9 @@ class Scanner:
         source, report, allowlist = found.source.id, self._draft.report, self.allowlist(found.root)
         path = os.path.join(found.path, os.path.normpath(listed.path))
         rule = allowlist.first_rule if found.only_file else allowlist.rule_for(listed.path)
-        if rule is None:
+        if rule is None or (isinstance(rule, Files) and rule.added and not listed.fault and _is_database(path)):
             report.skip(source, path, why_not_allowed(allowlist, listed.path))
+            lister.unlisted.append(listed.path)
             return
         self.seen[source].add((found.path, listed.path))
         if reason := self._exclusions.refuses_file(found.path, listed.path, rule):
@@ -92,15 +104,24 @@ class Scanner:
             if not (isinstance(rule, Database) and rule.names_projects and self._exclusions.limits_projects):
                 return
         if fault := listed.fault or (listed.linked and not found.only_file and lister.link_fault(listed.path, rule)):
-            report.refused.append(fault)
+            lister.refuse(fault, is_history=not (isinstance(rule, Files) and rule.kind is Kind.INSTRUCTIONS))
         else:
             item = self._label(found, rule, listed, entry)
             path = lister.real_path(listed.path) if listed.linked else path
             if isinstance(rule, Files):
                 self._files.append(FileJob(found, rule, item, entry, path, listed.signature))
             else:
-                entries = self._table_entries(source).get((found.path, listed.path), [])
-                self._databases.append(DatabaseJob(found, rule, item, entries, path, listed.size, wanted=not reason))
+                note = partial(self.unknown.note_database, item.location)
+                self._add_database(DatabaseJob(found, rule, item, [], path, listed.size, not reason, rule, note))
+
+    def _add_database(self, job: DatabaseJob) -> None:
+        """A job for its declared tables, and one for its added ones. The first looks at the others too."""
+        for part, item in zip(split_database(job.whole), (job.item, as_added(job.item)), strict=True):
+            if part.tables:
+                self.seen[item.source].add((item.root, item.path))
+                entries = self._table_entries(item.source).get((item.root, item.path), [])
+                self._databases.append(job._replace(declared=part, item=item, entries=entries))
+                job = job._replace(note_unknown=None)
 
     def _label(self, found: FoundRoot, rule: Files | Database, listed: Listed, entry: CatalogEntry | None) -> Item:
         source, since = found.source.id, self._options.since
@@ -132,3 +153,11 @@ class Scanner:
             if entry.part:
                 by_database[entry.root, entry.path].append(entry)
         return by_database
+
+
+def _is_database(path: str) -> bool:
+    """Under whatever name, it would bring every table along."""
+    try:
+        return is_sqlite(path)
+    except OSError:  # reported when it is read
+        return False

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 
-from backup.agents.declaration import Source
+from backup.agents.declaration import Source, history
 from backup.agents.roots import FoundRoot, find_roots, is_present, selected_roots
 from backup.capture.catalog import CatalogEntry
 from backup.capture.draft import SnapshotDraft
@@ -35,7 +35,7 @@ class Capture:
         self._report = draft.report
         self._exclusions = Exclusions(context, options, draft.coverage, draft.catalog)
         self._scopes = Scopes(draft, self._exclusions)
-        self._scanner = Scanner(draft, self._exclusions, self._scopes, options)
+        self._scanner = Scanner(context, draft, self._exclusions, self._scopes, options)
         self._ties: LiveTies | None = None
         self._done = self._total = 0.0
 
@@ -60,6 +60,7 @@ class Capture:
         self._scopes.propagate_projects(lambda entry: self._inherits(sources[entry.source], entry))
         self._finish_exclusions()
         self._draft.commit()
+        self._look_for_unknown()
         self._deduplicate_report()
 
     def _roots_of(self, source: Source) -> list[FoundRoot]:
@@ -146,6 +147,17 @@ class Capture:
         except OSError as error:
             self._report.unwritten.append(Problem("state", str(self._context.state_dir), reason_of(error)))
 
+    def _look_for_unknown(self) -> None:
+        unknown = self._scanner.unknown
+        if self._options.dry_run:
+            return
+        if not self._options.only and not self._options.since:
+            unknown.look_at_paths(lambda root, path: self._exclusions.refuses_file(root, path, history()) is not None)
+        try:
+            unknown.save()
+        except OSError as error:
+            self._report.unwritten.append(Problem("state", str(self._context.state_dir), reason_of(error)))
+
     def _advance(self, size: float) -> None:
         self._done += size
         self._show_progress(0)
@@ -189,5 +201,5 @@ class Capture:
             report.skipped = [
                 skip
                 for skip in dict.fromkeys(report.skipped)
-                if not (skip.reason is SkipReason.NOT_ALLOWED and skip.path in taken)
+                if not (skip.reason in (SkipReason.NOT_ALLOWED, SkipReason.UNWANTED) and skip.path in taken)
             ]

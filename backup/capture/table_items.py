@@ -1,13 +1,16 @@
 """Storing a database: an item for each conversation's rows, one for the other rows, and one for the schema."""
 
 import sqlite3
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from backup.agents.added_tables import as_declared, is_added
+from backup.agents.allowlist import Allowlist
 from backup.agents.declaration import Database
+from backup.agents.left_out import LeftOut, table_left_out_as
 from backup.agents.roots import FoundRoot
 from backup.capture.catalog import CatalogEntry
 from backup.capture.content import FileChanged
@@ -20,11 +23,19 @@ from backup.capture.report import BackupOptions, SkipReason
 from backup.capture.row_logs import RowLogs
 from backup.capture.scopes import Scopes, scoped
 from backup.capture.selection import Exclusions
+from backup.capture.unknown_tables import vanished_tables
 from backup.errors import Problem
-from backup.store import ROWS, SCHEMA, SHARED, Item
+from backup.status.unknown import UnknownKind, UnknownThing
+from backup.store import ROWS, SCHEMA, SHARED, DamagedStore, Item, Row
 from backup.store.chunks import digest_of
+from backup.store.rows import DEFINITIONS, LiveRow
 
 _ATTEMPTS = 3
+_SKIP_REASONS = {
+    LeftOut.CREDENTIAL: SkipReason.CREDENTIAL,
+    LeftOut.UNWANTED: SkipReason.UNWANTED,
+    LeftOut.UNKNOWN: SkipReason.NOT_ALLOWED,
+}
 
 
 class DatabaseJob(NamedTuple):
@@ -35,6 +46,8 @@ class DatabaseJob(NamedTuple):
     path: str  # the real one
     size: int
     wanted: bool  # if not, it is only asked for its conversations' projects
+    whole: Database  # `declared` has either its declared tables or its added ones, and this has both
+    note_unknown: Callable[[Sequence[UnknownThing]], None] | None
 
 
 class DatabaseCapture:
@@ -50,7 +63,7 @@ class DatabaseCapture:
     def run(self, active: set[str], advance: Callable[[float], None]) -> None:
         """`active` has the conversations known to be active since `options.since`, and gains this database's."""
         job, options = self._job, self._options
-        choices = digest_of(ascii((self._exclusions.signature, job.declared.tables, job.declared.bookkeeping)).encode())
+        choices = digest_of(ascii((self._exclusions.signature, job.whole.tables, job.declared.bookkeeping)).encode())
         try:
             # Once for all attempts: what an earlier one saved is only as new as the files were then.
             check = ScanDepth(job.path, choices, self._schema, self._draft.now, full=options.full)
@@ -69,7 +82,7 @@ class DatabaseCapture:
             try:
                 database = LiveDatabase(self._job.path, self._job.declared, busy=not attempts_left)
                 with closing(database), database.steady():
-                    database.inspect()
+                    self._inspect(database)
                     if self._job.wanted:
                         self._store(database, check, active, advance)
                     else:
@@ -80,6 +93,40 @@ class DatabaseCapture:
                 if not attempts_left:
                     raise
 
+    def _inspect(self, database: LiveDatabase) -> None:
+        job = self._job
+        # An added table may be the main one under a new name. It would tell a project too late for an exclusion.
+        added = [table.name for table in job.whole.tables if table.added and not self._exclusions.limits_projects]
+        try:
+            database.inspect(added)
+        except UnknownSchema:
+            self._note_unknown(database)
+            raise
+        self._note_unknown(database)
+
+    def _note_unknown(self, database: LiveDatabase) -> None:
+        job, item = self._job, as_declared(self._job.item)
+        if not job.note_unknown or not job.wanted:
+            return
+        pattern = item.path if job.found.only_file else Allowlist(job.found.root).pattern_for(item.path, whole=True)
+        blank = UnknownThing(UnknownKind.TABLES, item.source, item.root, pattern, modified=item.mtime_ns // 10**9)
+        things = []
+        if unknown := database.unknown_tables(job.whole):
+            things.append(replace(blank, tables=tuple(unknown), size=sum(unknown.values())))
+        is_short = database.names and any(table.name not in database.names for table in job.whole.tables)
+        if is_short and (vanished := tuple(vanished_tables(job.whole, database.names, self._tables_ever(database)))):
+            things.append(replace(blank, kind=UnknownKind.VANISHED_TABLES, tables=vanished))
+        job.note_unknown(things)
+
+    def _tables_ever(self, database: LiveDatabase) -> dict[str, str]:
+        """The definition of each table that the database has, or had in any snapshot."""
+        stored, store = self._draft.stored(self._schema), self._draft.store
+        rows: list[Row | LiveRow] = []
+        with suppress(DamagedStore):  # reported when the schema is stored
+            rows += store.rows(stored) if store and stored else []
+        rows += database.schema_rows()
+        return {str(row.values["name"]): str(row.values["sql"]) for row in rows if row.table == DEFINITIONS}
+
     def _store(
         self, database: LiveDatabase, check: ScanDepth, active: set[str], advance: Callable[[float], None]
     ) -> None:
@@ -88,7 +135,10 @@ class DatabaseCapture:
         if since := self._options.since:
             active.update(label for label, time in updated.items() if label and time >= since.timestamp())
         lost = [entry for label, entry in self._entries.items() if label not in fingerprints and not entry.gone]
-        wiped = is_most(len(lost), sum(not entry.gone for entry in self._entries.values()), at_least=2)
+        lost = lost if database.lists_conversations else []
+        had = sum(not entry.gone for entry in self._entries.values())
+        # An added table's conversations also go when the user takes the addition back.
+        wiped = is_most(len(lost), had, at_least=2) and not is_added(self._job.item)
         logs = RowLogs(self._draft, self._job.found, database, wiped=wiped)
         # Shared rows last: a new conversation brings forgotten ones back.
         for label, fingerprint in sorted(fingerprints.items(), key=lambda pair: pair[0] is None):
@@ -153,10 +203,11 @@ class DatabaseCapture:
     def _report_tables(self, database: LiveDatabase) -> None:
         for reason in database.unread.values():
             self._problem(why_unreadable(UnknownSchema(reason)))
-        item, declared = self._job.item, self._job.declared
-        allowed = {*(table.name for table in declared.tables), *declared.bookkeeping}
-        for name in sorted(database.names - allowed):
-            self._draft.report.skip(item.source, f"{item.location} (table {name})", SkipReason.NOT_ALLOWED)
+        item, whole = as_declared(self._job.item), self._job.whole
+        allowed = {*(table.name for table in whole.tables), *whole.bookkeeping}
+        for name in sorted(database.names - allowed) if self._options.explain else ():
+            why = _SKIP_REASONS[table_left_out_as(whole, name)]
+            self._draft.report.skip(item.source, f"{item.location} (table {name})", why)
 
     def _label(self, entry: CatalogEntry) -> str | None:
         """How the database itself names an entry's rows."""

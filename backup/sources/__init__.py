@@ -4,6 +4,7 @@ Backup and restore take from it the folders to look in, and the files and tables
 packages look up its resume command, the folder of its settings, and the agent whose formats it shares.
 """
 
+import os
 from collections.abc import Iterable
 from functools import cache
 
@@ -31,12 +32,17 @@ def built_in_sources() -> dict[str, Source]:
 
 
 def agent_sources(context: Context) -> dict[str, Source]:
-    """Every agent, the user's own included."""
-    if not context.config.custom:
-        return built_in_sources()
-    from backup.agents.custom import with_custom
+    """Every agent, the user's own included, with what the user has added to their allowlists."""
+    sources = built_in_sources()
+    if context.config.custom:
+        from backup.agents.custom import with_custom
 
-    return with_custom(context, built_in_sources())
+        sources = with_custom(context, sources)
+    if os.path.lexists(context.additions_file):
+        from backup.agents.additions import with_additions
+
+        sources = with_additions(context, sources)
+    return sources
 
 
 def all_sources(context: Context) -> dict[str, Source]:

@@ -11,6 +11,12 @@ from backup.paths import path_of_uri
 from backup.sources import claude_code, opencode, pi
 
 _MAX_HEADER = 1 << 16
+# In the user's folder of VS Code or a fork: copies of edited files, and the data of extensions, each named `a.b`.
+EDITORS_OWN = (
+    "{History,snippets,sync}",
+    "{globalStorage,workspaceStorage/*}/*.*",
+    "workspaceStorage/*/chatEditingSessions",
+)
 
 file_stem = in_path(r"([^/]+)\.\w+$")
 before_first_dot = in_path(r"([^/.]+)\.[^/]+$")

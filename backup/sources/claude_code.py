@@ -51,7 +51,15 @@ SOURCE = Source(
     tried="2.1.358",
     roots=(
         Root(
-            "data", places=("~/.claude",), moved_by=("$CLAUDE_CONFIG_DIR",), never=("projects/*/memory/**/skills/**",)
+            "data",
+            places=("~/.claude",),
+            moved_by=("$CLAUDE_CONFIG_DIR",),
+            never=("projects/*/memory/**/skills/**",),
+            credentials=(".claude.json*",),
+            unwanted=(
+                "{sessions,ide,local,downloads,chrome,rm-guard,usage-data,output-styles}",
+                "{.last-*,stats-cache.json,keybindings.json}",
+            ),
         ).containing(
             memories("projects/*/memory/**/*.md", project=_by_folder),
             history("projects/*/*.jsonl", conversation=_session, project=_started_in),

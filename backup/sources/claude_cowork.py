@@ -10,7 +10,10 @@ SOURCE = Source(
     reads_like="claude-code",
     roots=(
         Root(
-            "data", places=(f"APP/{_FOLDER}", f"win32:LOCAL/Packages/Claude_*/LocalCache/Roaming/{_FOLDER}")
+            "data",
+            places=(f"APP/{_FOLDER}", f"win32:LOCAL/Packages/Claude_*/LocalCache/Roaming/{_FOLDER}"),
+            credentials=("*/*/local_*.json", "*/*/local_*/.claude/.claude.json*"),
+            unwanted=("*/*/local_*/{audit.jsonl,outputs,uploads}",),
         ).containing(
             history(
                 "*/*/local_*/.claude/projects/*/{*.jsonl,*/subagents/**,*/tool-results/*}",

@@ -27,12 +27,15 @@ SOURCE = Source(
     tried="3.0.76",
     note="Only the terminal program was tried, not the editor extension.",
     roots=(
-        Root("data", places=("~/.cline/data",), moved_by=("$CLINE_DATA_DIR", "$CLINE_DIR/data")).containing(
-            _sessions("sessions/"), *TASKS, history("cache/user_input_history.jsonl", shared=True), _INDEX
-        ),
+        Root(
+            "data",
+            places=("~/.cline/data",),
+            moved_by=("$CLINE_DATA_DIR", "$CLINE_DIR/data"),
+            credentials=("globalState.json", "db/connectors.db"),
+        ).containing(_sessions("sessions/"), *TASKS, history("cache/user_input_history.jsonl", shared=True), _INDEX),
         Root("sessions", moved_by=("$CLINE_SESSION_DATA_DIR",)).containing(_sessions("")),
         extension_root("saoudrizwan.claude-dev"),
-        Root("rules", places=("~/.cline",), moved_by=("$CLINE_DIR",)).containing(
+        Root("rules", places=("~/.cline",), moved_by=("$CLINE_DIR",), unwanted=("data",)).containing(
             instructions("{rules,workflows}/**/*.md")
         ),
         Root("documents", places=("~/Documents/Cline", "~/Cline")).containing(

@@ -7,7 +7,7 @@ SOURCE = Source(
     id="codebuff",
     name="Codebuff",
     roots=(
-        Root("data", places=("~/.config/manicode",)).containing(
+        Root("data", places=("~/.config/manicode",), credentials=("projects/**/run-state.json",)).containing(
             history("projects/**/chat-messages.json", conversation=own_folder, rewritten=True)
         ),
     ),

@@ -7,6 +7,16 @@ from backup.agents.extractors import FileProbe, first_of, in_lines, in_path
 
 _THREAD = first_of(in_path(r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\.jsonl"), in_lines("payload.id"))
 _MIGRATIONS = ("_sqlx_migrations",)
+_UNWANTED = (
+    "{thread_history,turn_metadata}_*.sqlite",  # made from the rollouts, and full of offsets into them
+    "{logs,queue}_*.sqlite",
+    "{thread-writer-locks,tui-thread-reference-capabilities,vendor_imports,packages,rules,.sandbox*,installation_id}",
+    "{slash_command_usage,version,models_cache,.codex-global-state}.json",
+)
+_BOOKKEEPING = (
+    *("backfill_state", "rollout_migration_*", "thread_read_receipts", "session_model_ids", "guardian_review_feedback"),
+    *("project_idempotency_keys", "external_agent_config_imports"),
+)
 
 
 def _summarised_project(file: FileProbe) -> str | None:
@@ -22,7 +32,9 @@ SOURCE = Source(
     resume=("codex", "resume"),
     tried="0.177.3",
     roots=(
-        Root("databases", places=("~/.codex",), moved_by=("$CODEX_SQLITE_HOME", "$CODEX_HOME")).containing(
+        Root(
+            "databases", places=("~/.codex",), moved_by=("$CODEX_SQLITE_HOME", "$CODEX_HOME"), unwanted=_UNWANTED
+        ).containing(
             Database(
                 ("state_*.sqlite",),
                 (
@@ -36,6 +48,8 @@ SOURCE = Source(
                 ),
                 _MIGRATIONS,
                 creatable=True,
+                credentials=("remote_control_enrollments",),
+                unwanted=_BOOKKEEPING,
             ),
             Database(
                 ("memories_*.sqlite",),
@@ -43,12 +57,14 @@ SOURCE = Source(
                 (Table("stage1_outputs", "thread_id", updated="source_updated_at"),),
                 _MIGRATIONS,
                 creatable=True,
+                unwanted=("jobs", "consolidation_progress"),
             ),
             Database(
                 ("goals_*.sqlite",),
                 (Table("thread_goals", "thread_id", updated="updated_at_ms"),),
                 _MIGRATIONS,
                 creatable=True,
+                unwanted=("thread_goal_continuation_deferrals",),
             ),
         ),
         Root(
@@ -56,6 +72,7 @@ SOURCE = Source(
             places=("~/.codex",),
             moved_by=("$CODEX_HOME",),
             never=("{memories,memories_v2}/**/{skills,.codex-baseline}/**",),
+            unwanted=_UNWANTED,
             owner=_summarised_project,
         ).containing(
             history(

@@ -1,7 +1,7 @@
 """Copilot Chat in VS Code and its builds."""
 
 from backup.agents.declaration import Database, Root, Source, Table, history, in_path, instructions, memories
-from backup.sources._layouts import workspace_folder
+from backup.sources._layouts import EDITORS_OWN, workspace_folder
 
 _SESSIONS = "{workspaceStorage/*/chatSessions,globalStorage/emptyWindowChatSessions}"
 _MEMORIES = "GitHub.copilot-chat/memory-tool/memories/**/*.md"
@@ -11,7 +11,11 @@ SOURCE = Source(
     id="copilot-chat",
     name="Copilot Chat (VS Code)",
     roots=(
-        Root("user", places=("APP/{Code,Code - Insiders,VSCodium}/User", "~/.vscode-server/data/User")).containing(
+        Root(
+            "user",
+            places=("APP/{Code,Code - Insiders,VSCodium}/User", "~/.vscode-server/data/User"),
+            unwanted=EDITORS_OWN,
+        ).containing(
             history(f"{_SESSIONS}/*.jsonl", conversation=_session, project=workspace_folder),
             history(f"{_SESSIONS}/*.json", conversation=_session, project=workspace_folder, rewritten=True),
             history("workspaceStorage/*/GitHub.copilot-chat/transcripts/*.jsonl", conversation=_session),

@@ -13,6 +13,7 @@ _DATABASE = Database(
     ),
     bookkeeping=("goose_db_version",),
     creatable=True,
+    unwanted=("files",),
 )
 
 SOURCE = Source(

@@ -1,7 +1,7 @@
 """The Cursor editor. Its chats share their databases with its logins, so rows are taken by key."""
 
 from backup.agents.declaration import Database, Root, Source, Table, history
-from backup.sources._layouts import workspace_folder
+from backup.sources._layouts import EDITORS_OWN, workspace_folder
 
 # These keys are `<kind>:<chat>` or `<kind>:<chat>:<part>`.
 _OF_A_CHAT = ("composerData", "bubbleId", "checkpointId", "messageRequestContext", "codeBlockDiff")
@@ -39,7 +39,7 @@ SOURCE = Source(
     id="cursor",
     name="Cursor",
     roots=(
-        Root("user", places=("APP/Cursor/User",)).containing(
+        Root("user", places=("APP/Cursor/User",), unwanted=EDITORS_OWN).containing(
             history("workspaceStorage/*/workspace.json", project=workspace_folder, rewritten=True, companion=True),
             # As in VS Code, a key that is missing from one of these just has its default.
             Database(("globalStorage/state.vscdb",), (_HEADERS, _CHATS, _LISTS), creatable=True),

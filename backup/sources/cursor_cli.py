@@ -9,7 +9,12 @@ SOURCE = Source(
     id="cursor-cli",
     name="Cursor CLI",
     roots=(
-        Root("data", places=("~/.cursor", "CONF/cursor"), added_by=("$CURSOR_CONFIG_DIR",)).containing(
+        Root(
+            "data",
+            places=("~/.cursor", "CONF/cursor"),
+            added_by=("$CURSOR_CONFIG_DIR",),
+            unwanted=("projects/*/{terminals,mcps}", "ai-tracking"),
+        ).containing(
             history("projects/*/agent-transcripts/**/*.{jsonl,txt}", conversation=in_path(r"([^/]+)\.\w+$")),
             history("chats/*/*/meta.json", conversation=_chat, project=_project, rewritten=True),
             Database(

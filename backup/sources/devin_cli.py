@@ -17,7 +17,9 @@ SOURCE = Source(
     roots=(
         Root("data", places=("{linux,darwin}:DATA/devin", "{darwin,win32}:APP/devin")).containing(
             history("{,cli/}summaries/*.md", conversation=file_stem),
-            Database(("cli/{sessions,cli_sessions}.db",), _TABLES, ("refinery_schema_history",)),
+            Database(
+                ("cli/{sessions,cli_sessions}.db",), _TABLES, ("refinery_schema_history",), unwanted=("prompt_history",)
+            ),
         ),
         Root("config", places=("{linux,darwin}:CONF/devin", "win32:APP/devin")).containing(instructions("AGENTS.md")),
     ),

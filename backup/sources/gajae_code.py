@@ -7,6 +7,10 @@ SOURCE = Source(
     id="gajae-code",
     name="gajae-code",
     reads_like="omp",
-    roots=(Root("data", places=("~/.gjc/agent",), moved_by=("$GJC_CODING_AGENT_DIR",)).containing(*PI_FILES),),
+    roots=(
+        Root(
+            "data", places=("~/.gjc/agent",), moved_by=("$GJC_CODING_AGENT_DIR",), credentials=("agent.db",)
+        ).containing(*PI_FILES),
+    ),
     instructions=("**/AGENTS.md",),
 )

@@ -28,6 +28,9 @@ SOURCE = Source(
             places=("~/.gemini", "darwin:~/.cache/.gemini"),
             moved_by=("$GEMINI_CLI_HOME/.gemini",),
             never=("tmp/*/memory/**/skills/**", "tmp/bin/**"),
+            credentials=("{trustedFolders,trusted_hooks}.json",),
+            # `history` holds shadow repositories, and no chats. Antigravity is an agent of its own.
+            unwanted=("{history,policies,antigravity*,installation_id}", "{projects,state}.json", "tmp/*/otel"),
             owner=named_after_project(r"^tmp/([0-9a-f]{64})/", hashed),
         ).containing(
             history("tmp/*/chats/**/*.jsonl", conversation=_session, project=_project),

@@ -20,13 +20,21 @@ SOURCE = Source(
             "data",
             places=("{linux,darwin}:~/.hermes", "win32:LOCAL/hermes", "win32:~/.hermes"),
             added_by=("$HERMES_HOME",),  # which may name just one profile
+            credentials=(f"{_HOME}sessions/request_dump_*",),
+            unwanted=("hermes-agent", f"{_HOME}{{sandboxes,checkpoints}}"),
         ).containing(
             history(f"{_HOME}sessions/*.jsonl", conversation=_session),
             # The other JSON files here include dumps of failed requests, with their headers.
             history(f"{_HOME}sessions/session_*.json", conversation=_session, rewritten=True),
             memories(f"{_HOME}memories/*.md"),
             instructions(f"{_HOME}SOUL.md"),
-            Database((f"{_HOME}state.db",), _TABLES, ("schema_version",), creatable=True),
+            Database(
+                (f"{_HOME}state.db",),
+                _TABLES,
+                ("schema_version",),
+                creatable=True,
+                unwanted=("gateway_routing", "state_meta"),
+            ),
         ),
     ),
     instructions=(".hermes.md", "HERMES.md", "**/AGENTS.md"),

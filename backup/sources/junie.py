@@ -16,7 +16,7 @@ SOURCE = Source(
     id="junie",
     name="Junie",
     roots=(
-        Root("data", places=("~/.junie",), moved_by=("$JUNIE_HOME",)).containing(
+        Root("data", places=("~/.junie",), moved_by=("$JUNIE_HOME",), credentials=("models",)).containing(
             history("sessions/index.jsonl", shared=True),
             history("sessions/*/events.jsonl", conversation=_session, project=_project),
             history("sessions/*/{state.json,transcript.md,task-*/**}", conversation=_session, rewritten=True),

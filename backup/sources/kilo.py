@@ -28,6 +28,8 @@ _DATABASE = Database(
     ),
     opencode.DATABASE.bookkeeping,
     creatable=True,
+    credentials=opencode.DATABASE.credentials,
+    unwanted=opencode.DATABASE.unwanted,
 )
 
 SOURCE = Source(
@@ -36,7 +38,7 @@ SOURCE = Source(
     tried="7.7.9",
     note="Only the terminal program was tried, not the editor extension.",
     roots=(
-        Root("data", places=("DATA/kilo",)).containing(
+        Root("data", places=("DATA/kilo",), unwanted=opencode.UNWANTED).containing(
             history("tool-output/tool_*"),
             *opencode.STORAGE,
             memories("memory/*/**/*.md", project=named_after_project(r"^memory/([^/]+)/", memory_folder)),

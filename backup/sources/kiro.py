@@ -27,7 +27,7 @@ SOURCE = Source(
             instructions("steering/**/*.md"),
         ),
         Root("cli", places=("darwin:APP/kiro-cli", "win32:LOCAL/kiro-cli", "DATA/kiro-cli")).containing(
-            Database(("data.sqlite3",), _TABLES)
+            Database(("data.sqlite3",), _TABLES, credentials=("auth_kv", "state"), unwanted=("history",))
         ),
         Root("editor", places=("APP/Kiro/User/globalStorage/kiro.kiroagent",)).containing(
             history("workspace-sessions/*/sessions.json", f"*/{_EXECUTIONS}/*", rewritten=True),

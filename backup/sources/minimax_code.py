@@ -72,6 +72,19 @@ _BOOKKEEPING = tuple(
         "queue_row_migrations",
     )
 )
+_SETTINGS = (
+    "agents",
+    *(f"{_}{name}" for name in ("agents", "crons", "file_api_uploads", "liveboard_state", "plugin_*")),
+)
+# Rebuilt by the agent, or work under way, which a restore would start again.
+_DERIVED_OR_LIVE = (
+    *(
+        f"{_}{name}"
+        for name in ("projects", "*_watermarks", "*_revisions", "session_*_state", "queue*", "turn_ingress*")
+    ),
+    *(f"{_}{name}" for name in ("turn_diff_*", "canvas_operations", "background_task*", "v2_scheduler_jobs")),
+    "questionnaire_requests",
+)
 # The earliest releases' database. Only the columns that the agent's own importer reads are known to be history.
 _SESSION_COLUMNS = (
     *("session_id", "framework_session_id", "framework_type", "parent_session_id", "agent_name", "session_type"),
@@ -96,6 +109,14 @@ SOURCE = Source(
             # `~/.minimax-code` is usually the installer's folder, not a profile.
             markers=("v2/sessions", "v2/sqlite", "memory", "agents"),
             never=("v2/{sessions,assets}/**/*.{tmp,publish,append,restore}", "{memory,agents/*/memory}/**/skills/**"),
+            credentials=("{cli-auth,run}", "v2/plugin-data", "v2/sqlite/backups"),
+            unwanted=(
+                "{.builtin-skills,tui,workspace,sessions/*/workspace}",
+                "agents/*/{workspace,.agent-instance-id}",
+                "memory/tracking",
+                "v2/{workspaces,observability,migration}",
+                "v2/sessions/*/*/*/*/{.history-mutation-*,artifacts/.plan.md.*}",
+            ),
         ).containing(
             history(
                 f"{_SESSION}/{{history-catalog.json,user-message-locators.jsonl,llm-call.json}}",
@@ -122,7 +143,13 @@ SOURCE = Source(
             memories("memory/**/*.md", "agents/*/memory/**/*.md"),
             instructions("AGENTS.md", "agents/*/{agent,PERSONA}.md"),
             # Start-up checks every table, so a restore merges only into a database that the agent made.
-            Database(("v2/sqlite/runtime-state.sqlite", f"{_OLD}/local-runtime.sqlite"), _TABLES, _BOOKKEEPING),
+            Database(
+                ("v2/sqlite/runtime-state.sqlite", f"{_OLD}/local-runtime.sqlite"),
+                _TABLES,
+                _BOOKKEEPING,
+                credentials=_SETTINGS,
+                unwanted=_DERIVED_OR_LIVE,
+            ),
             Database(("sqlite.db",), _OLDEST),
         ),
     ),

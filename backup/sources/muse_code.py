@@ -10,7 +10,7 @@ SOURCE = Source(
     id="muse-code",
     name="Muse Code",
     roots=(
-        Root("data", places=("DATA/muse",)).containing(
+        Root("data", places=("DATA/muse",), unwanted=(f"{_SESSION}/{{cron,goals}}.db",)).containing(
             history(f"{_SESSION}/session.jsonl", conversation=_session, project=_project),
             history(f"{_SESSION}/{{subagent/**/session.jsonl,tool-outputs/**}}", conversation=_session),
         ),

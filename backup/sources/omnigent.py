@@ -14,7 +14,7 @@ SOURCE = Source(
     name="Omnigent",
     roots=(
         Root("data", places=("~/.omnigent",), moved_by=("$OMNIGENT_DATA_DIR",)).containing(
-            Database(("chat.db",), _TABLES)
+            Database(("chat.db",), _TABLES, credentials=("users",))
         ),
     ),
 )

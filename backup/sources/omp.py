@@ -14,6 +14,7 @@ SOURCE = Source(
             "data",
             places=("~/.omp/agent", "~/.omp/profiles/*/agent", "DATA/omp", "DATA/omp/profiles/*"),
             never=("memories/**/skills/**",),
+            credentials=("agent.db",),
         ).containing(
             *PI_FILES,
             history("blobs/*"),  # the images of its transcripts

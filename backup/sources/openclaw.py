@@ -36,6 +36,8 @@ SOURCE = Source(
             added_by=("$OPENCLAW_STATE_DIR",),
             markers=("agents", "workspace"),
             never=("agents/*/sessions/*.trajectory.jsonl*",),  # a trace of each run, with its configuration
+            credentials=("openclaw.json*", "state"),
+            unwanted=("workspace*/**", "sandboxes", "browser"),
         ).containing(
             history(
                 "agents/*/sessions/*.jsonl{,.reset.*,.deleted.*}",
@@ -46,8 +48,13 @@ SOURCE = Source(
             history("agents/*/sessions/cold/*.jsonl.zst", conversation=in_compressed_header("sessionId")),
             history("agents/*/sessions/sessions.json", rewritten=True),
             *_workspace("workspace*/"),
-            Database(("agents/*/agent/openclaw-agent.sqlite",), _TABLES, ("schema_meta",)),
+            Database(
+                ("agents/*/agent/openclaw-agent.sqlite",),
+                _TABLES,
+                ("schema_meta",),
+                credentials=("auth_profile_*", "session_suggestions", "cache_entries"),
+            ),
         ),
-        Root("workspace", moved_by=("$OPENCLAW_WORKSPACE_DIR",)).containing(*_workspace("")),
+        Root("workspace", moved_by=("$OPENCLAW_WORKSPACE_DIR",), unwanted=("**",)).containing(*_workspace("")),
     ),
 )

@@ -14,8 +14,14 @@ TABLES = (
     Table("session_context_epoch", "session_id"),
 )
 DATABASE = Database(
-    ("opencode.db", "opencode-*.db"), TABLES, ("migration", "data_migration", "__drizzle_migrations"), creatable=True
+    ("opencode.db", "opencode-*.db"),
+    TABLES,
+    ("migration", "data_migration", "__drizzle_migrations"),
+    creatable=True,
+    credentials=("account", "account_state", "control_account", "credential", "session_share"),
+    unwanted=("event", "event_sequence", "permission", "project_directory"),  # the first two repeat every update
 )
+UNWANTED = ("snapshot", "repos", "worktree", "storage/{migration,project,session_diff}")
 # From before the database.
 STORAGE = (
     history(
@@ -37,12 +43,20 @@ SOURCE = Source(
     resume=("opencode", "--session"),
     tried="1.19.5",
     roots=(
-        Root("data", places=("DATA/opencode",)).containing(history("tool-output/tool_*"), *STORAGE, DATABASE),
-        Root("database", moved_by=("$OPENCODE_DB",), names_file=True, relative_to="DATA/opencode").containing(DATABASE),
-        Root("config", places=("CONF/opencode",), added_by=("$OPENCODE_CONFIG_DIR",)).containing(
-            instructions("AGENTS.md", "{agent,agents,command,commands}/**/*.md")
+        Root("data", places=("DATA/opencode",), unwanted=UNWANTED).containing(
+            history("tool-output/tool_*"), *STORAGE, DATABASE
         ),
-        Root("state", places=("STATE/opencode",)).containing(history("prompt-{history,stash}.jsonl", shared=True)),
+        Root("database", moved_by=("$OPENCODE_DB",), names_file=True, relative_to="DATA/opencode").containing(DATABASE),
+        Root(
+            "config",
+            places=("CONF/opencode",),
+            added_by=("$OPENCODE_CONFIG_DIR",),
+            credentials=("opencode.json*",),
+            unwanted=("{plugin,tool,tools,skill}", "{package,package-lock,tui}.json"),
+        ).containing(instructions("AGENTS.md", "{agent,agents,command,commands}/**/*.md")),
+        Root("state", places=("STATE/opencode",), unwanted=("{model,kv}.json", "frecency.jsonl")).containing(
+            history("prompt-{history,stash}.jsonl", shared=True)
+        ),
     ),
     instructions=("**/AGENTS.md", "**/CLAUDE.md"),
 )

@@ -9,7 +9,7 @@ SOURCE = Source(
     id="openhands",
     name="OpenHands CLI",
     roots=(
-        Root("data", places=("~/.openhands",)).containing(
+        Root("data", places=("~/.openhands",), credentials=("conversations/*/base_state.json",)).containing(
             history("conversations/*/events/*.json", conversation=_session, project=_project),
             history("conversations/*/TASKS.json", conversation=_session, rewritten=True),
         ),

@@ -25,7 +25,12 @@ SOURCE = Source(
     resume=("pi", "--session"),
     tried="0.73.1",
     roots=(
-        Root("data", places=("~/.pi/agent",), moved_by=("$PI_CODING_AGENT_DIR",)).containing(
+        Root(
+            "data",
+            places=("~/.pi/agent",),
+            moved_by=("$PI_CODING_AGENT_DIR",),
+            unwanted=("{tools,git,npm}", "keybindings.json"),
+        ).containing(
             sessions("sessions/**/*.jsonl"), instructions("{AGENTS,CLAUDE,SYSTEM,APPEND_SYSTEM}.md", "prompts/*.md")
         ),
         Root("sessions", moved_by=("$PI_CODING_AGENT_SESSION_DIR",)).containing(sessions("*.jsonl")),

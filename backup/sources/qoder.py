@@ -1,7 +1,7 @@
 """Qoder's command line, Qoder Work and the editor."""
 
 from backup.agents.declaration import Root, Source, instructions
-from backup.sources._layouts import CLAUDE_PROJECTS, editor_keys
+from backup.sources._layouts import CLAUDE_PROJECTS, EDITORS_OWN, editor_keys
 
 SOURCE = Source(
     id="qoder",
@@ -12,7 +12,7 @@ SOURCE = Source(
         Root("data", places=("~/.qoder", "~/.qoderwork", "APP/Qoder/SharedClientCache/cli")).containing(
             *CLAUDE_PROJECTS, instructions("AGENTS.md", "{agents,commands}/**/*.md")
         ),
-        Root("editor", places=("APP/Qoder/User",)).containing(editor_keys("aicoding-chat-*")),
+        Root("editor", places=("APP/Qoder/User",), unwanted=EDITORS_OWN).containing(editor_keys("aicoding-chat-*")),
     ),
     instructions=("**/AGENTS.md", ".qoder/rules/**/*.md"),
     note="The editor's chats are stored but cannot be searched, as their format is not known.",

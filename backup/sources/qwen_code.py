@@ -23,6 +23,8 @@ PROJECT_FILES = (
     history("projects/*/{meta,extract-cursor}.json", project=_by_folder, derived=True),
     memories("projects/*/memory/**/*.md", project=_by_folder),
 )
+_CREDENTIALS = (".qwen-extension-*",)
+_UNWANTED = ("usage_record.jsonl", "extension-store", ".openai-logs-*", "installation_id")
 
 SOURCE = Source(
     id="qwen-code",
@@ -35,8 +37,12 @@ SOURCE = Source(
             places=("~/.qwen",),
             moved_by=("$QWEN_RUNTIME_DIR", "$QWEN_HOME"),
             never=("{memories,projects/*/memory}/**/skills/**",),
+            credentials=_CREDENTIALS,
+            unwanted=_UNWANTED,
         ).containing(*PROJECT_FILES, memories("memories/**/*.md")),
-        Root("data", places=("~/.qwen",), moved_by=("$QWEN_HOME",)).containing(
+        Root(
+            "data", places=("~/.qwen",), moved_by=("$QWEN_HOME",), credentials=_CREDENTIALS, unwanted=_UNWANTED
+        ).containing(
             instructions("QWEN.md", "output-language.md"),
             history("file-history/*/*", conversation=in_path(r"^file-history/([^/]+)/"), extra="file-history"),
         ),

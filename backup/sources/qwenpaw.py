@@ -12,7 +12,7 @@ SOURCE = Source(
     id="qwenpaw",
     name="QwenPaw",
     roots=(
-        Root("data", places=("~/.qwenpaw", "~/.copaw")).containing(
+        Root("data", places=("~/.qwenpaw", "~/.copaw"), credentials=("workspaces/*/agent.json",)).containing(
             history("workspaces/*/sessions/**/*.json", conversation=_session, rewritten=True),
             memories("workspaces/*/{MEMORY.md,memory/**/*.md}"),
             instructions("workspaces/*/{AGENTS,SOUL,PROFILE}.md"),

@@ -12,7 +12,7 @@ SOURCE = Source(
     name="Shelley",
     roots=(
         Root("data", places=("~/.config/shelley",)).containing(
-            instructions("AGENTS.md"), Database(("shelley.db",), _TABLES)
+            instructions("AGENTS.md"), Database(("shelley.db",), _TABLES, credentials=("models",))
         ),
     ),
     instructions=("**/AGENTS.md",),

@@ -20,7 +20,7 @@ SOURCE = Source(
                 "/Library/Application Support/dev.warp.Warp-Stable",
                 "win32:LOCAL/warp/Warp/data",
             ),
-        ).containing(Database(("warp.sqlite",), _TABLES)),
+        ).containing(Database(("warp.sqlite",), _TABLES, credentials=("mcp_*",), unwanted=("commands", "blocks"))),
     ),
     instructions=("**/WARP.md", "**/AGENTS.md"),
     note="Only its prompts can be searched. Its replies are stored as they are, in protobuf.",

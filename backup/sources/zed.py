@@ -13,6 +13,7 @@ SOURCE = Source(
             "data",
             places=("linux:DATA/zed", "linux:~/.var/app/dev.zed.Zed/data/zed", "darwin:APP/Zed", "win32:LOCAL/Zed"),
             added_by=("$FLATPAK_XDG_DATA_HOME/zed",),
+            unwanted=("{db,languages,node,copilot,external_agents,debug_adapters}",),
         ).containing(
             _TEXT_THREADS,
             # Zed creates the table only if it is missing, and then adds any columns that it lacks.

@@ -30,6 +30,7 @@ COMMANDS = {
         "watch": "Back up whenever files change, in the foreground.",
         "config": "Choose which agents are backed up.",
         "exclude": "Keep projects out of the store.",
+        "allow": "Back up a path or a table that this version does not know yet.",
         "install": "Give an agent the archive, through MCP and hooks.",
         "uninstall": "Take out what install put in.",
         "mcp": "Serve the archive to an agent, over stdio.",

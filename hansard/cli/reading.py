@@ -7,10 +7,11 @@ from typing import TypeVar
 from backup.context import Context
 from backup.store.lock import StoreBusy
 from hansard.terminal import note, progress_bar, warn_of, width_of
-from hansard.wording.text import instant, when
+from hansard.wording.text import counted, instant, when
 from memory.archive import IndexNotReady, current_index, has_index
 from memory.index.conversations import count_conversations
 from memory.index.filters import EVERYTHING, Filter
+from memory.index.omissions import list_skips
 from memory.index.records import IndexedConversation, Tokens
 from memory.replay import ReplayReport, replay
 
@@ -54,6 +55,9 @@ def _catch_up(context: Context, rebuild: bool) -> bool:
 
 
 def nothing_found(db: sqlite3.Connection, what: str, only: Filter) -> str:
+    if missed := {skip.path for skip in list_skips(db, only.sources) if skip.serious}:
+        left_out = f"{counted(len(missed), 'stored file')} could not be read in full"
+        return f"Found no {what}, but {left_out}. `hansard replay --explain-skips` says why."
     if not count_conversations(db).total:
         return "The store has no conversations yet. `hansard import --explain-skips` looks for some."
     if only == EVERYTHING:

@@ -6,6 +6,7 @@ from backup.errors import Problem
 SKIP_REASONS = {
     SkipReason.NOT_INSTALLED: "is not installed",
     SkipReason.NOT_ALLOWED: "is not on the allowlist",
+    SkipReason.UNWANTED: "is known, and holds no history of its own",
     SkipReason.FORBIDDEN: "is never stored",
     SkipReason.CREDENTIAL: "may hold a credential",
     SkipReason.OTHER_KIND: "is of another kind than --only names",

@@ -1,6 +1,7 @@
 """A restore's reasons, advice and unmatched filters as words. A value's facts fill the gaps in order."""
 
 from backup.errors import HansardError, Problem
+from hansard.wording.text import quoted
 from restore.records import Advice, Cause, Reason, RestoreReport, Topic, Undone
 
 _CAUSES = {
@@ -14,8 +15,15 @@ _CAUSES = {
     Cause.NO_DATABASE: "the agent has not made its database yet",
     Cause.NO_ROOT: "this machine has no folder like {}; name one with --map {}=FOLDER",
     Cause.UNSET_VARIABLE: "it was found through {}, which is not set now; set it, or name a folder with --map",
-    Cause.LINK: "{} is a link, which is neither followed nor replaced; "
+    Cause.LINK: "{} is a link outside an agent's own folder, which is neither followed nor replaced; "
     "`hansard restore --target DIR` writes it elsewhere",
+    Cause.LINK_NOT_ALLOWED: "{} is a link to {}, which is not allowlisted; "
+    "`hansard restore --target DIR` writes it elsewhere",
+    Cause.LINK_BROKEN: "{} is a link to {}, which is not there; plug in its disk, or make the folder",
+    Cause.SAME_FILE: "a link makes it one file with {}, whose stored text differs",
+    Cause.PATH_NOT_ADDED: "it is not on this machine's allowlist; to add it: hansard allow add {}",
+    Cause.TABLE_NOT_ADDED: "one of its tables is not on this machine's allowlist; "
+    "to add it: hansard allow add {} --table {}",
     Cause.CANNOT_ADAPT: "{}; --target writes it as it is",
     Cause.AMBIGUOUS_ID: "several machines have a different conversation of this id; choose one with --machine",
     Cause.CHANGED_SINCE: "it has changed since",
@@ -38,6 +46,8 @@ _TOPICS = {
 
 
 def reason_text(reason: Reason | None) -> str:
+    if reason and reason.cause in (Cause.PATH_NOT_ADDED, Cause.TABLE_NOT_ADDED):  # names from a store, in a command
+        return _CAUSES[reason.cause].format(*map(quoted, reason.facts))
     return _CAUSES[reason.cause].format(*reason.facts) if reason else ""
 
 

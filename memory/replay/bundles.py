@@ -23,6 +23,7 @@ class UnitContent:
     memories: list[tuple[str, StoredItem, Memory]] = field(default_factory=list)  # each with its machine and item
     skips: Counter[Skip] = field(default_factory=Counter)
     neighbours: set[str] = field(default_factory=set)
+    not_understood: set[str] = field(default_factory=set)  # has messages, it seems, and the reader found none
     locations: dict[str, str] = field(default_factory=dict)  # how a message names each conversation's path
 
 
@@ -82,6 +83,9 @@ class _MachineCopy:
             self._reading.skips[skip._replace(path=self._location(skip.path))] += times
         if found is None:  # what is older must not stand in for a history that was rejected
             return
+        is_empty = all(isinstance(one, Conversation) and not one.messages for one in found)
+        if is_empty and bundle.seems_to_hold_messages():
+            self._reading.not_understood.add(self._location(""))
         self._collect(found, bundle, earlier=False)
         for past in self._pasts(bundle, rows):
             self._collect(self._attempt(reader, past) or [], past, earlier=True)

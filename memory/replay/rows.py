@@ -27,6 +27,7 @@ MESSAGE_TABLES = ("messages", "texts", "text_words", "calls", "call_words", "fil
 # Python takes longer to bind None or a bool than SQLite takes to insert the row, so the writer makes NULL of this.
 NULL = ""
 _NO_USAGE = (NULL,) * 6
+NOT_UNDERSTOOD = "a conversation in a shape that this Hansard cannot read; it is stored, and a later one may read it"
 _PIECE_MESSAGES = 1000
 _MOST_BRACKETS = 200  # in metadata, which others must be able to parse and print
 _UNIQUE_ID = 16  # characters; a shorter one, such as "3", means something only in its conversation
@@ -62,6 +63,9 @@ class UnitRows:
 
 def unit_rows(unit: Unit, reading: UnitContent) -> UnitRows:
     conversations = []
+    # Another machine's copy, or the form before a torn rewrite, may have been understood.
+    if not any(copy.conversation.messages for copies in reading.copies.values() for copy in copies):
+        reading.skips.update(Skip(where, NOT_UNDERSTOOD, True) for where in reading.not_understood)
     for suffix, one in _merged(reading):
         conversation = one.conversation
         conversation.messages = _without_recalled(conversation.messages)

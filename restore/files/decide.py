@@ -10,7 +10,7 @@ from backup.agents.declaration import Files
 from restore.entry import Entry
 from restore.files.content import Comparison, Content, compare, has_lines_of, of_file, sliced, union, whole_size
 from restore.fixes import fixes_of, matches
-from restore.paths.destinations import check_no_link, check_path
+from restore.paths.destinations import check_path, place_to_write
 from restore.records import Action, Cause, Reason, Refused
 
 Signature = tuple[int, int]  # a file's size and mtime
@@ -28,6 +28,7 @@ class FileTask:
     seen: Signature | None  # what was there when this was planned
     reason: Reason | None = None
     mtime_ns: int = 0
+    place: str = ""  # where it is written, which a link can make another path than the entry's
     ahead: bool = False  # what is here continues what is stored
     torn: bool = False
     only_removes: bool = False  # it is in place already, and only its leftovers go
@@ -65,7 +66,7 @@ def plan_file(copies: Sequence[Entry], *, overwrite: bool, exact: bool) -> FileT
             task = _against_stored(task, _best_stored(stored), seen, overwrite)
     assert task
     if task.action.changes:
-        check_no_link(first.root, first.path)
+        task.place = place_to_write(first)
     return task
 
 
@@ -82,7 +83,7 @@ def decide_together(tasks: Sequence[FileTask]) -> None:
             if any(one.ahead for one in transcripts):
                 task.action, task.reason = Action.SAME, None
             elif any(one.action == Action.EXTEND for one in transcripts):
-                check_no_link(task.entry.root, task.entry.path)
+                task.place = place_to_write(task.entry)
                 (task.entry, task.content), task.action, task.reason = task.stored, Action.REPLACE, None
 
 

@@ -6,14 +6,16 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
+from backup.agents.added_tables import as_declared
 from backup.agents.allowlist import Allowlist, alternatives
 from backup.agents.declaration import Database, Files, Root, Source
+from backup.agents.links import LinkRules, is_agents_own
 from backup.agents.roots import FoundRoot, candidate_roots, expand, selected_roots
 from backup.context import Context
 from backup.paths import comparable, is_within
 from backup.store import Item, Kind
 from backup.system import is_of_link
-from restore.entry import Origin
+from restore.entry import Entry, Origin, PlanContext
 from restore.paths.mapping import Pair, PathMap, is_plain
 from restore.records import Cause, Refused
 
@@ -25,15 +27,13 @@ _MAX_NAME = 255
 allowlist_of = cache(Allowlist)
 
 
-def rule_for(root: Root, item: Item) -> Files | Database:
-    """The rule that allows an item. Raises Refused if none does."""
+def rule_for(root: Root, item: Item) -> Files | Database | None:
+    """The rule that allows an item, if any. Raises Refused if its path cannot be trusted."""
     check_path(item.path)
     if not is_plain(item.root) or (item.project is not None and "\0" in item.project):
         raise Refused("its recorded folder is not a plain absolute path")
     rule = root.databases[0] if root.names_file and root.databases else allowlist_of(root).rule_for(item.path)
-    if rule is None or isinstance(rule, Database) != (item.kind == Kind.TABLE):
-        raise Refused("it is not among the files that are backed up for this agent")
-    return rule
+    return rule if isinstance(rule, Database) == (item.kind == Kind.TABLE) else None
 
 
 def check_path(path: str) -> None:
@@ -47,6 +47,38 @@ def check_path(path: str) -> None:
             raise Refused(f"a name in its path would be longer than {_MAX_NAME} bytes")
     except UnicodeError:
         raise Refused("this system cannot spell its name") from None
+
+
+def place_to_write(entry: Entry) -> str:
+    """The entry's location or, behind the user's own links, the real one. Raises Refused for any other link."""
+    names, is_linked = entry.path.split("/"), False
+    for depth in range(1, len(names) + 1):
+        try:
+            status = os.lstat(os.path.join(entry.root, *names[:depth]))
+        except FileNotFoundError:
+            break
+        if is_of_link(status):
+            _check_link(entry, "/".join(names[:depth]))
+            is_linked = True
+    return os.path.realpath(entry.location) if is_linked else entry.location
+
+
+def follows_links(planning: PlanContext, root: Root, folder: str) -> bool:
+    return not planning.request.target and is_agents_own(root, folder, planning.context.home, planning.projects)
+
+
+def _check_link(entry: Entry, path: str) -> None:
+    root, link = entry.source.root(entry.item.slot), os.path.join(entry.root, *path.split("/"))
+    if root is None or not follows_links(entry.planning, root, entry.root):
+        raise Refused(link, cause=Cause.LINK)
+    links = LinkRules(entry.root, allowlist_of(root), trusted=True)
+    target, is_file = links.target(path), path == entry.path
+    # A missing folder may be a disk that is not mounted, and one made in its place would pass for it.
+    if os.path.islink(target) or not os.path.isdir(os.path.dirname(target) if is_file else target):
+        raise Refused(link, target, cause=Cause.LINK_BROKEN)
+    is_named_by_user = is_file and root.names_file
+    if not is_named_by_user and (links.file_fault(path, entry.rule) if is_file else links.folder_fault(path)):
+        raise Refused(link, target, cause=Cause.LINK_NOT_ALLOWED)
 
 
 def check_no_link(root: str, path: str) -> None:
@@ -63,9 +95,9 @@ def check_no_link(root: str, path: str) -> None:
 
 def root_here(context: Context, origin: Origin, source: Source, item: Item, maps: tuple[Pair, ...]) -> FoundRoot:
     """The folder here for an item's root. It comes from the user or the declaration, never from the store."""
-    root = source.root(item.slot)
+    root = source.root(as_declared(item).slot)
     assert root and not root.in_projects
-    wanted = source.id, root.slot, item.root
+    wanted = source.id, item.slot, item.root
     place = next((one.place for one in origin.header.roots if (one.source, one.slot, one.path) == wanted), "")
     candidates = [found for found in candidate_roots(context, source) if found.root is root]
     if named := [new for old, new in maps if comparable(old) == comparable(item.root)]:

@@ -4,17 +4,19 @@ import dataclasses
 import os
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 from functools import cache
 
 from msgspec.structs import replace
 
-from backup.agents.allowlist import could_end, descend
+from backup.agents.added_tables import as_declared, is_added
+from backup.agents.allowlist import could_end, descend, is_fixed
 from backup.agents.declaration import Database, Files, Root, Source
 from backup.agents.extractors import FileProbe
 from backup.agents.roots import FoundRoot
 from backup.cloud import CLOUD_SOURCES
+from backup.paths import joined
 from backup.sources import all_sources
 from backup.store import ROWS, SCHEMA, SHARED, Item, Kind, StoredItem
 from restore.entry import Entry, Origin, PlanContext, grouped
@@ -23,6 +25,7 @@ from restore.paths import destinations
 from restore.paths.destinations import allowlist_of
 from restore.paths.mapping import PathMap, is_folder
 from restore.paths.projects import ProjectLocator
+from restore.plan.additions import NOT_BACKED_UP, could_be_added, path_not_added, tables_not_added
 from restore.records import Advice, Failure, Reason, Refused, Topic
 from restore.rows.sql import conversations_in, open_to_read
 
@@ -45,22 +48,14 @@ class StoredEntries:
                 self._planning.problems.append(Failure(name, f"the items of {name}", Reason.error(text)))
 
     def _of_source(self, source: Source, items: list[StoredItem]) -> list[Entry]:
-        planning, origin, entries = self._planning, self._origin, []
+        planning = self._planning
+        entries: list[Entry] = []
         self._roots = {}
         for stored in items:
-            item = stored.item
             try:
-                if (root := source.root(item.slot)) is None:
-                    raise Refused("this Hansard does not know that folder of the agent; upgrade it")
-                rule = destinations.rule_for(root, item)
+                entries += self._entry(source, stored)
             except Refused as refusal:
-                planning.problems.append(Failure(source.id, item.label, refusal.reason))
-                continue
-            mapping = self._locator.mapping_for(origin, item)
-            if found := self._root(source, root, item, mapping):
-                if found.only_file and found.only_file != item.path:
-                    item = replace(item, path=found.only_file)
-                entries.append(Entry(planning, source, rule, item, found.path, item.path, mapping, origin, stored))
+                planning.problems.append(Failure(source.id, stored.item.label, refusal.reason))
         # Rows and headers name files by their whole path, so those follow their root.
         roots = [(old, one.path) for (_, old, _), one in self._roots.items() if one and one.root.files and one.place]
         roots = [pair for pair in roots if self._origin.mapping(pair[0]) != pair[1]]
@@ -68,6 +63,40 @@ class StoredEntries:
         for entry in entries:
             entry.map = with_roots(entry.map)
         return entries
+
+    def _entry(self, source: Source, stored: StoredItem) -> Iterator[Entry]:
+        """Nothing where it has no root here, or waits for the user to add it. Raises Refused."""
+        planning, origin, item = self._planning, self._origin, as_declared(stored.item)
+        if (root := source.root(item.slot)) is None:
+            raise Refused("this Hansard does not know that folder of the agent; upgrade it")
+        rule = destinations.rule_for(root, item)
+        if rule is None and not is_added(stored.item) and not could_be_added(root, item):
+            raise Refused(NOT_BACKED_UP)
+        mapping = self._locator.mapping_for(origin, item)
+        if (found := self._root(source, root, stored.item, mapping)) is None:
+            return
+        if found.only_file and found.only_file != item.path:
+            item = replace(item, path=found.only_file)
+        if is_added(stored.item):
+            location = joined(self._agents_folder(found, stored.item), item.path)
+            self._name(tables_not_added(origin.store, stored, rule, location), item)
+        elif rule is None:
+            self._name([path_not_added(root, item, self._agents_folder(found, item))], item)
+        if rule:
+            yield Entry(planning, source, rule, item, found.path, item.path, mapping, origin, stored)
+
+    def _agents_folder(self, found: FoundRoot, item: Item) -> str:
+        """An addition names the agent's own folder, even where the restore goes to a target."""
+        if self._request.target and not found.root.in_projects:
+            with suppress(Refused):
+                return destinations.root_here(self._planning.context, self._origin, found.source, item, ()).path
+        return found.path
+
+    def _name(self, failures: Iterable[Failure], item: Item) -> None:
+        """Each once, and not where the user asked for other conversations."""
+        wanted = tuple(name.strip().lower() for name in self._request.conversations)
+        if not wanted or (item.conversation or "").lower().startswith(wanted):
+            self._planning.problems += [one for one in failures if one not in self._planning.problems]
 
     def _root(self, source: Source, root: Root, item: Item, mapping: PathMap) -> FoundRoot | None:
         """None if the root has no place here, which is reported once for all of its items."""
@@ -108,7 +137,7 @@ class LocalEntries:
 
     def entries(self, root: Root, folder: str) -> Iterator[Entry]:
         allowlist, found = allowlist_of(root), []
-        for path in _files_below(root, folder):
+        for path in _files_below(root, folder, destinations.follows_links(self._planning, root, folder)):
             elsewhere = (folder, path) not in self._paths and self._fixes.identity(path) in self._identities
             if (self._may_move or elsewhere) and (rule := allowlist.rule_for(path)):
                 found += [(rule, item) for item in self._items(root, folder, path, rule)]
@@ -151,20 +180,25 @@ class LocalEntries:
         return local if is_named or is_stored or not is_folder(project) else PathMap()
 
 
-def _files_below(root: Root, top: str) -> Iterator[str]:
-    """Regular files whose names might be allowed. No link is followed, as nothing is written through one."""
-    folders = [("", allowlist_of(root).top)]
-    for folder, trail in folders:
+def _files_below(root: Root, top: str, trusts_links: bool) -> Iterator[str]:
+    """Regular files whose names might be allowed, and which may have to move.
+
+    Only a link such as `sessions` is followed, since a move stays behind it. A move out of any other would take files
+    from wherever the user keeps them.
+    """
+    folders = [("", allowlist_of(root).top, trusts_links)]
+    for folder, tails, may_follow in folders:
         try:
             with os.scandir(os.path.join(top, folder)) as listing:
                 entries = sorted(listing, key=lambda entry: entry.name)
         except OSError:
             continue
         for entry in entries:
-            if entry.is_dir(follow_symlinks=False):
-                if inner := descend(trail, entry.name):
-                    folders.append((f"{folder}{entry.name}/", inner))
-            elif entry.is_file(follow_symlinks=False) and could_end(trail, entry.name):
+            follows = may_follow and is_fixed(tails, entry.name)
+            if os.path.isdir(entry.path) if follows else entry.is_dir(follow_symlinks=False):
+                if inner := descend(tails, entry.name):
+                    folders.append((f"{folder}{entry.name}/", inner, follows))
+            elif entry.is_file(follow_symlinks=False) and could_end(tails, entry.name):
                 yield folder + entry.name
 
 

@@ -82,7 +82,7 @@ def without_superseded(entries: Sequence[Entry]) -> list[Entry]:
     def key_of(entry: Entry) -> object:
         # A conversation may also have moved to another of its agent's roots.
         source, root, *rest = identity_of(entry)
-        return entry.origin, source, None if entry.item.conversation else root, *rest
+        return entry.origin, source, None if entry.item.conversation else root, entry.has_added_tables, *rest
 
     def last_had(entry: Entry) -> float:
         return entry.item.gone.last_snapshot if entry.item.gone else float("inf")

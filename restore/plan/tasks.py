@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from backup.store import SCHEMA, Kind
 from restore.entry import Entry, grouped
-from restore.files.content import Content, of_bytes
+from restore.files.content import Comparison, Content, compare, of_bytes
 from restore.files.decide import CONVERSATION_DIFFERS, FileTask, decide_together, is_disputed, plan_file
 from restore.fixes import fixes_of, matches
 from restore.paths.mapping import is_folder
@@ -29,6 +29,7 @@ class Tasks:
         for key in list(self._unplanned):
             self._files_of(*key)
         tasks = [task for tasks in self._planned.values() for task in tasks]
+        _write_linked_files_once(tasks)
         _keep_copies_in_use(tasks)
         _set_times(tasks)
         return tasks
@@ -92,6 +93,20 @@ def _common_path(copies: Sequence[Entry]) -> str:
     there = [path for path in stored if os.path.lexists(os.path.join(copies[0].root, path))]
     present = [entry.path for entry in copies if not entry.origin]
     return next((path for path in stored if path in present), (present or there or stored)[0])
+
+
+def _write_linked_files_once(tasks: Sequence[FileTask]) -> None:
+    """People link several agents' instructions to one file. The copy that was stored last is the one to write."""
+    writing = [task for task in tasks if task.action.changes and task.place]
+    if all(task.place == task.entry.location for task in writing):
+        return
+    writing.sort(key=lambda task: -task.entry.item.mtime_ns)
+    for first, *others in grouped(writing, lambda task: os.path.realpath(task.place)):
+        for task in others:
+            is_same = compare(first.content, task.content)[0] == Comparison.SAME
+            differs = Reason(Cause.SAME_FILE, (first.entry.location,))
+            task.action, task.reason = (Action.SAME, None) if is_same else (Action.KEEP, differs)
+            task.leftovers = []
 
 
 def _keep_copies_in_use(tasks: Sequence[FileTask]) -> None:

@@ -14,7 +14,7 @@ from backup.store import SHARED, DamagedStore, Row
 from backup.system import sync_file
 from restore.entry import Entry
 from restore.fixes import fixes_of
-from restore.paths.destinations import check_no_link, check_path
+from restore.paths.destinations import check_path, place_to_write
 from restore.records import ITEM_ERRORS, Action, Cause, Reason, Refused, RestoreRequest, reason_for
 from restore.rows import schema, sql
 from restore.rows.merge import Merger, RowsTask
@@ -30,6 +30,7 @@ class DatabaseTask:
     schemas: list[Entry] = field(default_factory=list)
     parts: list[RowsTask] = field(default_factory=list)
     is_new: bool = False
+    place: str = ""  # where it really lies, if it is to change
     missing_tables: set[str] = field(default_factory=set)
 
     @property
@@ -74,7 +75,7 @@ def plan_database(task: DatabaseTask, request: RestoreRequest) -> None:
             for part in parts:
                 part.action, part.reason = Action.WAIT, NO_DATABASE
         if task.changing:
-            check_no_link(entry.root, entry.path)
+            task.place = place_to_write(entry)
     except ITEM_ERRORS as error:
         if sql.is_busy(error):
             raise sql.Busy(entry.source.name, entry.location) from None
@@ -90,7 +91,7 @@ def merge_into(db: sqlite3.Connection, task: DatabaseTask, journal: Journal, tic
 
 def create(task: DatabaseTask, journal: Journal, tick: Callable[[int], None]) -> None:
     entry = task.entry
-    draft = journal.draft_for(entry.location)
+    draft = journal.draft_for(task.place)
     try:
         os.close(os.open(draft, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
         with journal.together() as note:
@@ -103,10 +104,10 @@ def create(task: DatabaseTask, journal: Journal, tick: Callable[[int], None]) ->
             if sql.exists(entry.location):
                 raise Refused("the agent made it meanwhile; run the command again")
             for ending in ("-wal", "-shm", "-journal"):  # of a deleted database, and they would corrupt this one
-                if os.path.lexists(entry.location + ending):
-                    journal.remove(entry, entry.location + ending)
-        journal.publish(entry, draft, is_database=True)
-        sync_folder(Path(entry.location).parent)
+                if os.path.lexists(task.place + ending):
+                    journal.remove(entry, task.place + ending)
+        journal.publish(entry, draft, task.place, is_database=True)
+        sync_folder(Path(task.place).parent)
     finally:
         for ending in ("", "-wal", "-shm"):  # Apple's SQLite leaves the last two behind, empty
             Path(draft + ending).unlink(missing_ok=True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from backup.agents.declaration import Database, Table
+from backup.agents.history_signs import with_guessed_columns
 from backup.store import Row, Value
 from restore.entry import Entry
 from restore.fixes import fixes_of
@@ -53,12 +54,15 @@ class Merger:
     ) -> None:
         self._request, self._shared = request, shared
         tables = (table for table in declared.tables if table.restored or request.target)
-        self._shapes = {table.name: Shape(db, table) for table in tables}
+        self._shapes = {table.name: Shape(db, with_guessed_columns(db, declared, table)) for table in tables}
+        if any(table.added for table in declared.tables):
+            self._shapes = _parents_first(self._shapes)
         self._main = [shape for shape in self._shapes.values() if shape.declared.main]
         self._references = {name: shape.references() for name, shape in self._shapes.items()}
         self.missing_tables: set[str] = set()
         self.writer = RowWriter(self._shapes, cache(self._shared_rows), is_new)
-        if self._main and not any(shape.columns for shape in self._main):
+        added = [shape for shape in self._shapes.values() if shape.declared.added]  # one may be the main table, renamed
+        if self._main and not any(shape.columns for shape in (*self._main, *added)):
             raise Refused(f"the database here has no table {self._main[0].declared.name}")
 
     def lacks(self, task: RowsTask) -> bool:
@@ -95,7 +99,7 @@ class Merger:
         copies = [(entry, entry.rows()) for entry in entries]
         if len(copies) > 1:
             copies.sort(key=lambda copy: self._last_change(copy[1]), reverse=True)
-            births = [self._births(entry, rows) for entry, rows in copies]
+            births = [self._births(entry, rows) for entry, rows in copies if not entry.has_added_tables]
             if any(birth != births[0] for birth in births):
                 raise Refused(cause=Cause.AMBIGUOUS_ID)
         wanted: defaultdict[str, list[Values]] = defaultdict(list)
@@ -118,7 +122,8 @@ class Merger:
 
     def _is_restored(self, entry: Entry, row: Row) -> bool:
         if (shape := self._shapes.get(row.table)) is None:
-            if not any(table.name == row.table for table in entry.rule.tables):  # type: ignore[union-attr]
+            is_declared = any(table.name == row.table for table in entry.rule.tables)  # type: ignore[union-attr]
+            if not is_declared and not entry.has_added_tables:  # those have been named already
                 raise Refused(f"it has rows of {row.table}, a table that is not backed up for this agent")
             return False
         if shape.declared.only and not _is_allowed(shape.declared, row.values.get(shape.declared.only_column)):
@@ -204,6 +209,21 @@ class Merger:
                 if self._is_restored(entry, row) and row.values:
                     found[row.table].append(fixes_of(entry).row(entry, row.table, row.values))
         return found
+
+
+def _parents_first(shapes: dict[str, Shape]) -> dict[str, Shape]:
+    """A declaration lists its tables in an order in which they can be inserted, but added ones come in any."""
+    waiting, ordered = dict(shapes), {}
+
+    def place(name: str) -> None:
+        if shape := waiting.pop(name, None):
+            for reference in shape.references():
+                place(reference.table)
+            ordered[name] = shape
+
+    for name in shapes:
+        place(name)
+    return ordered
 
 
 def _in_order(shape: Shape, rows: list[Values]) -> list[Values]:

@@ -33,13 +33,14 @@ class Reference(NamedTuple):
 
 def exists(path: str) -> bool:
     """An empty file is no database, unless its log holds one."""
+    path = os.path.realpath(path)  # the log lies beside the file that a link leads to
     has_bytes = any(os.path.isfile(file) and os.path.getsize(file) for file in (path, f"{path}-wal"))
     return has_bytes and os.path.isfile(path)
 
 
 def open_to_read(path: str) -> sqlite3.Connection:
     """What is read here only shapes the plan: the rows are compared again under the write lock."""
-    return connect(path, traceless_mode(path))
+    return connect(path, traceless_mode(os.path.realpath(path)))
 
 
 def open_to_write(path: str, agent: str) -> sqlite3.Connection:

@@ -16,14 +16,18 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from backup.context import Context
 from backup.errors import HansardError
 from backup.files import from_json, remove_tree, sync_folder
+from backup.paths import is_within
 from backup.store.lock import locked
 from backup.system import remove_file, replace_file, sync_file
 from restore.entry import Entry
+from restore.paths.destinations import check_no_link
 from restore.paths.projects import Placements
+from restore.records import Refused
 
 VERSION = 1
 KEPT_DAYS = 30  # the last one is kept however old
@@ -50,6 +54,8 @@ class FileRecord(_JournalLine, frozen=True):
     after: tuple[int, int] | None  # size and mtime, or None if it was removed
     saved: str | None  # the name of the copy of what was there
     is_database: bool = False
+    # Behind a link, `path` is the real one and `root` its folder. This is then its path below the agent's root.
+    linked_as: str | None = None
 
 
 class RowsRecord(_JournalLine, frozen=True):
@@ -160,18 +166,18 @@ class Journal:
                 os.mkdir(missing, 0o700)
         return os.path.join(folder, f".hansard-{self._run}-{next(self._numbers)}.tmp")
 
-    def publish(self, entry: Entry, draft: str, *, is_database: bool = False) -> None:
+    def publish(self, entry: Entry, draft: str, path: str, *, is_database: bool = False) -> None:
         """Put a finished draft in its place."""
-        status, path = os.stat(draft), entry.location
+        status = os.stat(draft)
         saved = self._save(path) if os.path.lexists(path) else None
         after, conversation = (status.st_size, status.st_mtime_ns), None if is_database else entry.item.conversation
         record = FileRecord(entry.source.id, conversation, entry.root, path, after, saved, is_database)
-        self.add(record, durable=saved is not None)
+        self.add(_with_real_path(record, entry), durable=saved is not None)
         replace_file(draft, path)
 
     def remove(self, entry: Entry, path: str) -> None:
         record = FileRecord(entry.source.id, entry.item.conversation, entry.root, path, None, self._save(path))
-        self.add(record, durable=True)
+        self.add(_with_real_path(record, entry), durable=True)
         remove_file(path)
 
     def finish(self) -> None:
@@ -208,6 +214,17 @@ class Journal:
                 sync_file(copy.fileno())
         sync_folder(self.folder)
         return name
+
+
+def _with_real_path(record: FileRecord, entry: Entry) -> FileRecord:
+    """An undo takes back the very file that was written, wherever the link leads by then."""
+    if is_below := is_within(record.path, record.root):
+        relative = os.path.relpath(record.path, record.root).replace(os.sep, "/")
+        with suppress(Refused):
+            check_no_link(record.root, relative)
+            return record
+    real = os.path.realpath(record.path)
+    return replace(record, root=os.path.dirname(real), path=real, linked_as=relative if is_below else entry.path)
 
 
 def _line(record: Record) -> bytes:

@@ -174,13 +174,16 @@ class _Undo:
     def _keep_what_is_needed(self) -> None:
         files = [change for change in self._pending if isinstance(change, FileRecord)]
         going = {change.path for change in files if id(change) not in self.reasons and not change.saved}
-        with_rows = {one.path for one in self._pending if isinstance(one, RowsRecord) and id(one) in self.reasons}
+        kept_rows = (one for one in self._pending if isinstance(one, RowsRecord) and id(one) in self.reasons)
+        with_rows = set(map(os.path.realpath, {one.path for one in kept_rows}))
         for change in files:
-            if change.path in going and matches(fixes_for(change.source).markers, _relative(change)):
+            if change.path in going and matches(
+                fixes_for(change.source).markers, change.linked_as or _relative(change)
+            ):
                 others = (path for path in Path(change.path).parent.rglob("*") if not path.name.startswith(".hansard-"))
                 needed = any(path.is_file() and str(path) not in going for path in others)
             else:
-                needed = change.is_database and change.path in with_rows
+                needed = change.is_database and os.path.realpath(change.path) in with_rows
             if needed:
                 self.reasons.setdefault(id(change), _NEEDED)
 

@@ -34,9 +34,9 @@ def test_a_project_can_be_given_by_its_name(home, hansard, command):
 
 
 @posix_only
-def test_a_memory_that_is_now_a_link_is_left_alone_with_a_way_to_get_it(home, hansard):
+def test_a_memory_that_is_now_a_link_to_another_sort_of_file_is_left_alone_with_a_way_to_get_it(home, hansard):
     (home.path / USER).unlink()
-    (home.path / USER).symlink_to(home.write("dotfiles/user.md", "mine"))
+    (home.path / USER).symlink_to(home.write("dotfiles/user.cfg", "mine"))
     said = hansard("memory", "restore", "user.md", "--version", 1, expect=3).err
     assert hansard(*said.split("`")[-2].split()[1:]).out == "one\n"
     assert home.read(USER) == b"mine"

@@ -84,13 +84,13 @@ def test_what_this_version_does_not_know_is_named(restore):
     assert "that folder of the agent" in said
 
 
-@pytest.mark.parametrize("link", ["rules", "rules/x.md"])
-@pytest.mark.parametrize("dangling", [False, True])
-def test_a_link_at_the_target_is_neither_followed_nor_replaced(restore, home, link, dangling):
-    if not dangling:
-        home.write("private/rules/x.md", "mine")
+@pytest.mark.parametrize(
+    ("link", "target"), [("rules", "gone"), ("rules", ""), ("rules/x.md", "gone/x.md"), ("rules/x.md", ".profile")]
+)
+def test_a_link_that_leads_nowhere_or_too_far_is_neither_followed_nor_replaced(restore, home, link, target):
+    home.write(".profile", "mine")
     (home.path / ".claude" / link).parent.mkdir(parents=True)
-    (home.path / ".claude" / link).symlink_to(home.path / "private" / link)
+    (home.path / ".claude" / link).symlink_to(home.path / target)
     assert "is a link" in restore((item("claude-code", CLAUDE, "rules/x.md"), b"bad"), options=["--overwrite"])
     assert (home.path / ".claude" / link).is_symlink()
 

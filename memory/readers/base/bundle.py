@@ -1,6 +1,7 @@
 """A reader's input: the stored files and rows of one conversation, and bounded ways to read them."""
 
 import io
+import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -12,12 +13,14 @@ from typing import IO, Any, NamedTuple
 
 import zstandard
 
+from backup.agents.history_signs import holds_message, holds_reply
 from memory.model import Found
 from memory.readers.base.values import loads
 
 MAX_LINE = 80 * 2**20
 MAX_DOCUMENT = 256 * 2**20
 _BUFFER = 2**18
+_MOST_UNREAD = 50
 _OUTERMOST = re.compile(rb'\{"(?<![:,\[ ]\{")(?=\w)')  # an object that is not the value or element of another
 
 Record = dict[str, Any]
@@ -83,6 +86,9 @@ class Bundle:
     tables: Mapping[str, Sequence[Record]] = field(default_factory=dict)
     lookup: Callable[[str, str], File | None] = lambda root, path: None
     skips: Counter[Skip] = field(default_factory=Counter)
+    # For telling a conversation in a new shape from one that is empty.
+    opened: dict[str, File] = field(default_factory=dict)
+    unread: list[Any] = field(default_factory=list)  # the first records that no handler understood
 
     def find(self, *patterns: str) -> list[File]:
         """The files whose path matches one of these `fnmatch` patterns, where `*` also matches `/`."""
@@ -158,8 +164,22 @@ class Bundle:
                 kind = str(unknown)
                 named = len(kind) <= 30 and kind.replace("-", "_").replace(".", "_").isidentifier()
                 self.skip(where, f"a record of the unknown type {kind}" if named else "a record of an unknown type")
+                self.unread += [record] * (len(self.unread) < _MOST_UNREAD)
             except _MISSHAPEN:
                 self.skip(where, "a record of an unexpected shape")
+                self.unread += [record] * (len(self.unread) < _MOST_UNREAD)
+
+    def seems_to_hold_messages(self) -> bool:
+        """For a bundle in which its reader found none. A session that was opened and closed again has none either."""
+        for record in self.unread:
+            with suppress(*_MISSHAPEN):
+                if holds_message(json.dumps(record, default=str).encode()):
+                    return True
+        for file in list(self.opened.values()):
+            with self._reading(file) as stream:
+                if holds_reply(stream.read(_BUFFER)):
+                    return True
+        return False
 
     def _salvage(self, file: File, line: bytes) -> Any:
         """A crash can leave a run of NULs or half a line, directly followed by the record that the agent wrote next."""
@@ -190,6 +210,7 @@ class Bundle:
 
     @contextmanager
     def _reading(self, file: File) -> Iterator[IO[bytes]]:
+        self.opened[file.path] = file
         with file.open() as stream:
             if not file.path.endswith((".zst", ".zstd")):
                 yield stream

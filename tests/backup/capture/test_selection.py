@@ -96,7 +96,7 @@ def test_skips_are_explained(home, hansard):
     skips = {home.relative(s["path"]): s["reason"] for s in hansard.json("backup", "--explain-skips")["skipped"]}
     assert skips == {
         ".claude/.credentials.json": "may hold a credential",
-        ".claude/settings.json": "is not on the allowlist",
+        ".claude/settings.json": "may hold a credential",
         ".claude/file-history/s1/a@v1": 'is stored only with `include = ["file-history"]` in the configuration',
     }
     hansard.configure('include = ["file-history"]')

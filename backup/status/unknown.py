@@ -1,0 +1,70 @@
+"""What the agents keep that looks like history and is not backed up. A backup finds it, and this is its record."""
+
+import os
+from enum import StrEnum
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from backup.context import Context
+from backup.files import load_state
+
+
+class UnknownKind(StrEnum):
+    PATH = "path"
+    TABLES = "tables"
+    VANISHED_TABLES = "vanished-tables"  # declared ones that the database once had
+
+
+class UnknownThing(msgspec.Struct, frozen=True, omit_defaults=True):
+    kind: UnknownKind
+    source: str
+    root: str
+    pattern: str  # below the root, with `*` where many are alike; for tables, their database
+    tables: tuple[str, ...] = ()
+    size: int = 0  # bytes or rows, as far as they were counted
+    modified: int = 0  # in seconds
+    is_news: bool = True  # False for an old leftover that was there from the start, until it grows
+
+    @property
+    def location(self) -> str:
+        return os.path.join(self.root, *self.pattern.split("/"))
+
+
+class Look(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The last look at one database, or at the unlisted paths that fit one pattern."""
+
+    source: str
+    root: str
+    things: tuple[UnknownThing, ...] = ()
+    stamp: str = ""  # differs once any of the files that were looked at does
+    # Only a large group has these, and is left alone until it gains or loses a member or its time is up.
+    members: int = 0
+    time: int = 0
+
+
+class UnknownNotes(msgspec.Struct, frozen=True):
+    roots: tuple[str, ...] = ()  # those that have been looked through before
+    paths: dict[str, Look] = {}
+    databases: dict[str, Look] = {}
+
+
+def notes_file(context: Context) -> Path:
+    return context.state_dir / "unknown.json"
+
+
+def load_notes(context: Context) -> UnknownNotes:
+    return load_state(notes_file(context), UnknownNotes) or UnknownNotes()
+
+
+def unknown_things(context: Context) -> list[UnknownThing]:
+    """As of the last backup. Where many databases of one pattern have unknown tables, they count as one."""
+    notes = load_notes(context)
+    merged: dict[tuple[str, ...], UnknownThing] = {}
+    for look in (*notes.paths.values(), *notes.databases.values()):
+        for thing in look.things:
+            other = merged.get(key := (thing.source, thing.root, thing.pattern, thing.kind), thing)
+            tables, size = tuple(sorted({*thing.tables, *other.tables})), max(thing.size, other.size)
+            merged[key] = replace(thing, tables=tables, size=size, is_news=thing.is_news or other.is_news)
+    return [merged[key] for key in sorted(merged)]
