@@ -9,6 +9,7 @@ from backup.store.lock import locked
 from fixtures.agents import claude_code, codex, pi
 from fixtures.home import Home
 from fixtures.script import Turn
+from tests.offsite import other_home
 from tests.support import MEMORY, damage, stored_item
 from tests.web.support import running
 
@@ -134,6 +135,7 @@ def test_any_two_versions_can_be_compared_and_one_put_back_exactly(page, home, h
         home.write(MEMORY, text)
         back_up()
     open_memory(page)
+    press(page, "Text", "link")
     assert (page.inner_text(".prose"), page.locator(".versions a").count()) == ("three", 3)
     page.get_by_label("From").select_option("3")
     page.get_by_label("To", exact=True).select_option("1")
@@ -150,6 +152,69 @@ def test_any_two_versions_can_be_compared_and_one_put_back_exactly(page, home, h
     assert page.inner_text("h1") == "Nothing to change"
     hansard("restore", "--undo")
     assert home.read(MEMORY) == b"never backed up\n"
+
+
+def test_a_cut_memory_opens_on_what_was_lost_and_offers_the_last_good_version(page, home, back_up):
+    good = "# Rules\n" + "".join(f"Rule {number} is important.\n" for number in range(9))
+    for text in ("# Rules\nA first draft.\n", good, "# Rules\n", "# Rules\nNew.\n"):
+        home.write(MEMORY, text)
+        back_up()
+    open_memory(page)
+    assert page.inner_text(".sheet h2") == "What was lost since version 2"
+    assert page.locator("del").count() == 9 and "Version 2 is the last" in page.inner_text(".flash")
+    press(page, "Text", "link")
+    assert "New." in page.inner_text(".prose")
+    press(page, "Put version 2 back", "link")
+    press(page, "Put version 2 back")
+    assert home.read(MEMORY) == good.encode()
+    back_up()
+    open_memory(page)
+    assert (page.inner_text(".sheet h2"), page.locator(".flash").count()) == ("Version 5", 0)
+
+
+def test_memories_can_be_narrowed_to_cut_or_deleted_ones_and_found_by_name(page, home, back_up):
+    def listed():
+        return page.locator("a.title").all_inner_texts()
+
+    for name in ("Deploy-Notes", "style", "whole"):
+        home.write(f".claude/rules/{name}.md", "Many words that are worth keeping, at some length.\n")
+    back_up()
+    home.write(".claude/rules/Deploy-Notes.md", "Few.\n")
+    home.wipe(".claude/rules/style.md")
+    back_up()
+    page.goto("/memories")
+    press(page, "Cut (1)", "link")
+    assert listed() == ["Deploy-Notes.md"]
+    press(page, "Deleted (1)", "link")
+    assert listed() == ["style.md"]
+    with page.expect_navigation():
+        page.get_by_role("searchbox").fill("ploy-notes.MD")
+        page.keyboard.press("Enter")
+    assert page.inner_text(".empty h2") == "No deleted memory matches"
+    press(page, "All", "link")
+    assert listed() == ["Deploy-Notes.md"]
+    assert page.goto("/memories?state=lost").status == 400
+
+
+def test_putting_back_another_machines_memory_names_that_machine(page, home, hansard, back_up, monkeypatch):
+    store = hansard.context.store_path
+    with monkeypatch.context() as patch:
+        patch.setattr("backup.machine.label", lambda: "old-laptop")
+        other_home(hansard, "grace").write(MEMORY, "From the laptop.\n")
+        hansard("backup", "--store", store)
+    hansard.use(home)
+    home.write(MEMORY, "From here.\n")
+    back_up()
+    open_memory(page)
+    home.write(MEMORY, "Edited.\n")
+    press(page, "Put version 1 back", "link")
+    assert page.inner_text("h1") == "Put version 1 back?"
+    page.goto("/memories?machine=old-laptop")
+    press(page, "CLAUDE.md", "link")
+    press(page, "Put version 1 back", "link")
+    assert page.inner_text("h1").startswith("Put version 1 from old-laptop")
+    press(page, "Put version 1 back")
+    assert ("from old-laptop" in page.inner_text(".flash"), home.read(MEMORY)) == (True, b"From the laptop.\n")
 
 
 def test_a_file_that_changed_since_the_preview_is_not_replaced(page, home, back_up):
@@ -204,6 +269,25 @@ def test_settings_edit_the_configuration_that_the_command_line_reads(page, home,
     press(page, "Save")
     assert {"pi", "claude-code", "goose"} <= enabled()
     assert "# my own words" in hansard.context.config_file.read_text()
+
+
+def test_without_javascript_a_switch_changed_under_automatic_is_saved(browser, app, home, hansard):
+    for agent in (claude_code, pi):
+        agent.add_conversation(home, home.project("work/app"), [Turn("Hello")])
+    with browser.new_context(base_url=app.site, java_script_enabled=False) as context:
+        page = context.new_page()
+        page.goto(app.launch)
+        page.wait_for_url("/")
+        page.goto("/settings/imports")
+        press(page, "Save")
+        assert hansard.context.config.sources == "automatic"
+        page.get_by_role("switch", name="pi", exact=True).uncheck()
+        assert page.get_by_role("radio", name="Automatic").is_checked()
+        press(page, "Save")
+        assert (hansard.context.config.sources, "as Custom" in page.inner_text(".flash")) == (("claude-code",), True)
+        page.get_by_role("radio", name="Automatic").check()
+        press(page, "Save")
+        assert hansard.context.config.sources == "automatic"
 
 
 def test_a_cloud_source_cannot_be_turned_on(app, hansard):

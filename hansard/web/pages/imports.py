@@ -33,11 +33,20 @@ def show(visit: Visit) -> Response:
 def save(visit: Visit) -> Response:
     if (mode := visit.text("mode")) not in ("automatic", "custom"):
         raise UsageError("choose Automatic or Custom", "Nothing was changed.")
-    ids = set(source_ids(visit.form.getlist("source"), agent_sources(visit.context))) if mode == "custom" else None
+    sources = agent_sources(visit.context)
+    switched_on = set(source_ids(visit.form.getlist("source"), sources))
+    # Without JavaScript, nothing moves the choice to Custom when a switch is changed. The form says how they stood.
+    if mode == "automatic" and "shown" in visit.form and switched_on != set(visit.text("shown").split()):
+        installed = {id for id, source in sources.items() if installed_roots(visit.context, source)}
+        became_custom = switched_on != installed
+    else:
+        became_custom = False
+    ids = switched_on if mode == "custom" or became_custom else None
     with visit.app_state.changing:
         choose_sources(visit.context, ids)
     if ids is None:
         return visit.changed(_ADDRESS, Flash("good", "Saved. Every installed agent is backed up."))
     if not ids:
         return visit.changed(_ADDRESS, Flash("warn", "Saved. No agent is backed up now."))
-    return visit.changed(_ADDRESS, Flash("good", f"Saved. Backups now follow {counted(len(ids), 'agent')}."))
+    saved = "Saved as Custom, since you changed a switch" if became_custom else "Saved"
+    return visit.changed(_ADDRESS, Flash("good", f"{saved}. Backups now follow {counted(len(ids), 'agent')}."))

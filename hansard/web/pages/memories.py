@@ -8,7 +8,9 @@ from typing import NamedTuple
 from starlette.responses import Response
 
 from backup.context import Context
+from backup.errors import UsageError
 from backup.paths import joined
+from backup.projects import folder_name
 from backup.snapshots import Machine, machines, named_machine
 from backup.store import DamagedStore, Store
 from hansard.web.rendering import Refusal
@@ -22,6 +24,7 @@ from memory.index.search import Ranking
 
 PAGE = 100
 _OPENING = 120
+STATES = {"": "All", "cut": "Cut", "deleted": "Deleted"}
 
 
 class MemoryRow(NamedTuple):
@@ -35,6 +38,18 @@ class MemoryRow(NamedTuple):
     updated: float | None
     text: str  # the latest, redacted
     stored: versions.StoredMemory | None  # None for one that an agent keeps in its database, which has no versions
+
+    @property
+    def is_cut(self) -> bool:
+        return bool(self.stored and self.stored.item.shrunk)
+
+    def is_in(self, state: str) -> bool:
+        return {"cut": self.is_cut, "deleted": self.gone}.get(state, True)
+
+    def is_named(self, words: str) -> bool:
+        """Whether the words are part of its file's name or, if they have a slash, of its path."""
+        typed, path = (text.replace("\\", "/").casefold() for text in (words.removeprefix("~"), self.location))
+        return typed in (path if "/" in typed else folder_name(path))
 
     @property
     def opening(self) -> str:
@@ -52,7 +67,9 @@ class MemoryGroup(NamedTuple):
 
 
 def show(visit: Visit) -> Response:
-    words = visit.words()
+    words, state = visit.words(), visit.text("state")
+    if state not in STATES:
+        raise UsageError(f"`state` must be cut or deleted, and is `{state[:40]}`")
     snippets: dict[tuple[str, str], Snippet] = {}
     with visit.index() as db:
         group = group_of(visit.app_state, visit.context, db, visit.text("machine") or None)
@@ -61,11 +78,17 @@ def show(visit: Visit) -> Response:
             for hit in Ranking(db, words, Filter(machine=group.machine.id), places=("memories",)).hits(0, PAGE):
                 if hit.memory:
                     snippets[hit.memory.source, joined(hit.memory.root, hit.memory.path)] = hit.snippet
-            entries = [entry for entry in entries if (entry.source, storable(entry.location)) in snippets]
+            entries = [
+                one for one in entries if (one.source, storable(one.location)) in snippets or one.is_named(words)
+            ]
+    states = [(name, label, sum(entry.is_in(name) for entry in entries)) for name, label in STATES.items()]
+    entries = [entry for entry in entries if entry.is_in(state)]
     paging = visit.paging(PAGE, len(entries))
     rows = [(one, snippets.get((one.source, storable(one.location)))) for one in entries[paging.start : paging.end]]
     scopes = [(*scope, list(members)) for scope, members in groupby(rows, lambda row: (row[0].scope, row[0].project))]
-    return visit.page("memories.html", listing=group, scopes=scopes, paging=paging, words=words)
+    return visit.page(
+        "memories.html", listing=group, scopes=scopes, paging=paging, words=words, state=state, states=states
+    )
 
 
 def entry_of(visit: Visit) -> tuple[MemoryGroup, MemoryRow]:

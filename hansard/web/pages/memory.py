@@ -17,19 +17,33 @@ PAGE = 30
 
 def show(visit: Visit) -> Response:
     (group, entry), words = entry_of(visit), visit.words()
-    shown = {"listing": group, "entry": entry, "highlighter": words and Highlighter(words, prefixes=True)}
+    shown: dict[str, object] = {
+        "listing": group,
+        "entry": entry,
+        "highlighter": words and Highlighter(words, prefixes=True),
+    }
     if entry.stored is None:
-        return visit.page("memory.html", **shown, versions=[], chosen=None, old=None, text=entry.text)
+        return visit.page("memory.html", **shown, versions=[], chosen=None, good=None, old=None, text=entry.text)
     with Store.open(visit.context.store_path) as store:
         versions = history_of(visit.app_state, store, entry.stored)
         chosen = pick_version(versions, visit.number("version"))
         old = None if (number := visit.number("from")) is None else pick_version(versions, number)
+        good = last_good(versions)
+        if good and visit.number("version") is None:
+            old = old or good  # a cut memory opens on what was lost
         text = None
         if all(version.stored.item.size <= MAX_SHOWN for version in (chosen, old) if version):
             data = store.read(chosen.stored)
             text = changes(store.read(old.stored), data) if old else redacted(data)
     paging = visit.paging(PAGE, len(versions), default=versions.index(chosen) // PAGE + 1)
+    shown |= {"good": good, "offered": good if good and chosen == versions[0] else chosen}
     return visit.page("memory.html", **shown, versions=versions, chosen=chosen, old=old, text=text, paging=paging)
+
+
+def last_good(versions: list[Version]) -> Version | None:
+    """If the newest version has lost most of the text, the last one that had it."""
+    shrunk = versions[0].stored.item.shrunk
+    return next((version for version in versions if shrunk and version.number == shrunk.version), None)
 
 
 def history_of(app_state: AppState, store: Store, memory: StoredMemory) -> list[Version]:

@@ -11,7 +11,7 @@ from backup.errors import UsageError
 from backup.store import Store
 from hansard.put_back import PutBack, plan_put_back
 from hansard.web.pages.memories import MemoryRow, entry_of
-from hansard.web.pages.memory import changes, history_of
+from hansard.web.pages.memory import changes, history_of, last_good
 from hansard.web.rendering import capital, link
 from hansard.web.state import Flash
 from hansard.web.visit import Visit
@@ -24,6 +24,7 @@ from restore.records import RestoreReport
 
 class Proposal(NamedTuple):
     entry: MemoryRow
+    other_machine: str | None  # the name of the one whose memory this is, unless it is this machine's
     put_back: PutBack
 
     @property
@@ -51,7 +52,8 @@ def apply(visit: Visit) -> Response:
             flash = Flash("warn", f"{path} has changed since the preview, so nothing was written. Here is a new one.")
             return visit.changed(link(f"{_address(visit)}/put-back", version=number), flash)
         report = apply_restore(proposal.put_back.plan)
-    flash = Flash("good", f"Put version {number} back in {path}. `hansard restore --undo` takes it back.")
+    origin = f" from {proposal.other_machine}" if proposal.other_machine else ""
+    flash = Flash("good", f"Put version {number}{origin} back in {path}. `hansard restore --undo` takes it back.")
     if not report.complete:
         flash = Flash("bad", f"Version {number} could not be put back.", _obstacles(report))
     return visit.changed(link(_address(visit), version=number), flash)
@@ -63,8 +65,12 @@ def _proposed(visit: Visit) -> Iterator[Proposal]:
     if entry.stored is None:
         raise UsageError("this memory is kept in a database", "`hansard restore` brings it back with its conversation.")
     with Store.open(visit.context.store_path) as store:
-        version = pick_version(history_of(visit.app_state, store, entry.stored), visit.number("version"))
-        yield Proposal(entry, plan_put_back(visit.context, store, entry.stored, version))
+        versions, number = history_of(visit.app_state, store, entry.stored), visit.number("version")
+        version = (last_good(versions) if number is None else None) or pick_version(versions, number)
+        machine = entry.stored.machine
+        yield Proposal(
+            entry, None if machine.is_this else machine.name, plan_put_back(visit.context, store, entry.stored, version)
+        )
 
 
 def _address(visit: Visit) -> str:

@@ -36,7 +36,8 @@ document.querySelector("form.finder")?.addEventListener("formdata", ({ formData 
   for (const [name, value] of [...formData]) if (!value) formData.delete(name);
 });
 
-// Turning one agent on or off is a custom choice.
+// Turning one agent on or off is a custom choice. That shows at once here, so the server need not work it out.
+document.querySelector("form.imports [name=shown]")?.remove();
 document.querySelector("form.imports")?.addEventListener("change", ({ target }) => {
   if (target.name === "source") target.form.elements.mode.value = "custom";
 });
