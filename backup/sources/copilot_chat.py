@@ -15,6 +15,7 @@ SOURCE = Source(
             "user",
             places=("APP/{Code,Code - Insiders,VSCodium}/User", "~/.vscode-server/data/User"),
             unwanted=EDITORS_OWN,
+            credentials=("chatLanguageModels.json",),
         ).containing(
             history(f"{_SESSIONS}/*.jsonl", conversation=_session, project=workspace_folder),
             history(f"{_SESSIONS}/*.json", conversation=_session, project=workspace_folder, rewritten=True),

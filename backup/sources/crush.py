@@ -22,10 +22,12 @@ SOURCE = Source(
     tried="0.46.1",
     note="A database that --data-dir moved out of its project is not found.",
     roots=(
-        Root("data", places=("LOCAL/crush", "DATA/crush"), moved_by=("$CRUSH_GLOBAL_DATA",)).containing(
-            history("projects.json", derived=True)
-        ),
-        Root("config", places=("CONF/crush",), moved_by=("$CRUSH_GLOBAL_CONFIG",)).containing(instructions("CRUSH.md")),
+        Root(
+            "data", places=("LOCAL/crush", "DATA/crush"), moved_by=("$CRUSH_GLOBAL_DATA",), credentials=("crush.json",)
+        ).containing(history("projects.json", derived=True)),
+        Root(
+            "config", places=("CONF/crush",), moved_by=("$CRUSH_GLOBAL_CONFIG",), credentials=("crush.json",)
+        ).containing(instructions("CRUSH.md")),
         Root("projects", in_projects=True).containing(_DATABASE),
     ),
     instructions=("**/AGENTS.md", "CRUSH{,.local}.md"),

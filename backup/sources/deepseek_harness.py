@@ -7,7 +7,7 @@ SOURCE = Source(
     id="deepseek-harness",
     name="DeepSeek Harness",
     roots=(
-        Root("data", places=("~/.dsh",), moved_by=("$DSH_HOME",)).containing(
+        Root("data", places=("~/.dsh",), moved_by=("$DSH_HOME",), credentials=("cordis.patch.yml",)).containing(
             history(
                 "sessions/*/*/session*.jsonl{,.zstd}",
                 conversation=own_folder,

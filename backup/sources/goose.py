@@ -49,7 +49,10 @@ SOURCE = Source(
             _DATABASE,
         ),
         Root(
-            "config", places=("win32:APP/Block/goose/config", "CONF/goose"), moved_by=("$GOOSE_PATH_ROOT/config",)
+            "config",
+            places=("win32:APP/Block/goose/config", "CONF/goose"),
+            moved_by=("$GOOSE_PATH_ROOT/config",),
+            credentials=("githubcopilot",),
         ).containing(memories("memory/*.txt"), instructions(".goosehints", "AGENTS.md")),
         Root("projects", in_projects=True).containing(memories(".goose/memory/*.txt")),
     ),

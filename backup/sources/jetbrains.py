@@ -6,7 +6,12 @@ SOURCE = Source(
     id="jetbrains",
     name="JetBrains AI Assistant",
     roots=(
-        Root("config", places=("APP/JetBrains/*",), markers=("workspace", "aia-task-history")).containing(
+        Root(
+            "config",
+            places=("APP/JetBrains/*",),
+            markers=("workspace", "aia-task-history"),
+            credentials=("options/security.xml",),
+        ).containing(
             history("workspace/*.xml", "options/recentProjects.xml", rewritten=True),
             history("aia-task-history/*.{events,agentsession}", conversation=in_path(r"([^/]+)\.\w+$")),
         ),

@@ -45,12 +45,14 @@ SOURCE = Source(
             _DATABASE,
         ),
         Root("database", moved_by=("$KILO_DB",), names_file=True).containing(_DATABASE),
-        Root("config", places=("CONF/kilo",)).containing(
+        Root("config", places=("CONF/kilo",), credentials=("kilo.json*",)).containing(
             instructions("AGENTS.md", "{agent,agents,command,commands}/**/*.md")
         ),
         Root("state", places=("STATE/kilo",)).containing(history("prompt-{history,stash}.jsonl", shared=True)),
         extension_root("kilocode.kilo-code"),
-        Root("rules", places=("~/.kilocode",)).containing(instructions("{rules,rules-*,workflows}/**/*.md")),
+        Root("rules", places=("~/.kilocode",), credentials=("cli",)).containing(
+            instructions("{rules,rules-*,workflows}/**/*.md")
+        ),
     ),
     instructions=("**/AGENTS.md", ".{kilo,kilocode}/rules/**/*.md"),
 )

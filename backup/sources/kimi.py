@@ -68,7 +68,7 @@ SOURCE = Source(
             _PROMPTS,
             instructions("AGENTS.md"),
         ),
-        Root("legacy", places=("~/.kimi",), moved_by=("$KIMI_SHARE_DIR",)).containing(
+        Root("legacy", places=("~/.kimi",), moved_by=("$KIMI_SHARE_DIR",), credentials=("kimi.json",)).containing(
             history("sessions/*/*/{state,metadata}.json", conversation=_session, project=_by_hash, rewritten=True),
             history("sessions/*/{*,*/context*,*/wire}.jsonl", conversation=_session, project=_by_hash),
             _PROMPTS,

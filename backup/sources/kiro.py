@@ -19,7 +19,7 @@ SOURCE = Source(
     id="kiro",
     name="Kiro",
     roots=(
-        Root("home", places=("~/.kiro",)).containing(
+        Root("home", places=("~/.kiro",), credentials=("agents",)).containing(
             history("sessions/cli/*.jsonl", conversation=_in_name),
             history("sessions/cli/*.json", conversation=_in_name, project=in_file("{name}", "cwd"), rewritten=True),
             history("sessions/*/sess_*/messages.jsonl", conversation=_in_folder, project=_workspace),

@@ -17,9 +17,9 @@ SOURCE = Source(
             *STORAGE, _DATABASE
         ),
         Root("database", moved_by=("$MIMOCODE_DB",), names_file=True).containing(_DATABASE),
-        Root("config", places=("CONF/mimocode",), moved_by=("$MIMOCODE_CONFIG_DIR",)).containing(
-            instructions("AGENTS.md", "commands/**/*.md")
-        ),
+        Root(
+            "config", places=("CONF/mimocode",), moved_by=("$MIMOCODE_CONFIG_DIR",), credentials=("mimocode.json*",)
+        ).containing(instructions("AGENTS.md", "commands/**/*.md")),
     ),
     instructions=("**/AGENTS.md",),
 )

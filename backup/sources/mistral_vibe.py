@@ -11,7 +11,7 @@ SOURCE = Source(
     name="Mistral Vibe",
     tried="3.0.2",
     roots=(
-        Root("data", places=("~/.vibe",), moved_by=("$VIBE_HOME",)).containing(
+        Root("data", places=("~/.vibe",), moved_by=("$VIBE_HOME",), credentials=("whoami_cache.json",)).containing(
             history(
                 "logs/session/{session_*,unified/*}/meta.json",
                 "logs/session/unified/*/CURRENT",

@@ -9,7 +9,7 @@ SOURCE = Source(
     id="posit-assistant",
     name="Posit Assistant",
     roots=(
-        Root("data", places=("~/.posit/assistant",)).containing(
+        Root("data", places=("~/.posit/assistant",), credentials=("store",)).containing(
             history("workspaces/**/lm-messages.jsonl", conversation=own_folder, project=_project),
             history("workspaces/**/conversation.json", conversation=own_folder, rewritten=True),
             history("workspaces/*/{workspace,index}.json", project=_project, rewritten=True, companion=True),

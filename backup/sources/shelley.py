@@ -11,7 +11,7 @@ SOURCE = Source(
     id="shelley",
     name="Shelley",
     roots=(
-        Root("data", places=("~/.config/shelley",)).containing(
+        Root("data", places=("~/.config/shelley",), credentials=("shelley.json",)).containing(
             instructions("AGENTS.md"), Database(("shelley.db",), _TABLES, credentials=("models",))
         ),
     ),

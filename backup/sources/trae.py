@@ -13,9 +13,9 @@ SOURCE = Source(
         Root("data", places=("~/.trae/cli",), moved_by=("$TRAECLI_HOME", "$TRAE_HOME/cli")).containing(
             _ROLLOUTS, history("history.jsonl", shared=True)
         ),
-        Root("home", places=("~/.trae",), moved_by=("$TRAE_HOME",), unwanted=("cli",)).containing(
-            instructions("AGENTS.md")
-        ),
+        Root(
+            "home", places=("~/.trae",), moved_by=("$TRAE_HOME",), unwanted=("cli",), credentials=("traecli.toml",)
+        ).containing(instructions("AGENTS.md")),
         Root("coco", places=("linux:~/.cache/coco", "darwin:~/Library/Caches/coco")).containing(
             history("sessions/*/events.jsonl", conversation=own_folder)
         ),

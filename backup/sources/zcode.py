@@ -7,7 +7,7 @@ SOURCE = Source(
     id="zcode",
     name="ZCode",
     roots=(
-        Root("data", places=("~/.zcode",), credentials=("v2/provider_config.json",)).containing(
+        Root("data", places=("~/.zcode",), credentials=("v2",)).containing(
             history("projects/*/*.jsonl", conversation=file_stem),
             opencode_database("cli/db/db.sqlite", more=(Table("model_usage", "session_id"),)),
         ),

@@ -5,10 +5,12 @@ from collections import defaultdict
 
 import pytest
 
+from backup.capture.report import SkipReason
 from backup.sources import PROJECT, built_in_sources
 from backup.store import SCHEMA
 from fixtures import agents
 from fixtures.home import CANARY
+from hansard.wording.backup import SKIP_REASONS
 from tests.sources.support import plain_rows, user_of
 from tests.support import stored_items
 
@@ -79,3 +81,12 @@ def test_no_secret_reaches_the_store_inside_a_blob(saved):
 def test_a_second_backup_finds_nothing_to_do(world):
     with user_of(world.home) as hansard:
         assert hansard.json("backup")["snapshot"] is None
+
+
+def test_everything_that_a_usual_home_holds_is_stored_or_known_to_be_unwanted(world):
+    with user_of(world.home) as hansard:
+        skipped = hansard.json("backup", "--explain-skips", "--dry-run")["skipped"]
+        unknown = hansard.json("allow", "list")["unknown"]
+
+    assert [one["path"] for one in skipped if one["reason"] == SKIP_REASONS[SkipReason.NOT_ALLOWED]] == []
+    assert unknown == []

@@ -84,11 +84,6 @@ def test_a_new_file_that_holds_no_messages_raises_no_notice_until_it_does(home, 
     assert noticed(hansard) == {}
 
 
-def test_no_agents_usual_home_raises_a_notice(home, hansard):
-    agents.build_all(home, agents.names())
-    assert noticed(hansard) == {}
-
-
 def test_a_backup_of_other_things_leaves_the_notice_standing(home, hansard):
     home.write_jsonl(".claude/transcripts/a.jsonl", SAID)
     expected = noticed(hansard)
