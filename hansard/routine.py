@@ -1,4 +1,7 @@
-"""One unattended run: back up, repack the store, index, push. A step that fails is logged, and the rest go on."""
+"""One unattended run: back up, repack the store, index, push, and tell of what is wrong.
+
+A step that fails is logged, and the rest go on.
+"""
 
 import time
 from collections.abc import Callable, Iterator
@@ -12,14 +15,28 @@ from backup.schedule import alarm, environment, log
 from backup.schedule.log import LogEvent
 from backup.schedule.run_queue import queued_runs
 from backup.status import last_run
+from backup.status.findings import FindingKind
+from backup.status.health import glance
 from backup.store import Store
 from backup.store.lock import StoreBusy
 from hansard.wording.backup import backup_problems
+from hansard.wording.findings import capitalised, sentence
 from hansard.wording.text import counted, size, tilde
 
 PATIENCE = 600.0  # seconds, for another writer to finish
 NETWORK_PAUSE = 30.0  # a run that catches up starts before the network is back
 _MAX_PROBLEMS = 3
+_ADVICE = "Run `hansard status`."
+# A failing step raises the alarm by itself, once it keeps failing. What is overdue is this very run's to put right.
+_TOLD_BY_STEPS = (
+    FindingKind.BACKUP_FAILED,
+    FindingKind.UNREADABLE,
+    FindingKind.PUSH_FAILING,
+    FindingKind.NOT_BACKED_UP,
+    FindingKind.BACKUP_OVERDUE,
+    FindingKind.SCHEDULE_OVERDUE,
+    FindingKind.PUSH_OVERDUE,
+)
 
 Step = Callable[[Context], Iterator[LogEvent]]
 
@@ -40,6 +57,8 @@ def request(context: Context, *, push: bool, retry: bool = False) -> list[LogEve
         if push and context.config.remotes and Store.exists(context.store_path):
             for _ in queued_runs(context, "push", {}):
                 events += _perform(context, "push", lambda context: _push(context, retry=retry))
+        if events and Store.exists(context.store_path):
+            events += _perform(context, "health", lambda context: _tell_of_alarms(context, thorough=push))
     except (HansardError, OSError) as error:
         events += fail(context, error)
     return events
@@ -63,7 +82,7 @@ def _perform(context: Context, name: str, step: Step) -> list[LogEvent]:
             last_run.note_failure(context, events[0].text)
     if name in ("backup", "push"):
         failure = next((event.text for event in events if event.outcome != "done"), None)
-        events += filter(None, [alarm.note_outcome(context, name, failure, "Run `hansard status`.")])
+        events += filter(None, [alarm.note_outcome(context, name, failure, _ADVICE)])
     log.append(context, events)
     return events
 
@@ -77,8 +96,6 @@ def _back_up(context: Context) -> Iterator[LogEvent]:
         yield LogEvent("backup", "incomplete", f"could not read {tilde(problem.path)}: {problem.reason}")
     if (more := len(report.problems) - _MAX_PROBLEMS) > 0:
         yield LogEvent("backup", "incomplete", f"could not read {more:,} more")
-    for source in sorted(report.wiped):
-        yield LogEvent("backup", "done", f"much of what {source} had has vanished, and is safe in the store")
     if report.snapshot:
         yield LogEvent("backup", "done", f"saved snapshot {report.snapshot.number}, {size(report.stored_bytes)} stored")
     else:
@@ -122,3 +139,16 @@ def _push(context: Context, *, retry: bool) -> Iterator[LogEvent]:
             yield LogEvent("push", "incomplete", f"{name}: {problem.path}: {problem.reason}")
         sent = f"sent {counted(result.snapshots, 'snapshot')}, {size(result.sent_bytes)}"
         yield LogEvent("push", "done", f"{name}: {sent if result.sent_bytes or result.snapshots else 'up to date'}")
+
+
+def _tell_of_alarms(context: Context, *, thorough: bool) -> Iterator[LogEvent]:
+    """Hooks start a run after every turn, so theirs go by what is known already."""
+    from backup.status.overview import overview
+
+    health = overview(context).health if thorough else glance(context)
+    alarms = [finding for finding in health.alarms if finding.kind not in _TOLD_BY_STEPS]
+    for finding in alarms[:_MAX_PROBLEMS]:
+        yield LogEvent("health", "done", sentence(finding))
+    if event := alarm.note_alarms(context, {finding.id: capitalised(finding) for finding in alarms}, _ADVICE):
+        # A machine with no desktop cannot be told, which must not fail a run that did its work.
+        yield LogEvent(event.step, "done", event.text)

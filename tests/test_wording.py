@@ -10,9 +10,11 @@ from backup.capture.report import SkipReason
 from backup.errors import Remedy
 from backup.forget.plan import RemnantReason
 from backup.schedule.job import Caveat
+from backup.status.findings import FindingKind
 from hansard.cli.forget import REMNANT_REASONS
 from hansard.cli.schedule import CAVEATS
 from hansard.wording.backup import SKIP_REASONS
+from hansard.wording.findings import WORDINGS
 from hansard.wording.remedies import REMEDIES
 
 TOP = Path(__file__).parents[1]
@@ -60,7 +62,13 @@ def test_no_engine_names_a_command_or_a_flag(package):
 
 @pytest.mark.parametrize(
     ("values", "wording"),
-    [(Remedy, REMEDIES), (SkipReason, SKIP_REASONS), (RemnantReason, REMNANT_REASONS), (Caveat, CAVEATS)],
+    [
+        (Remedy, REMEDIES),
+        (SkipReason, SKIP_REASONS),
+        (RemnantReason, REMNANT_REASONS),
+        (Caveat, CAVEATS),
+        (FindingKind, WORDINGS),
+    ],
 )
 def test_every_value_has_its_wording(values, wording):
     assert set(wording) == set(values)

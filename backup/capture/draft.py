@@ -190,6 +190,8 @@ class SnapshotDraft:
         self.coverage.add(item)
         self._pending.append(CatalogEntry.of(folder, item, signature))
         self.report.count(item.source, what, item.label)
+        if item.shrunk or (item.gone and (item.gone.wipe or item.kind.is_text)):
+            self.report.with_losses.add(item.source)
 
     def _damaged(self, error: DamagedStore) -> None:
         self.report.damaged(Problem("store", error.damage.where, f"damaged in the store ({error.damage.reason})"))

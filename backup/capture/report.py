@@ -1,7 +1,7 @@
 """What a backup is asked to do, and what it says afterwards."""
 
 from collections import defaultdict
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import Enum, auto
 from typing import Literal
 
@@ -83,9 +83,10 @@ class BackupReport(msgspec.Struct):
     refused: list[SkippedPath] = []  # has an allowed name, but is no file that we may read
     skipped: list[SkippedPath] = []  # left out on purpose
     unmatched_exclusions: list[str] = []  # entries of the configuration that mean no folder and no project
-    wiped: set[str] = set()
+    with_losses: set[str] = set()  # the sources of which something was wiped, or a memory was cut or deleted
     unwritten: list[Problem] = []  # our own housekeeping, on which no snapshot depends
-    starts_again: bool = False  # this store had snapshots of this machine, and has them no more
+    newest: tuple[int, str | None] = (0, None)  # the number and commit of this machine's newest snapshot afterwards
+    started: datetime = msgspec.field(default_factory=lambda: datetime.now(UTC))
     joins: bool = False  # this machine is new to a store that has others
 
     def count(self, source: str, what: What, path: str) -> None:

@@ -11,7 +11,9 @@ from backup.capture.steps import Capture, Progress
 from backup.context import Context
 from backup.errors import HansardError, Problem, UsageError, message_of, reason_of
 from backup.sources import PROJECT, all_sources, enabled_sources, source_ids
-from backup.status import last_run
+from backup.status import evidence, last_run
+from backup.status.findings import FindingKind
+from backup.status.restarts import note_restart
 from backup.store import Store
 from backup.store.git import GitError
 from backup.store.lock import StoreBusy
@@ -22,18 +24,36 @@ def back_up(context: Context, options: BackupOptions, progress: Progress | None 
         sources = _chosen_sources(context, options)
         with Store.open(context.store_path) if Store.exists(context.store_path) else nullcontext() as store:
             return _capture(context, options, store, sources, progress)
+    whole = not (options.only or options.since)
+    everything = whole and not options.sources
     try:
         report = _with_lock(context, options, progress)
-    except (HansardError, OSError) as error:
+    except Exception as error:  # even a bug of ours
         if not isinstance(error, StoreBusy | UsageError):
-            last_run.note_failure(context, message_of(error))
+            last_run.note_failure(context, message_of(error), everything=everything)
         raise
-    whole = not (options.only or options.since)
+    sources_in_full, (snapshot, commit) = report.sources if whole else (), report.newest
     try:
-        last_run.note_run(context, report.sources if whole else (), report.problems, whole and not options.sources)
+        last_run.note_run(
+            context, sources_in_full, report.problems, everything=everything, snapshot=snapshot, commit=commit
+        )
     except OSError as error:
         report.unwritten.append(Problem("state", str(context.state_dir), reason_of(error)))
+    _record_losses(context, report)
     return report
+
+
+def _record_losses(context: Context, report: BackupReport) -> None:
+    """For the sources that have just lost something, and for those that may have got something back."""
+    if not report.snapshot:
+        return
+    recorded = {one.subject for one in evidence.all_recorded(context) if one.kind is FindingKind.WIPED}
+    with_new_items = {name for name, counts in report.sources.items() if counts.new}
+    if sources := report.with_losses | (recorded & with_new_items):
+        from backup.status.recheck import recheck
+
+        with suppress(HansardError):  # the snapshot is safe, and has the marks from which `status` will tell the same
+            recheck(context, sources)
 
 
 def _chosen_sources(context: Context, options: BackupOptions) -> list[Source]:
@@ -58,15 +78,19 @@ def _with_lock(context: Context, options: BackupOptions, progress: Progress | No
 def _capture(
     context: Context, options: BackupOptions, store: Store | None, sources: list[Source], progress: Progress | None
 ) -> BackupReport:
+    before = last_run.load(context)
+
     def attempt(catalog: Catalog) -> BackupReport:
         report = BackupReport(explain=options.explain)
         with (
             closing(catalog),
             closing(SnapshotDraft(context, store, catalog, report, dry_run=options.dry_run)) as draft,
         ):
-            report.starts_again = draft.number == 0 and bool(last_run.load(context).sources)
+            if before.is_ahead_of(draft.number) and not options.dry_run:
+                note_restart(context, before, draft.number)
             report.joins = draft.number == 0 and bool(store and store.tips())
             Capture(context, options, draft, progress).run(sources)
+            report.newest = draft.number, draft.writer.parent
         return report
 
     try:

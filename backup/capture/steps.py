@@ -170,7 +170,7 @@ class Capture:
         for source in sources:
             mark_gone(
                 self._draft,
-                source.id,
+                source,
                 self._exclusions,
                 seen=self._scanner.seen[source.id],
                 listed=self._scanner.listed[source.id],

@@ -16,7 +16,6 @@ from backup.capture.catalog import CatalogEntry
 from backup.capture.content import FileChanged
 from backup.capture.draft import SnapshotDraft
 from backup.capture.fingerprints import Fingerprint, ScanDepth, fingerprints_of
-from backup.capture.gone import is_most
 from backup.capture.live_database import LiveDatabase, why_unreadable
 from backup.capture.live_table import UnknownSchema
 from backup.capture.report import BackupOptions, SkipReason
@@ -24,6 +23,7 @@ from backup.capture.row_logs import RowLogs
 from backup.capture.scopes import Scopes, scoped
 from backup.capture.selection import Exclusions
 from backup.capture.unknown_tables import vanished_tables
+from backup.capture.wipes import is_most
 from backup.errors import Problem
 from backup.status.unknown import UnknownKind, UnknownThing
 from backup.store import ROWS, SCHEMA, SHARED, DamagedStore, Item, Row
@@ -155,8 +155,6 @@ class DatabaseCapture:
         if self._complete:
             for entry in lost:
                 self._draft.mark_gone(entry, wipe=wiped or not database.names)
-            if wiped:
-                self._draft.report.wiped.add(schema.source)
 
     def _conversation(
         self, database: LiveDatabase, logs: RowLogs, label: str | None, fingerprint: Fingerprint, active: set[str]

@@ -21,6 +21,7 @@ from backup.remotes.locations import Location, masked, parse
 from backup.remotes.plain import holds_store
 from backup.remotes.settings import NAME_RULE, Remote, find_remote, is_name, list_remotes, named_remotes
 from backup.remotes.state import cache_folder, load_notes, notes_file
+from backup.remotes.whereabouts import disk_of
 from backup.store import Store
 from backup.store.network import make_repository
 
@@ -73,12 +74,8 @@ def add_remote(
             make_repository(Path(place.address))
     if not dry_run and not find_remote(context, name):
         _write_entry(context, remote)
-    shares_disk = place.kind == "folder" and _disk_of(Path(place.address)) == _disk_of(context.store_path)
+    shares_disk = place.kind == "folder" and disk_of(Path(place.address)) == disk_of(context.store_path)
     return Added(remote, not (plain or had_key or given), existing, shares_disk)
-
-
-def _disk_of(path: Path) -> int | None:
-    return next((folder.stat().st_dev for folder in (path, *path.parents) if folder.exists()), None)
 
 
 def _start(carrier: Carrier, cipher: Cipher, work: Path) -> None:

@@ -1,9 +1,10 @@
-"""Telling the user of repeated failures: by the configuration's `on_failure` command, else on the desktop."""
+"""Telling the user of repeated failures and of alarms: by the `on_failure` command, else on the desktop."""
 
 import html
 import os
 import subprocess
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
@@ -53,14 +54,36 @@ def note_outcome(context: Context, step: str, failure: str | None, advice: str =
     is_counted = _save(context, step, streak)  # on a full disk it is not, and no streak would ever grow long enough
     if (is_counted and streak.failures < FAILURES) or (was.raised and abs(now - was.raised) < _REMINDER):
         return None
-    message = f"The {step} keeps failing: {failure}".replace("\0", "")[:1000]
+    event = _tell(context, f"The {step} keeps failing: {failure}", advice)
+    if event.outcome == "done":  # or else the next failure tries again
+        _save(context, step, _Streak(streak.failures, now, command))
+    return event
+
+
+def note_alarms(context: Context, alarms: Mapping[str, str], advice: str = "") -> LogEvent | None:
+    """Tell of findings at once, and then daily while they stand. `alarms` has each one's sentence, by its id."""
+    notes, now = folder(context) / "alarms.json", datetime.now(UTC)
+    before = load_state(notes, dict[str, datetime]) or {}
+    told = {id: time for id, time in before.items() if id in alarms and abs(now - time) < _REMINDER}
+    event = None
+    if news := [id for id in alarms if id not in told]:
+        event = _tell(context, " ".join(alarms[id] for id in dict.fromkeys([*news, *alarms])), advice)
+        if event.outcome == "done":
+            told = dict.fromkeys(alarms, now)
+    if told != before:
+        with suppress(OSError):
+            save_state(notes, told)
+    return event
+
+
+def _tell(context: Context, message: str, advice: str) -> LogEvent:
+    message, command = message.replace("\0", "")[:1000], context.config.on_failure
     fault = _run_command(command, message, context) if command else None
     if not command or fault:
         desktop_fault = _notify_desktop(f"{message[:200]}\n{advice}")
         fault = fault or desktop_fault
-    if fault:  # so the next failure tries again
+    if fault:
         return LogEvent("alarm", "failed", fault)
-    _save(context, step, _Streak(streak.failures, now, command))
     return LogEvent("alarm", "done", "ran on_failure" if command else "showed a notification")
 
 

@@ -1,5 +1,6 @@
 """Whether the user's history is safe.
 
-Each backup notes its outcome in `last_run`. `health` judges those notes, `inventory` reads what the store holds and
-what the agents have lost, and `overview` gathers these for `status` and the app.
+A `Finding` is one thing that is wrong, and `health` draws the verdict from all of them. Each rests on evidence that is
+either looked at now (`timeliness`, `losses`, `store_check`) or was recorded by the run that saw it (`last_run`,
+`evidence`). `overview` adds what the store holds, for `status` and the app.
 """

@@ -1,101 +1,121 @@
-"""Whether backups and pushes are keeping up. Most commands ask, so this reads a few small files and runs nothing."""
+"""The verdict on the user's history, from all findings."""
 
 import os
-from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime, timedelta
-from typing import Literal
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 
 import msgspec
 
 from backup.context import Context
 from backup.errors import HansardError
-from backup.files import load_state
-from backup.schedule import job as jobs
-from backup.status import last_run
+from backup.status import dismissals, evidence, last_run
+from backup.status.findings import Area, Finding, FindingKind, Severity
+from backup.status.timeliness import Runner, Timeliness
+from backup.status.watched_file import may_be_outdated
 
-# The limit when nothing backs up by itself. Agents start to delete after about a month.
-BY_HAND = timedelta(days=7)
-_GRACE = timedelta(minutes=15)
-
-
-class Concern(msgspec.Struct, frozen=True):
-    subject: Literal["store", "backup", "push", "schedule"]
-    state: Literal["missing", "failing", "incomplete", "overdue"]
-    since: datetime | None  # the last time that it went well, if it ever did
-    reason: str | None = None
-    remote: str | None = None
+_ORDER = {kind: (list(Severity).index(kind.severity), place) for place, kind in enumerate(FindingKind)}
+_LOSSES = (FindingKind.WIPED, FindingKind.SHRUNK)
+# Others may repair the store without a word to the witness of these.
+_OF_STORE = (FindingKind.STORE_DAMAGED, FindingKind.PACK_DAMAGED, FindingKind.HISTORY_RESTARTED)
 
 
 class Health(msgspec.Struct, frozen=True):
-    runner: str | None  # what backs up by itself: `schedule` or `watch`
-    concerns: tuple[Concern, ...]  # the gravest first
+    runner: Runner | None
+    findings: tuple[Finding, ...]  # the gravest first
+    dismissed: tuple[Finding, ...]
+
+    @property
+    def alarms(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.is_alarm)
+
+    @property
+    def is_safe(self) -> bool:
+        return not self.alarms
+
+    def has(self, *kinds: FindingKind) -> bool:
+        return any(finding.kind in kinds for finding in self.findings)
+
+    def including(self, context: Context, more: Iterable[Finding]) -> "Health":
+        """With findings that only a face can make, such as those about the index."""
+        return judge(context, self.runner, [*self.findings, *self.dismissed, *more])
 
 
-class _Push(msgspec.Struct, frozen=True):
-    last_push: datetime | None = None
-    last_error: str | None = None
+def _missing_store(context: Context) -> Iterator[Finding]:
+    is_there = all(os.path.exists(context.store_path / name) for name in ("HEAD", "objects"))
+    if not is_there and (run := last_run.load(context)).had_store:
+        facts = {"has_remote": bool(context.config.remotes)}
+        yield Finding(FindingKind.STORE_MISSING, path=str(context.store_path), facts=facts, since=run.finished)
 
 
-def check(context: Context, tips: Mapping[str, str] | None = None) -> Health:
-    """Without the store's `tips`, a remote that is pushed to by hand is never found overdue."""
-    now, run, job = datetime.now(UTC), last_run.load(context), jobs.load(context)
-    runner = "schedule" if job else "watch" if _relies_on_watch(context, run) else None
-    # The limit allows for one missed run.
-    limit = 2 * timedelta(seconds=job.every if job else jobs.WATCH_EVERY) + _GRACE if runner else BY_HAND
-
-    def is_late(time: datetime | None) -> bool:
-        return time is None or now - time > limit
-
-    concerns = []
-    if run.finished and not os.path.exists(context.store_path / "HEAD"):
-        concerns.append(Concern("store", "missing", run.finished, str(context.store_path)))
-    elif run.error:
-        concerns.append(Concern("backup", "failing", run.finished, run.error))
-    elif is_late(run.finished):
-        concerns.append(Concern("backup", "overdue", run.finished, _why_idle(job, runner)))
-    elif job and is_late(started := max(jobs.last_start(context) or job.installed, job.installed)):
-        # Backups by hand or from hooks can be recent although the schedule has stopped.
-        concerns.append(Concern("schedule", "overdue", started, _why_idle(job, runner)))
-    if context.config.remotes and (tips is not None or not _all_pushed_since(context, now - limit)):
-        for concern in _pushes(context, tips):
-            if concern.state == "failing" or (is_late(concern.since) and (tips or (runner and concern.since))):
-                concerns.append(concern)
-    if run.problems and not run.error:
-        first, more = run.problems[0], len(run.problems) - 1
-        reason = f"{first.path}: {first.reason}" + (f", and {more} more" if more else "")
-        concerns.append(Concern("backup", "incomplete", run.succeeded, reason))
-    return Health(runner, tuple(concerns))
+def _no_agents(context: Context) -> Iterator[Finding]:
+    if not context.config.sources:
+        yield Finding(FindingKind.NO_AGENTS, facts={"all_off": True})
+    elif (run := last_run.load(context)).finished and run.snapshot == 0 and not run.problems:
+        yield Finding(FindingKind.NO_AGENTS, facts={"all_off": False})
 
 
-def _relies_on_watch(context: Context, run: last_run.LastRun) -> bool:
-    """True from when it starts until the user stops it, or has long been backing up in some other way."""
-    seen = jobs.last_watched(context)
-    return seen is not None and (run.finished is None or run.finished - seen < timedelta(days=1))
+# These run after most commands, so they may only read small files.
+QUICK_CHECKS: tuple[Callable[[Context], Iterable[Finding]], ...] = (_missing_store, _no_agents)
 
 
-def _why_idle(job: jobs.ScheduledJob | None, runner: str | None) -> str:
-    if job is None:
-        return "the watcher has stopped" if runner else "nothing is scheduled"
-    return f"{job.scheduler} has not run it" if os.path.exists(job.python) else f"{job.python} no longer exists"
+def glance(context: Context, *, files_changed: bool = False) -> Health:
+    """What is known already. It opens the store only if something that was found there may have been put right.
+
+    So it can show that history is not safe, but only `backup.status.overview` can show that it is.
+    """
+    recorded, accepted = evidence.all_recorded(context), dismissals.load(context)
+    standing = [finding for finding in recorded if not dismissals.covers(accepted, finding)]
+    sources = {one.subject for one in standing if one.kind in _LOSSES and (files_changed or may_be_outdated(one))}
+    if (of_store := any(one.kind in _OF_STORE for one in standing)) or sources:
+        from backup.status.recheck import recheck
+
+        with suppress(HansardError):  # then they stand
+            recheck(context, sources, of_store=of_store)
+            recorded = evidence.all_recorded(context)
+    return health_from(context, recorded)
 
 
-def _all_pushed_since(context: Context, time: datetime) -> bool:
-    """A look at the remotes' notes alone, which spares most commands the loading of their code."""
-    notes = (load_state(file, _Push) or _Push() for file in (context.state_dir / "remotes").glob("*.json"))
-    return all(note.last_push and note.last_push >= time and not note.last_error for note in notes)
+def health_from(context: Context, findings: Iterable[Finding], tips: Mapping[str, str] | None = None) -> Health:
+    """These findings and the quick ones. `tips` are the store's, if it has been opened."""
+    timeliness = Timeliness(context, last_run.load(context))
+    quick = (finding for check in QUICK_CHECKS for finding in check(context))
+    found = [*findings, *quick, *timeliness.of_backups(), *timeliness.of_pushes(tips)]
+    return judge(context, timeliness.runner, _still_relevant(context, found))
 
 
-def _pushes(context: Context, tips: Mapping[str, str] | None) -> Iterator[Concern]:
-    """Those that fail, and those that are overdue if their time is up."""
-    from backup.remotes.state import remote_states
+def judge(context: Context, runner: Runner | None, findings: Iterable[Finding]) -> Health:
+    """Of several findings about the same thing, the first counts."""
+    by_id: dict[str, Finding] = {}
+    for finding in findings:
+        by_id.setdefault(finding.id, finding)
+    accepted = dismissals.load(context)
+    ordered = sorted(by_id.values(), key=lambda finding: _ORDER[finding.kind])
+    return Health(
+        runner,
+        tuple(finding for finding in ordered if not dismissals.covers(accepted, finding)),
+        tuple(finding for finding in ordered if dismissals.covers(accepted, finding)),
+    )
 
-    try:
-        states = remote_states(context, tips or {})
-    except HansardError as error:
-        yield Concern("push", "failing", None, error.message)
-        return
-    for state in states:
-        if state.last_error:
-            yield Concern("push", "failing", state.last_push, state.last_error, state.remote.name)
-        elif state.behind or tips is None:
-            yield Concern("push", "overdue", state.last_push, None, state.remote.name)
+
+def _still_relevant(context: Context, findings: list[Finding]) -> Iterator[Finding]:
+    """Leave out what concerns a remote that was removed or an agent that was turned off, and what another explains."""
+    kinds = {finding.kind for finding in findings}
+    explained: set[FindingKind] = set()
+    if kinds & {FindingKind.STORE_MISSING, FindingKind.SNAPSHOTS_MISSING}:
+        explained |= {FindingKind.NOT_BACKED_UP, FindingKind.BACKUP_OVERDUE, FindingKind.PUSH_OVERDUE}
+    if FindingKind.STORE_MISSING in kinds:
+        explained |= {FindingKind.STORE_DAMAGED, FindingKind.PACK_DAMAGED}
+    turned_off = _turned_off(context) if any(kind.area is Area.ROOT for kind in kinds) else set()
+    for finding in findings:
+        area, subject = finding.kind.area, finding.subject
+        was_removed = area is Area.REMOTE and subject and subject not in context.config.remotes
+        if not (finding.kind in explained or was_removed or (area is Area.ROOT and subject in turned_off)):
+            yield finding
+
+
+def _turned_off(context: Context) -> set[str]:
+    if context.config.sources == "automatic":
+        return set()
+    from backup.sources import all_sources, enabled_sources
+
+    return all_sources(context).keys() - enabled_sources(context).keys()

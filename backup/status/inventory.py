@@ -1,19 +1,14 @@
-"""What the store holds of each agent, and what has been lost from this machine."""
+"""What the store holds of each agent."""
 
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime, timedelta
 
 import msgspec
 
-from backup.agents.roots import is_present
 from backup.snapshots import Machine
 from backup.store import ROWS, Item, Kind, Store
 from backup.store.walk import OnDamage
-
-# A loss that the user has left alone for this long was probably meant.
-NOTICE_FOR = timedelta(days=30)
 
 
 class SourceInventory(msgspec.Struct, frozen=True):
@@ -27,34 +22,17 @@ class SourceInventory(msgspec.Struct, frozen=True):
     gone_memories: int
 
 
-class Wipe(msgspec.Struct, frozen=True):
-    source: str
-    items: int
-    noticed: datetime | None  # None if no backup has run since
-    last_snapshot: int
-
-
 class Inventory(msgspec.Struct, frozen=True):
-    sources: tuple[SourceInventory, ...]
-    wipes: tuple[Wipe, ...]
-    shrunk: tuple[Item, ...]  # memories that lost most of their text
+    sources: tuple[SourceInventory, ...] = ()
+    items: tuple[Item, ...] = ()
 
 
 def take_inventory(store: Store, machine: Machine, on_damage: OnDamage) -> Inventory:
+    items = tuple(stored.item for stored in store.items(machine.tip.commit, on_damage=on_damage))
     by_source: defaultdict[str, list[Item]] = defaultdict(list)
-    for stored in store.items(machine.tip.commit, on_damage=on_damage):
-        by_source[stored.item.source].append(stored.item)
-    recent = datetime.now(UTC) - NOTICE_FOR
-    return Inventory(
-        tuple(_source_inventory(source, items) for source, items in by_source.items()),
-        tuple(filter(None, (_wipe(source, items, machine, recent) for source, items in by_source.items()))),
-        tuple(
-            item
-            for items in by_source.values()
-            for item in items
-            if item.shrunk and item.shrunk.since > recent and not item.gone
-        ),
-    )
+    for item in items:
+        by_source[item.source].append(item)
+    return Inventory(tuple(_source_inventory(source, held) for source, held in by_source.items()), items)
 
 
 def gone_conversations(items: Iterable[Item]) -> set[str]:
@@ -84,23 +62,3 @@ def _source_inventory(source: str, items: Sequence[Item]) -> SourceInventory:
         gone_conversations=len(gone_conversations(items)),
         gone_memories=sum(item.kind.is_text and item.gone is not None for item in items),
     )
-
-
-def _wipe(source: str, items: Sequence[Item], machine: Machine, recent: datetime) -> Wipe | None:
-    # Projects are deleted all the time, and nothing can be put back into one that is.
-    roots = {root.path for root in machine.header.roots if root.source == source and root.place != "project"}
-    vanished = {root for root in roots if not is_present(root)}
-    if unnoticed := sum(item.root in vanished and not item.gone for item in items):
-        return Wipe(source, unnoticed, None, machine.tip.number)
-    # What came back under another path, as in a restore into a moved project, is no longer lost.
-    moved = {item.conversation for item in items} - gone_conversations(items) - {None}
-    # A memory has no id, but a move keeps its name and its mtime.
-    here = {(posixpath.basename(item.path), item.mtime_ns) for item in items if not item.gone and item.kind.is_text}
-    lost = [
-        item.gone
-        for item in items
-        if item.gone and item.gone.wipe and item.root in roots and item.conversation not in moved
-        if (posixpath.basename(item.path), item.mtime_ns) not in here
-    ]
-    last = max(lost, key=lambda gone: gone.since, default=None)
-    return Wipe(source, len(lost), last.since, last.last_snapshot) if last and last.since > recent else None

@@ -1,47 +1,107 @@
-"""Whether the user is safe: the facts behind `status` and the app's first page."""
+"""Whether the user is safe, by a look at the store, the agents' folders and the disk. It uses no network."""
 
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 
 import msgspec
 
 from backup.agents.enabled import installed_roots
 from backup.context import Context
+from backup.errors import HansardError
+from backup.machine import known_id
+from backup.remotes.keys import key_needs_export, own_keys
+from backup.remotes.state import remote_states
 from backup.snapshots import Machine, machines
 from backup.sources import agent_sources, enabled_sources
-from backup.status import last_run
+from backup.status import evidence, last_run
+from backup.status.findings import Finding, FindingKind
+from backup.status.health import Health, health_from
 from backup.status.inventory import Inventory, take_inventory
-from backup.store import Store, tombstones
+from backup.status.losses import check_losses
+from backup.status.restarts import check_restarts
+from backup.status.store_check import check_store, damage_finding
+from backup.store import DamagedStore, Store, tombstones
 from backup.store.upkeep import size_on_disk
 from backup.store.walk import OnDamage
 
+# Less than this is too little for the smallest snapshot and the notes on it.
+_MIN_FREE_BYTES = 256 << 10
+
 
 class Overview(msgspec.Struct, frozen=True):
+    health: Health
     last_run: last_run.LastRun
     machine: Machine | None  # this one, if it has a snapshot
     others: tuple[Machine, ...]
     inventory: Inventory
     store_bytes: int
-    disabled: tuple[str, ...]  # sources that are installed and not followed
-    forgetting: bool = False  # a `forget` has begun and not ended
+    damage: tuple[DamagedStore, ...]  # what kept the inventory from being whole
 
 
 def overview(
-    context: Context,
-    on_damage: OnDamage,
-    inventory_of: Callable[[Store, Machine, OnDamage], Inventory] = take_inventory,
+    context: Context, inventory_of: Callable[[Store, Machine, OnDamage], Inventory] = take_inventory
 ) -> Overview:
     """Taking the inventory reads every item, so a caller that asks often passes its own cache of them."""
-    this, found, held = None, [], Inventory((), (), ())
+    # First, or a backup that ends meanwhile would seem to be missing from the store.
+    run = last_run.load(context)
+    this, found, held, tips = None, [], Inventory(), {}
+    damage: list[DamagedStore] = []
+    findings: list[Finding] = []
     if Store.exists(context.store_path):
         with Store.open(context.store_path) as store:
-            found = machines(context, store, on_damage)
+            tips, found = store.tips(), machines(context, store, damage.append)
             if this := next((machine for machine in found if machine.is_this), None):
-                held = inventory_of(store, this, on_damage)
-    enabled = enabled_sources(context)
-    off = (
-        name for name, one in agent_sources(context).items() if name not in enabled and installed_roots(context, one)
-    )
+                held = inventory_of(store, this, damage.append)
+            findings += check_store(context, store)
+            check_restarts(context, store)
+        findings += check_losses(context, this, held.items)
+        findings += _missing_snapshots(context, run, this) if not damage else ()
     others = tuple(machine for machine in found if not machine.is_this)
-    forgetting = (context.store_path / tombstones.UNFINISHED).exists()
-    stored = size_on_disk(context.store_path)
-    return Overview(last_run.load(context), this, others, held, stored, tuple(off), forgetting)
+    findings += (damage_finding(error.damage) for error in damage)
+    if this is None and not damage and (others or run.snapshot != 0):
+        findings.append(Finding(FindingKind.NOT_BACKED_UP, facts={"has_others": bool(others)}))
+    if (context.store_path / tombstones.UNFINISHED).exists():
+        findings.append(Finding(FindingKind.FORGETTING))
+    was_wiped = any(finding.kind is FindingKind.WIPED for finding in findings)
+    findings += _of_agents(context, expects_one=this is not None and not was_wiped)
+    findings += (*_full_disks(context), *_of_remotes(context, tips), *evidence.all_recorded(context))
+    health = health_from(context, findings, tips)
+    return Overview(health, run, this, others, held, size_on_disk(context.store_path), tuple(damage))
+
+
+def _missing_snapshots(context: Context, run: last_run.LastRun, this: Machine | None) -> Iterator[Finding]:
+    """The store may have lost this machine's branch, or have been replaced by an older copy of itself."""
+    if known_id(context) and run.is_ahead_of(kept := this.tip.number if this else 0):
+        yield Finding(FindingKind.SNAPSHOTS_MISSING, facts={"kept": kept, "has_remote": bool(context.config.remotes)})
+
+
+def _of_agents(context: Context, *, expects_one: bool) -> Iterator[Finding]:
+    enabled = enabled_sources(context)
+    installed = [id for id, source in agent_sources(context).items() if installed_roots(context, source)]
+    yield from (Finding(FindingKind.AGENT_OFF, id) for id in installed if id not in enabled)
+    if not any(id in enabled for id in installed) and (installed or expects_one):
+        yield Finding(FindingKind.NO_AGENTS, facts={"all_off": bool(installed) or not context.config.sources})
+
+
+def _full_disks(context: Context) -> Iterator[Finding]:
+    for folder in (context.store_path, context.state_dir):
+        with suppress(OSError):
+            usage = shutil.disk_usage(folder)
+            # Some network and user-space file systems report no size at all.
+            if usage.total and usage.free < _MIN_FREE_BYTES:
+                yield Finding(FindingKind.DISK_FULL, path=str(folder))
+                return
+
+
+def _of_remotes(context: Context, tips: Mapping[str, str]) -> Iterator[Finding]:
+    try:
+        states = remote_states(context, tips)
+    except HansardError:  # this is reported as a failing push
+        return
+    yield from (Finding(FindingKind.UNAGREED, state.remote.name) for state in states if state.unagreed)
+    if encrypted := next((state.remote for state in states if not state.remote.plain), None):
+        is_missing = not own_keys(context)
+        if is_missing or key_needs_export(context):
+            facts = {"missing": is_missing, "remote": encrypted.name, "location": encrypted.shown}
+            yield Finding(FindingKind.KEY_AT_RISK, facts=facts)

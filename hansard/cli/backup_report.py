@@ -1,5 +1,6 @@
 """Running a backup and wording its report. Free of typer, so that a plain `hansard backup` starts quickly."""
 
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from backup.sources import PROJECT
 from hansard.terminal import PARTIAL, Styled, note, print_json, print_table, progress_bar, warn, warn_of
 from hansard.wording.backup import backup_problems, why_skipped
 from hansard.wording.exclusions import unmatched_exclusion
+from hansard.wording.health import closing_lines
 from hansard.wording.text import plain, size, tilde
 
 _EVERYTHING = BackupOptions()
@@ -26,6 +28,7 @@ def back_up_and_report(
         print_json(backup_json(context, options, report))
     else:
         show_backup(context, options, report)
+    warn_of_health(context, options, report)
     if report.problems:
         raise SystemExit(PARTIAL)
 
@@ -37,10 +40,14 @@ def warn_of_backup(report: BackupReport) -> None:
     for entry in report.unmatched_exclusions:
         warn(unmatched_exclusion(entry))
     warn_of(report.unwritten, "could not write to")
-    if report.starts_again:
-        warn("this machine's earlier snapshots are no longer in the store. Was it deleted, or is its disk unplugged?")
-    for source in sorted(report.wiped):
-        warn(f"much of what {source} had has vanished. It is safe in the store: hansard restore --source {source}")
+
+
+def warn_of_health(context: Context, options: BackupOptions, report: BackupReport) -> None:
+    if not options.dry_run:
+        if sys.stdout:
+            sys.stdout.flush()  # so that these come last, even in a log of both streams
+        for line in closing_lines(context, report.started):
+            warn(line)
 
 
 def backup_json(context: Context, options: BackupOptions, report: BackupReport) -> dict[str, object]:

@@ -45,6 +45,7 @@ COMMANDS = {
         "snapshots": "List snapshots.",
         "ls": "List what a snapshot holds.",
         "verify": "Read and check everything in the store.",
+        "dismiss": "Accept something that status has found.",
         "secrets": "Show where credentials sit in conversations.",
         "forget": "Remove things from the store for good.",
     },

@@ -14,11 +14,12 @@ from backup.schedule import job as jobs
 from backup.schedule.interval import parse_interval
 from backup.schedule.job import Caveat, ScheduledJob
 from backup.schedule.log import LogEvent
-from backup.status import health
+from backup.status.health import glance
 from hansard.cli import flags
 from hansard.cli.common import command_app, examples
 from hansard.terminal import PARTIAL, Styled, note, print_json, print_table, warn
-from hansard.wording.health import described, job_json, sentence
+from hansard.wording.findings import sentence
+from hansard.wording.health import described, job_json
 from hansard.wording.text import ago, plain, quoted, tilde, when
 
 app = command_app("Run backups from the system's scheduler: systemd, launchd, Task Scheduler, else cron.")
@@ -94,7 +95,7 @@ def status(limit: flags.Limit = 10, as_json: flags.Json = False, store: flags.St
     context = Context.load(store)
     job, started, lines = jobs.load(context), jobs.last_start(context), log.tail(context)[-limit:]
     faults = list(manage.faults(context, job)) if job else []
-    concerns = [sentence(concern) for concern in health.check(context).concerns] if job else []
+    concerns = [sentence(concern) for concern in glance(context).alarms] if job else []
     if as_json:
         facts = {"last_run": started, "problems": faults + concerns, "log_file": log.path_of(context), "log": lines}
         print_json({"installed": job is not None, **job_json(job), **facts})

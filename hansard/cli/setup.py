@@ -13,17 +13,21 @@ from backup.context import Context
 from backup.errors import UsageError
 from backup.remotes.locations import parse
 from backup.schedule.interval import parse_interval
-from backup.status import last_run
+from backup.status.findings import FindingKind
+from backup.status.overview import overview
 from hansard.cli import flags
 from hansard.cli.common import can_ask, command_app, examples
 from hansard.cli.schedule import EveryOption
 from hansard.cli.setup_steps import SetupOptions, SetupSteps
 from hansard.terminal import PARTIAL, print_json, styled
+from hansard.wording.findings import capitalised, command_for
 from hansard.wording.health import described
 from hansard.wording.status import Protection
 from hansard.wording.text import plain, quoted
 
 app = command_app()
+# These leave one of the usual steps open, and so need no line of their own.
+_ON_CHECKLIST = (FindingKind.NOT_BACKED_UP, FindingKind.UNREADABLE, FindingKind.PUSH_FAILING, FindingKind.PUSH_OVERDUE)
 
 
 class SetupCheck(msgspec.Struct, frozen=True):
@@ -87,7 +91,8 @@ def setup(
 
 
 def _checks(steps: SetupSteps) -> Iterator[SetupCheck]:
-    protection, run = Protection(steps.context), last_run.load(steps.context)
+    protection, seen = Protection(steps.context), overview(steps.context)
+    run = seen.last_run
     if not run.finished:
         yield SetupCheck("backup", False, "Take a first backup", "hansard backup")
     elif run.problems:
@@ -97,7 +102,7 @@ def _checks(steps: SetupSteps) -> Iterator[SetupCheck]:
 
     if protection.job and not protection.job_faults():
         yield SetupCheck("schedule", True, f"Runs {described(protection.job)}")
-    elif protection.health.runner == "watch":
+    elif protection.runner == "watch":
         yield SetupCheck("schedule", True, "Runs through `hansard watch`")
     else:
         command = "hansard watch" if steps.no_scheduler else "hansard schedule install"
@@ -108,7 +113,9 @@ def _checks(steps: SetupSteps) -> Iterator[SetupCheck]:
     elif open_ := [state.remote.name for state in protection.remotes if state.last_error or not state.last_push]:
         yield SetupCheck("remote", False, f"Push to {', '.join(open_)}", "hansard push")
     else:
-        yield SetupCheck("remote", True, f"Pushed to {', '.join(state.remote.name for state in protection.remotes)}")
+        caveats = {state.remote.name: protection.caveat(state) for state in protection.remotes}
+        names = (f"{name} ({caveat})" if caveat else name for name, caveat in caveats.items())
+        yield SetupCheck("remote", True, f"Pushed to {', '.join(names)}")
 
     if protection.key == "exported":
         yield SetupCheck("key", True, "The key has been exported")
@@ -116,6 +123,10 @@ def _checks(steps: SetupSteps) -> Iterator[SetupCheck]:
         yield SetupCheck("key", False, "Give this machine the key", protection.key_command)
     elif protection.key or not protection.remotes:
         yield SetupCheck("key", False, "Keep the key somewhere else", "hansard key export")
+
+    for finding in seen.health.alarms:
+        if finding.kind not in _ON_CHECKLIST:
+            yield SetupCheck("health", False, capitalised(finding).removesuffix("."), command_for(finding))
 
 
 def _show(checks: list[SetupCheck]) -> None:

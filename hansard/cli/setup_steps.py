@@ -82,7 +82,7 @@ class SetupSteps:
         if job and options.every in (None, job.every) and not protection.job_faults():
             print(f"Hansard already backs up {described(job)}.")
             return
-        if not job and protection.health.runner and not options.every:
+        if not job and protection.runner and not options.every:
             print("`hansard watch` takes care of it.")
             return
         if options.schedule is False or not (options.schedule or options.may_ask):

@@ -1,6 +1,6 @@
 """`hansard status`."""
 
-from functools import partial
+from sqlite3 import Connection
 from typing import Annotated
 
 import msgspec
@@ -9,15 +9,19 @@ import typer
 from backup.context import Context
 from backup.errors import HansardError
 from backup.sources import PROJECT
+from backup.status.findings import Finding, Severity
+from backup.status.health import Health
 from backup.status.inventory import SourceInventory
 from backup.status.overview import Overview, overview
+from hansard import checkup
 from hansard.cli import flags
 from hansard.cli.common import DamageLog, command_app, examples
 from hansard.cli.reading import answered
-from hansard.cli.wiring_report import wiring_facts, wiring_notices
-from hansard.terminal import Styled, print_json, print_table, styled, warn
-from hansard.wiring.check import Wired, wired
-from hansard.wording.status import Notice, Protection, notices_of
+from hansard.cli.wiring_report import wiring_facts
+from hansard.terminal import Styled, print_json, print_table, styled
+from hansard.wiring.check import wired
+from hansard.wording.findings import capitalised
+from hansard.wording.status import Notice, Protection, by_kind, health_json
 from hansard.wording.text import ago, counted, plain, size, tilde, when
 from memory.archive import count_stored
 from memory.index.records import ConversationCounts
@@ -33,58 +37,95 @@ _HEADINGS = (
     "only in the store",
     "last success",
 )
+_MARKS = {Severity.ALARM: ("!", "red"), Severity.WARNING: ("!", "yellow"), Severity.NOTICE: ("-", "dim")}
+
+
+class StatusReport:
+    """Everything that `status` gathers. The index is asked last, as the backup's own state does not depend on it."""
+
+    def __init__(self, context: Context) -> None:
+        self.seen, self.protection, self.agents = overview(context), Protection(context), wired(context)
+        found = [*checkup.schedule_findings(self.protection), *checkup.recall_findings(self.agents)]
+        self.counts: dict[str, ConversationCounts] = {}
+        if machine := self.seen.machine:
+
+            def ask(db: Connection) -> tuple[dict[str, ConversationCounts], list[Finding]]:
+                return count_stored(db, machine.id, self.seen.inventory.sources), checkup.index_findings(db)
+
+            try:
+                self.counts, of_index = answered(context, ask)
+            except HansardError as error:
+                self.counts = count_stored(None, machine.id, self.seen.inventory.sources)
+                of_index = [checkup.unreadable_index(error)]
+            found += of_index
+        self.health = self.seen.health.including(context, found)
 
 
 @app.command(epilog=examples("hansard status", "hansard status --check"))
 def status(
     check: Annotated[
-        bool, typer.Option("--check", help="Only say if a backup or push is overdue or failing, and then exit with 1.")
+        bool, typer.Option("--check", help="Only give the reasons why history is not safe, and then exit with 1.")
     ] = False,
     as_json: flags.Json = False,
     store: flags.Store = None,
 ) -> None:
     """Show what is safe, what only the store still has, and what needs attention."""
-    context, damage = Context.load(store), DamageLog()
-    protection = Protection(context)
+    context = Context.load(store)
     if check and not as_json:
-        print("\n".join(map(plain, protection.reasons)) or "Nothing is overdue or failing.")
-        raise SystemExit(1 if protection.reasons else 0)
-    seen, agents = overview(context, damage.append), wired(context)
-    notices, counts = notices_of(seen, protection) + wiring_notices(agents), _counts(context, seen)
+        raise SystemExit(_check(overview(context).health))
+    report = StatusReport(context)
     if as_json:
-        print_json(_json(context, seen, counts, notices) | protection.json() | {"wiring": agents})
+        facts = _json(context, report.seen, report.counts) | health_json(report.health) | report.protection.json()
+        print_json(facts | {"wiring": report.agents})
     else:
-        _show(context, seen, counts, protection, agents)
-        for notice in notices:
-            print(f"\n{styled('!', 'yellow')} {plain(notice.message)}\n  {styled(plain(notice.command), 'bold')}")
-    if check and protection.reasons:
+        _show(context, report)
+        _show_findings(report.health)
+    if check and not report.health.is_safe:
         raise SystemExit(1)
-    damage.finish()
+    DamageLog(report.seen.damage).finish()
 
 
-def _counts(context: Context, seen: Overview) -> dict[str, ConversationCounts]:
-    if not seen.machine:
-        return {}
-    count = partial(count_stored, machine=seen.machine.id, stored=seen.inventory.sources)
-    try:
-        return answered(context, count)
-    except HansardError as error:  # The backup's own state matters more, and does not depend on the index.
-        warn(f"subagents are not counted apart: {error.message}")
-        return count(None)
+def _check(health: Health) -> int:
+    for shown, rest in by_kind(health.alarms):
+        print(*(plain(capitalised(finding)) for finding in shown), sep="\n")
+        if rest:
+            print(f"There are {len(rest):,} more like that.")
+    if health.is_safe:
+        print("Nothing is overdue or failing.")
+    return 0 if health.is_safe else 1
 
 
-def _show(
-    context: Context, seen: Overview, counts: dict[str, ConversationCounts], protection: Protection, agents: list[Wired]
-) -> None:
+def _show_findings(health: Health) -> None:
+    for shown, rest in by_kind(health.findings):
+        for notice in map(Notice.of, shown):
+            print(f"\n{styled(*_MARKS[notice.severity])} {plain(notice.message)}")
+            print(f"  {styled(plain(notice.command), 'bold')}")
+            if notice.dismissible:
+                print(styled(f"  If that is as it should be: hansard dismiss {notice.id}", "dim"))
+        if rest:
+            way_out = f" To accept them all: hansard dismiss {rest[0].kind}" if rest[0].kind.dismissible else ""
+            print(f"\n... and {len(rest):,} more like that, which --json lists.{way_out}")
+
+
+def _verdict(health: Health) -> str:
+    dismissed = f" ({len(health.dismissed):,} dismissed)" if health.dismissed else ""
+    if health.is_safe:
+        return Styled(f"safe, as of the last backup{dismissed}", "green")
+    return Styled(f"not safe, for {counted(len(health.alarms), 'reason')} below{dismissed}", "red")
+
+
+def _show(context: Context, report: StatusReport) -> None:
+    seen, counts = report.seen, report.counts
     run, machine = seen.last_run, seen.machine
     stored = f"{counted(machine.tip.number, 'snapshot')}, {size(seen.store_bytes)}" if machine else "no snapshot"
     last = run.finished or (machine.tip.time if machine else None)
     incomplete = ", incomplete" if run.problems else ""
     facts = [
+        ("History", _verdict(report.health)),
         ("Store", f"{tilde(context.store_path)} ({stored})"),
         ("Last backup", f"{when(last)} ({ago(last)}){incomplete}" if last else "never"),
-        *protection.facts(),
-        *wiring_facts(agents),
+        *report.protection.facts(),
+        *wiring_facts(report.agents),
         *(("Also holds", f"{other.name}, backed up {ago(other.tip.time)}") for other in seen.others),
     ]
     print_table((Styled(name, "dim"), value) for name, value in facts)
@@ -108,9 +149,7 @@ def _row(stored: SourceInventory, counts: ConversationCounts, seen: Overview) ->
     )
 
 
-def _json(
-    context: Context, seen: Overview, counts: dict[str, ConversationCounts], notices: list[Notice]
-) -> dict[str, object]:
+def _json(context: Context, seen: Overview, counts: dict[str, ConversationCounts]) -> dict[str, object]:
     run, machine = seen.last_run, seen.machine
     return {
         "store": context.store_path,
@@ -127,5 +166,4 @@ def _json(
         "other_machines": [
             {"id": other.id, "label": other.header.label, "last_snapshot": other.tip.time} for other in seen.others
         ],
-        "notices": notices,
     }

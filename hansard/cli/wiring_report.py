@@ -9,8 +9,7 @@ from hansard.terminal import PARTIAL, print_json, print_table, warn_of
 from hansard.wiring.check import Wired
 from hansard.wiring.plan import WiringPlan
 from hansard.wiring.targets import AUTO, Target, wirable
-from hansard.wording.status import Notice
-from hansard.wording.text import ago, plain, quoted, tilde
+from hansard.wording.text import ago, plain, tilde
 
 _TARGETS = ", ".join(wiring.target for wiring in wirable().values())
 TargetArgument = Annotated[
@@ -38,15 +37,3 @@ def wiring_facts(agents: list[Wired]) -> Iterator[tuple[str, str]]:
         hooks += f" (it gave up: {one.last_hook_error})" if one.last_hook_error else ""
         state = "broken" if one.faults else "in place" + hooks * one.target.endswith(AUTO)
         yield "Recall", f"{one.target} in {tilde(one.folder)}: {state}"
-
-
-def wiring_notices(agents: list[Wired]) -> list[Notice]:
-    notices = []
-    for one in agents:
-        if one.faults:
-            message = f"Recall in {one.target} does not work: {'; '.join(one.faults)}."
-            notices.append(Notice("wiring", message, f"hansard install {one.target} --store {quoted(one.store)}"))
-    for store in sorted({one.store for one in agents if not one.indexed}):
-        message = f"Agents have nothing to recall, as {tilde(store)} is missing or has no index."
-        notices.append(Notice("wiring", message, f"hansard import --store {quoted(store)}"))
-    return notices

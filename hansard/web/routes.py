@@ -14,6 +14,8 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from backup.errors import HansardError, UsageError
+from backup.status.findings import FindingKind
+from backup.status.health import glance
 from backup.store import Store
 from hansard.web.pages import conversation, conversations, imports, memories, memory, overview, put_back
 from hansard.web.rendering import TEMPLATES, Refusal, refusal_page, render, told
@@ -26,6 +28,8 @@ Page = Callable[[Visit], Response]
 _PAGES: tuple[tuple[str, str, Page], ...] = (
     ("GET", "/", overview.show),
     ("POST", "/backup", overview.back_up_now),
+    ("POST", "/pull", overview.pull_now),
+    ("POST", "/dismiss", overview.dismiss),
     ("GET", "/conversations", conversations.show),
     ("GET", "/conversations/{source}/{id:path}", conversation.show),
     ("GET", "/memories", memories.show),
@@ -66,6 +70,8 @@ def _endpoint(app_state: AppState, page: Page) -> Callable[[Request], Response]:
         try:
             visit = Visit(request, app_state)
             if page.__module__ not in _WITHOUT_STORE and not Store.exists(visit.context.store_path):
+                if glance(visit.context).has(FindingKind.STORE_MISSING):  # its button would start a new history
+                    return visit.changed("/")
                 return visit.page("no_store.html", section=section)
             return page(visit)
         except IndexNotReady:

@@ -10,6 +10,9 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from backup.capture import BackupOptions, BackupReport, back_up
 from backup.context import Context
+from backup.errors import HansardError
+from backup.remotes.pull import pull
+from backup.remotes.settings import list_remotes
 from memory.archive import BackgroundJob, BackgroundReplay, current_index
 
 T = TypeVar("T")
@@ -33,6 +36,7 @@ class AppState:
         self.changing = threading.Lock()  # held to write the configuration or an agent's file
         self.flash: Flash | None = None
         self.backup: BackgroundJob[BackupReport] | None = None  # until a page has told how it went
+        self.pull: BackgroundJob[int] | None = None  # likewise; its result is the number of snapshots fetched
         self.replay = BackgroundReplay(_PATIENCE)
         self._starting = threading.Lock()
         self._cache: dict[str, tuple[object, Any]] = {}
@@ -48,6 +52,12 @@ class AppState:
                 self.backup = BackgroundJob(lambda progress: back_up(context, options, progress), _PATIENCE)
             return self.backup
 
+    def start_pull(self, context: Context) -> BackgroundJob[int]:
+        with self._starting:
+            if not (self.pull and self.pull.running):
+                self.pull = BackgroundJob(lambda progress: _pull_all(context), _PATIENCE)
+            return self.pull
+
     def index(self, context: Context) -> AbstractContextManager[tuple[sqlite3.Connection, bool]]:
         return current_index(context, self.replay.catch_up)
 
@@ -62,3 +72,17 @@ class AppState:
         """Cache an answer until the index has another file or other snapshots."""
         version = [db.execute(query).fetchall() for query in ("PRAGMA database_list", "SELECT * FROM machines")]
         return self.cached(name, (version, key), compute)
+
+
+def _pull_all(context: Context) -> int:
+    """This never agrees to remove anything. It fails only if every remote does."""
+    fetched: list[int] = []
+    errors: list[HansardError] = []
+    for remote in list_remotes(context):
+        try:
+            fetched.append(pull(context, remote, agrees=lambda loss: False, discard_copies=lambda: None).snapshots)
+        except HansardError as error:
+            errors.append(error)
+    if errors and not fetched:
+        raise errors[0]
+    return sum(fetched)

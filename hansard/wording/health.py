@@ -1,31 +1,19 @@
-"""Wording how backups and pushes are keeping up. Free of typer, since most commands end here."""
+"""Mentioning findings in passing, after another command. Free of typer, since most commands end here."""
 
+from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 
 from backup.context import Context
 from backup.errors import HansardError
 from backup.schedule.job import DAY, HOUR, MINUTE, ScheduledJob
-from backup.status import health
-from backup.status.health import Concern
-from hansard.wording.text import ago
+from backup.status.findings import Area, Finding, FindingKind
+from backup.status.health import Health, glance
 
 # These say it themselves, or their output is read by a program.
-_SILENT = {"hook", "mcp", "status", "schedule", "setup", "watch"}
+_SILENT = {"backup", "dismiss", "hook", "mcp", "status", "schedule", "setup", "watch"}
 _MAX_REASON = 160
-
-
-def sentence(concern: Concern) -> str:
-    """Without a capital or a full stop."""
-    if concern.subject == "store":
-        return f"the store {concern.reason} is missing"
-    push = f"push to {concern.remote}" if concern.remote else "push"
-    what = {"backup": "backup", "schedule": "scheduled run", "push": push}[concern.subject]
-    if concern.state == "incomplete":
-        return f"the last {what} could not read {concern.reason}"
-    if concern.state == "failing":
-        return f"the last {what} failed: {concern.reason}"
-    state = f"the last {what} was {ago(concern.since)}" if concern.since else f"there has been no {what} yet"
-    return f"{state}, and {concern.reason}" if concern.reason else state
+_MAX_CLOSING_LINES = 5
 
 
 def described(job: ScheduledJob) -> str:
@@ -40,22 +28,54 @@ def job_json(job: ScheduledJob | None) -> dict[str, object]:
 
 
 def reminder(arguments: list[str]) -> str | None:
-    """One line on the gravest concern, to show after the command with these arguments."""
+    """One line on the gravest alarm, to show after the command with these arguments."""
     if not arguments or arguments[0] in _SILENT or arguments[0].startswith("-") or {"--help", "-h"} & {*arguments}:
         return None
+    if arguments[:2] == ["memory", "backup"]:
+        return None
     try:
-        found = health.check(Context.load(_store_in(arguments)))
+        may_have_restored = bool({"restore", "resume"} & {*arguments[:2]})
+        health = glance(Context.load(_store_in(arguments)), files_changed=may_have_restored)
     except (HansardError, OSError):
         return None
-    command = "backup" if arguments[0] == "import" or arguments[:2] == ["memory", "backup"] else arguments[0]
-    for concern in found.concerns:
-        # Whoever backs up by hand has seen what was left out, and a store that is only read was never due.
-        is_news = found.runner or concern.state == "failing" or (concern.state != "incomplete" and concern.since)
-        if is_news and concern.subject != command:
-            text = sentence(concern)
+    for finding in health.alarms:
+        if _is_news(health, finding) and not _was_just_told(finding, arguments[0]):
+            from hansard.wording.findings import sentence
+
+            text = sentence(finding)
             text = text if len(text) <= _MAX_REASON else f"{text[:_MAX_REASON]}.."
             return f"{text}. See `hansard status`."
     return None
+
+
+def closing_lines(context: Context, started: datetime) -> Iterator[str]:
+    """What a backup ends with: the alarms that stand, and whatever milder it has just found."""
+    health = glance(context)
+    worth_saying = [
+        finding
+        for finding in health.findings
+        if not _was_just_told(finding, "backup")
+        if (_is_news(health, finding) if finding.is_alarm else finding.since and finding.since >= started)
+    ]
+    for finding in worth_saying[:_MAX_CLOSING_LINES]:
+        from hansard.wording.findings import in_one_line
+
+        yield in_one_line(finding)
+    if (more := len(worth_saying) - _MAX_CLOSING_LINES) > 0:
+        yield f"and {more:,} more. See `hansard status`."
+
+
+def _is_news(health: Health, finding: Finding) -> bool:
+    """Whoever backs up by hand has seen what was left out, and a store that is only read was never due."""
+    if finding.kind in (FindingKind.UNREADABLE, FindingKind.NOT_BACKED_UP, FindingKind.NO_AGENTS):
+        return health.runner is not None
+    return True
+
+
+def _was_just_told(finding: Finding, command: str) -> bool:
+    if command in ("backup", "import"):
+        return finding.kind.area is Area.BACKUP and finding.kind is not FindingKind.BACKUP_FAILED
+    return command == "push" and finding.kind in (FindingKind.PUSH_FAILING, FindingKind.PUSH_OVERDUE)
 
 
 def _store_in(arguments: list[str]) -> Path | None:

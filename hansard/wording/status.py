@@ -1,7 +1,8 @@
-"""The schedule, the remotes, the key and what needs attention, as `status`, `setup` and the app word them."""
+"""The schedule, the remotes, the key and the findings, as `status`, `setup` and the app word them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import groupby
 
 import msgspec
 
@@ -9,36 +10,96 @@ from backup.context import Context
 from backup.errors import HansardError
 from backup.remotes.keys import key_needs_export, own_keys
 from backup.remotes.state import RemoteState, remote_states
+from backup.remotes.whereabouts import Whereabouts, whereabouts
 from backup.schedule import job as jobs
-from backup.status import health
-from backup.status.health import Concern
-from backup.status.overview import Overview
+from backup.status import last_run
+from backup.status.findings import Finding, FindingKind, Severity
+from backup.status.health import Health
+from backup.status.timeliness import Timeliness
 from backup.store import Store
-from hansard.wording.health import described, job_json, sentence
-from hansard.wording.text import ago, counted, quoted, size, tilde, when
+from hansard.wording import findings
+from hansard.wording.health import described, job_json
+from hansard.wording.text import ago, quoted, tilde
+
+MAX_OF_A_KIND = 5
+WHEREABOUTS = {
+    Whereabouts.ELSEWHERE: "",
+    Whereabouts.SAME_DISK: "on the same disk as the store",
+    Whereabouts.ABSENT: "its folder is not there now",
+}
+# The `concerns` of the JSON had these subjects and states before findings had kinds.
+_CONCERNS = {
+    FindingKind.STORE_MISSING: ("store", "missing"),
+    FindingKind.BACKUP_FAILED: ("backup", "failing"),
+    FindingKind.NOT_BACKED_UP: ("backup", "overdue"),
+    FindingKind.BACKUP_OVERDUE: ("backup", "overdue"),
+    FindingKind.UNREADABLE: ("backup", "incomplete"),
+    FindingKind.SCHEDULE_OVERDUE: ("schedule", "overdue"),
+    FindingKind.PUSH_FAILING: ("push", "failing"),
+    FindingKind.PUSH_OVERDUE: ("push", "overdue"),
+}
 
 
 class Notice(msgspec.Struct, frozen=True):
-    kind: str
+    """A finding in words."""
+
+    kind: FindingKind
     message: str
     command: str
+    id: str
+    severity: Severity
+    dismissible: bool
+    subject: str | None
+    path: str | None
+
+    @classmethod
+    def of(cls, finding: Finding) -> "Notice":
+        words = findings.message(finding), findings.command_for(finding), findings.short_id(finding)
+        kind = finding.kind
+        return cls(kind, *words, kind.severity, kind.dismissible, finding.subject or None, finding.path or None)
+
+
+def by_kind(found: Sequence[Finding]) -> Iterator[tuple[list[Finding], list[Finding]]]:
+    """For each kind, the findings to show and the rest, so that a hundred alike do not bury one that differs."""
+    for _, group in groupby(found, lambda finding: finding.kind):
+        alike = list(group)
+        yield alike[:MAX_OF_A_KIND], alike[MAX_OF_A_KIND:]
+
+
+def health_json(health: Health) -> dict[str, object]:
+    return {
+        "safe": health.is_safe,
+        "notices": [Notice.of(finding) for finding in health.findings],
+        "dismissed": [Notice.of(finding) for finding in health.dismissed],
+        "concerns": [_concern_json(finding) for finding in health.alarms],
+    }
+
+
+def _concern_json(finding: Finding) -> dict[str, object]:
+    subject, state = _CONCERNS.get(finding.kind, (finding.kind.area, finding.kind))
+    reasons = {
+        "missing": finding.path,
+        "failing": finding.facts.get("reason"),
+        "incomplete": f"{finding.path}: {finding.facts.get('reason')}",
+        "overdue": findings.why_idle(finding) if "runner" in finding.facts else None,
+    }
+    reason = reasons[state] if finding.kind in _CONCERNS else findings.sentence(finding)
+    remote = finding.subject if subject in ("push", "remote") else None
+    return {"subject": subject, "state": state, "since": finding.since, "reason": reason, "remote": remote or None}
 
 
 class Protection:
+    """What is set up to keep the history safe."""
+
     def __init__(self, context: Context) -> None:
         self._context, tips = context, {}
         if Store.exists(context.store_path):
             with Store.open(context.store_path) as store:
                 tips = store.tips()
-        self.job, self.health = jobs.load(context), health.check(context, tips)
-        self.reasons = [_capitalised(concern) for concern in self.health.concerns]
+        self.job, self.runner = jobs.load(context), Timeliness(context, last_run.load(context)).runner
         self.remotes: tuple[RemoteState, ...] = ()
-        with suppress(HansardError):  # a mistake in the configuration is among the concerns
+        with suppress(HansardError):  # a mistake in the configuration is among the findings
             self.remotes = remote_states(context, tips)
-
-    @property
-    def lost_store(self) -> bool:
-        return any(concern.subject == "store" for concern in self.health.concerns)
 
     @property
     def key(self) -> str | None:
@@ -55,6 +116,19 @@ class Protection:
         remote = next(state.remote for state in self.remotes if not state.remote.plain)
         return f"hansard remote add {remote.name} {quoted(remote.shown)} --key FILE"
 
+    @property
+    def is_off_site(self) -> bool:
+        """Whether some remote is known to have every snapshot, and would survive the store's disk."""
+        return any(state.last_push and not (state.behind or self.caveat(state)) for state in self.remotes)
+
+    def caveat(self, state: RemoteState) -> str:
+        """Why a remote does not count as off-site, if it does not."""
+        return WHEREABOUTS[whereabouts(self._context, state.remote.place)]
+
+    def standing(self, state: RemoteState) -> str:
+        standing = "failing" if state.last_error else "behind" if state.behind else "up to date"
+        return ", ".join(filter(None, [standing, self.caveat(state)]))
+
     def job_faults(self) -> list[str]:
         """This asks the scheduler, and so only where there is a job."""
         if not self.job:
@@ -64,39 +138,16 @@ class Protection:
         return list(faults(self._context, self.job))
 
     def facts(self) -> Iterator[tuple[str, str]]:
-        by_hand = "by `hansard watch`" if self.health.runner else "none; `hansard setup` makes one"
+        by_hand = "by `hansard watch`" if self.runner else "none; `hansard setup` makes one"
         yield "Schedule", described(self.job) if self.job else by_hand
         for state in self.remotes:
             remote, pushed = state.remote, f"pushed {ago(state.last_push)}" if state.last_push else "never pushed"
-            standing = "failing" if state.last_error else "behind" if state.behind else "up to date"
             secrecy = "not encrypted" if remote.plain else "encrypted"
-            yield "Remote", f"{remote.name}: {tilde(remote.shown)} ({secrecy}, {pushed}, {standing})"
+            yield "Remote", f"{remote.name}: {tilde(remote.shown)} ({secrecy}, {pushed}, {self.standing(state)})"
         if not self._context.config.remotes:
             yield "Remote", "none, so there is no off-site copy; `hansard setup` adds one"
         if key := self.key:
             yield "Key", key
-
-    def notices(self, *, backed_up: bool) -> list[Notice]:
-        """Those that the last backup's own record does not give."""
-        notices = [
-            Notice(f"{concern.subject}-{concern.state}", _capitalised(concern), self._remedy(concern))
-            for concern in self.health.concerns
-            if concern.subject != "backup" or (concern.state == "overdue" and backed_up)
-        ]
-        for fault in self.job_faults():
-            notices.append(Notice("schedule", f"The schedule needs attention: {fault}.", "hansard schedule install"))
-        for state in self.remotes:
-            if state.unagreed:
-                message = f"Another machine on {state.remote.name} has forgotten something that this store still holds."
-                notices.append(Notice("unagreed", message, "hansard pull"))
-        if self.key == "missing":
-            notices.append(
-                Notice("key", "This machine has no key to the remotes, so it cannot push.", self.key_command)
-            )
-        elif self.key == "not exported":
-            message = "The key to the remotes is only on this machine, and would be lost with it."
-            notices.append(Notice("key", message, "hansard key export"))
-        return notices
 
     def json(self) -> dict[str, object]:
         remotes = [
@@ -113,54 +164,6 @@ class Protection:
         return {
             "schedule": self.job and job_json(self.job) | {"last_run": jobs.last_start(self._context)},
             "remotes": remotes,
+            "off_site": self.is_off_site,
             "key": self.key,
-            "concerns": self.health.concerns,
         }
-
-    def _remedy(self, concern: Concern) -> str:
-        if concern.subject == "store":
-            return "hansard pull" if self.remotes else "hansard backup"
-        if concern.subject == "push":
-            return "hansard push"
-        remedies = {"schedule": "hansard schedule status", "watch": "hansard watch"}
-        return remedies.get(self.health.runner or "", "hansard backup")
-
-
-def notices_of(seen: Overview, protection: Protection) -> list[Notice]:
-    notices = []
-    if seen.forgetting:
-        message = "A forget was interrupted, or is still running, so the store may still hold its bytes. To finish it:"
-        notices.append(Notice("forgetting", message, "hansard forget"))
-    if seen.last_run.error:
-        notices.append(Notice("failed", f"The last backup failed: {seen.last_run.error}", "hansard backup"))
-    for problem in seen.last_run.problems:
-        message = f"The last backup could not read {tilde(problem.path)}: {problem.reason}"
-        notices.append(Notice("problem", message, "hansard backup"))
-    for wipe in seen.inventory.wipes:
-        since = f"by {when(wipe.noticed)}" if wipe.noticed else "since the last backup"
-        message = (
-            f"{wipe.source} lost {counted(wipe.items, 'item')} {since}. "
-            f"Snapshot {wipe.last_snapshot} is the last before that. To bring them back:"
-        )
-        notices.append(Notice("wipe", message, f"hansard restore --source {quoted(wipe.source)}"))
-    for item in seen.inventory.shrunk:
-        assert item.shrunk
-        message = (
-            f"{tilde(item.location)} shrank from {size(item.shrunk.size)} to {size(item.size)}. "
-            f"Snapshot {item.shrunk.last_snapshot} is the last with its text. To bring it back:"
-        )
-        command = f"hansard memory restore {quoted(item.location)} --version {item.shrunk.version}"
-        notices.append(Notice("shrunk", message, command))
-    for source in seen.disabled:
-        message = f"{source} is installed, but is not backed up."
-        notices.append(Notice("disabled", message, f"hansard config sources enable {source}"))
-    if seen.machine is None and not protection.lost_store:
-        others = "This machine has no snapshot, but others in the store do."
-        first = Notice("empty", "Nothing is backed up yet.", "hansard backup")
-        notices.append(Notice("empty", others, "hansard restore") if seen.others else first)
-    return notices + protection.notices(backed_up=seen.machine is not None)
-
-
-def _capitalised(concern: Concern) -> str:
-    text = sentence(concern)
-    return f"{text[0].upper()}{text[1:].rstrip('.')}."

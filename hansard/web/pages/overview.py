@@ -1,7 +1,7 @@
 """Whether the user is safe, at a glance."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, time
 from functools import partial
 from itertools import accumulate
@@ -11,32 +11,37 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from starlette.responses import Response
 
-from backup.agents.roots import is_present
 from backup.capture import BackupReport
 from backup.context import Context
 from backup.errors import HansardError
 from backup.snapshots import Machine
 from backup.sources import PROJECT
+from backup.status import dismissals
+from backup.status.findings import Finding, FindingKind, Severity
+from backup.status.health import Health
 from backup.status.inventory import Inventory, SourceInventory, take_inventory
 from backup.status.overview import Overview, overview
+from backup.status.store_check import damage_finding
 from backup.store import DamagedStore, Store
 from backup.store.walk import OnDamage
+from hansard import checkup
 from hansard.web.charts import Chart, Period, Series, chart, period_of
 from hansard.web.pages.memories import group_of
-from hansard.web.rendering import capital, compact, told
+from hansard.web.rendering import Refusal, compact, told
 from hansard.web.state import AppState, Flash
 from hansard.web.visit import Visit, colours_of, names_of
+from hansard.wiring.check import wired
 from hansard.wording.backup import why_skipped
+from hansard.wording.findings import link_for, short_id
 from hansard.wording.health import described
-from hansard.wording.status import Notice, Protection, notices_of
+from hansard.wording.status import Notice, Protection, by_kind
 from hansard.wording.text import counted, size, tilde
 from memory.archive import BackgroundJob, IndexNotReady, count_stored
 from memory.index.filters import Filter
-from memory.index.omissions import list_skips
 from memory.index.records import ConversationCounts
 from memory.index.usage import usage
 
-_SERIOUS = ("failed", "wipe", "damage", "push-failing")
+_LOST_SNAPSHOTS = (FindingKind.STORE_MISSING, FindingKind.SNAPSHOTS_MISSING)
 
 
 class Spending(NamedTuple):
@@ -45,33 +50,42 @@ class Spending(NamedTuple):
     cost: float
 
 
+class ShownNotice(NamedTuple):
+    notice: Notice
+    link: str
+    more: int  # how many of its kind follow without being shown
+
+
 def show(visit: Visit) -> Response:
-    app_state, period = visit.app_state, period_of(visit.text("period"))
+    app_state, context, period = visit.app_state, visit.context, period_of(visit.text("period"))
     if (backup := app_state.backup) and not backup.running:
         app_state.backup = None
         app_state.flash, backup = _outcome(backup), None
+    if (pull := app_state.pull) and not pull.running:
+        app_state.pull = None
+        app_state.flash, pull = _pull_outcome(pull), None
+    seen, protection = _overview(app_state, context), Protection(context)
     damage: list[DamagedStore] = []
-    seen, protection = _overview(app_state, visit.context, damage.append), Protection(visit.context)
-    notices, spending, growth, indexing = notices_of(seen, protection), None, None, False
+    spending, growth, indexing = None, None, False
     sources: Sequence[SourceInventory] = seen.inventory.sources
     counts = count_stored(None, "", sources)
     if seen.machine or seen.others:
-        growth = _growth(_additions(app_state, visit.context, seen, damage.append), period)
+        growth = _growth(_additions(app_state, context, seen, damage.append), period)
         try:
             with visit.index() as db:
-                spending = _spending(app_state, visit.context, db, period)
-                notices += app_state.of_index(db, "omissions", None, lambda: _omissions(db))
+                spending = _spending(app_state, context, db, period)
                 if seen.machine:
                     count = partial(count_stored, db, seen.machine.id, sources)
                     counts = app_state.of_index(db, "counts", seen.machine.tip.commit, count)
                     sources = _with_database_memories(visit, db, seen.machine, sources)
         except IndexNotReady:
             indexing = True
-        except HansardError as error:  # the backup's own state matters more, and does not depend on the index
-            notices.append(Notice("index", f"{capital(error.message)}.", "hansard replay --rebuild"))
-    notices += [Notice("damage", f"{capital(error.message)}.", "hansard verify") for error in damage[:1]]
-    if not seen.others:  # the page's heading says it
-        notices = [notice for notice in notices if notice.kind != "empty"]
+        except HansardError:  # among the findings; the backup's own state does not depend on the index
+            pass
+    health = _health(visit, seen, protection).including(context, (damage_finding(e.damage) for e in damage))
+    # Before the first backup, the page's heading says that there is none.
+    is_new = not (seen.machine or seen.others or seen.damage or health.has(*_LOST_SNAPSHOTS))
+    findings = [one for one in health.findings if not (is_new and one.kind is FindingKind.NOT_BACKED_UP)]
     return visit.page(
         "overview.html",
         seen=seen,
@@ -83,9 +97,14 @@ def show(visit: Visit) -> Response:
         ),
         protection=protection,
         schedule=protection.job and described(protection.job),
-        notices=sorted(notices, key=lambda notice: notice.kind not in _SERIOUS),
-        grave=_SERIOUS,
+        health=health,
+        notices=list(_shown(findings)),
+        to_attend=sum(one.kind.severity is not Severity.NOTICE for one in findings),
+        is_new=is_new,
+        lost_store=health.has(FindingKind.STORE_MISSING),
+        offers_pull=bool(protection.remotes) and health.has(*_LOST_SNAPSHOTS),
         backup=backup,
+        pull=pull,
         indexing=indexing,
         period=period,
         growth=growth,
@@ -98,27 +117,64 @@ def back_up_now(visit: Visit) -> Response:
     return visit.changed("/")
 
 
+def pull_now(visit: Visit) -> Response:
+    visit.app_state.start_pull(visit.context).finishes_soon()
+    return visit.changed("/")
+
+
+def dismiss(visit: Visit) -> Response:
+    context = visit.context
+    health = _health(visit, _overview(visit.app_state, context), Protection(context))
+    finding = next((one for one in health.findings if short_id(one) == visit.text("id")), None)
+    if finding is None:
+        return visit.changed("/", Flash("good", "That no longer needs attention."))
+    if not finding.kind.dismissible:
+        raise Refusal(400, "This cannot be dismissed", "It goes once it is put right.")
+    with visit.app_state.changing:
+        dismissals.add(context, [finding])
+    return visit.changed("/", Flash("good", "Dismissed. It comes back if it gets worse or happens again."))
+
+
+def _health(visit: Visit, seen: Overview, protection: Protection) -> Health:
+    found = [*checkup.schedule_findings(protection), *checkup.recall_findings(wired(visit.context))]
+    try:
+        if seen.machine or seen.others:
+            with visit.index() as db:
+                found += visit.app_state.of_index(db, "findings", None, lambda: checkup.index_findings(db))
+    except IndexNotReady:
+        pass
+    except HansardError as error:
+        found.append(checkup.unreadable_index(error))
+    return seen.health.including(visit.context, found)
+
+
+def _shown(findings: Sequence[Finding]) -> Iterator[ShownNotice]:
+    for shown, rest in by_kind(findings):
+        for finding in shown:
+            yield ShownNotice(Notice.of(finding), link_for(finding), len(rest) if finding is shown[-1] else 0)
+
+
 def warm(app_state: AppState, context: Context) -> None:
-    _additions(app_state, context, _overview(app_state, context, lambda error: None), lambda error: None)
+    _additions(app_state, context, _overview(app_state, context), lambda error: None)
     with app_state.index(context) as (db, _):
         for period in ("", "year"):
             _spending(app_state, context, db, period_of(period))
 
 
-def _overview(app_state: AppState, context: Context, on_damage: OnDamage) -> Overview:
+def _overview(app_state: AppState, context: Context) -> Overview:
     def remembered(store: Store, machine: Machine, on_damage: OnDamage) -> Inventory:
         def read() -> tuple[Inventory, list[DamagedStore]]:
             damage: list[DamagedStore] = []
             return take_inventory(store, machine, damage.append), damage
 
-        # A wipe shows as soon as a root is missing, and stops showing as it ages.
-        key = machine.tip.commit, [is_present(root.path) for root in machine.header.roots], date.today()
-        inventory, damage = app_state.cached("inventory", key, read)
+        inventory, damage = app_state.cached("inventory", machine.tip.commit, read)
+        if damage:  # it may have been repaired since
+            inventory, damage = read()
         for error in damage:
             on_damage(error)
         return inventory
 
-    return overview(context, on_damage, remembered)
+    return overview(context, remembered)
 
 
 def _with_database_memories(
@@ -183,11 +239,12 @@ def _spent(db: Connection, period: Period, names: dict[str, str], colours: dict[
     return Spending(chart(period, series, compact), tokens, sum(one.cost or 0 for one in spent))
 
 
-def _omissions(db: Connection) -> list[Notice]:
-    if not (paths := {skip.path for skip in list_skips(db) if skip.serious}):
-        return []
-    message = f"Search misses all or part of {counted(len(paths), 'stored file')}. The store has every byte."
-    return [Notice("skipped", message, "hansard import --explain-skips")]
+def _pull_outcome(pull: BackgroundJob[int]) -> Flash:
+    try:
+        snapshots = pull.result()
+    except (HansardError, OSError) as error:
+        return Flash("bad", "The pull failed.", told(error))
+    return Flash("good" if snapshots else "warn", f"Fetched {counted(snapshots, 'snapshot')}.")
 
 
 def _outcome(backup: BackgroundJob[BackupReport]) -> Flash:

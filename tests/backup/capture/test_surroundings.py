@@ -35,7 +35,10 @@ def test_a_store_that_has_vanished_is_not_replaced_in_silence(home, hansard):
     home.write(MEMORY, "one")
     assert hansard("backup").err == ""
     home.wipe(hansard.context.store_path)
+    home.append(TRANSCRIPT, "more\n")
     assert "no longer in the store" in hansard("backup").err
+    assert "no longer in the store" in hansard("backup").err
+    hansard("dismiss", "history-restarted")
     assert hansard("backup").err == ""
 
 
