@@ -26,7 +26,7 @@ class Scopes:
         self._draft, self._exclusions = draft, exclusions
         self._by_source: dict[str, dict[str, str]] = {}
         self._changed: set[tuple[str, str]] = set()
-        self._refused = dict.fromkeys(exclusions.projects.folders, Project())
+        self._refused: dict[str, Project] = {}
         # Extractors get the excluded projects too: a folder named after one must be recognised to stay out.
         self.known: Collection[str] = ChainMap(draft.projects, self._refused)
         self.in_doubt: set[str] = set()  # sources whose list of conversations could not be read

@@ -110,7 +110,11 @@ class Ties:
             return next(filter(None, map(probe.ask, dict.fromkeys(extractors))), None)
 
         # Two folders can have the same encoded name, so one that an agent has really worked in comes first.
-        return ask(self._history.recorded_projects()) or ask(self._possible_projects)
+        return ask(self._used_projects) or ask(self._possible_projects)
+
+    @cached_property
+    def _used_projects(self) -> set[str]:
+        return {*self._history.recorded_projects(), *self._logged.values()}
 
     @cached_property
     def _possible_projects(self) -> set[str]:
@@ -122,7 +126,7 @@ class Ties:
             with suppress(OSError, ValueError), os.scandir(folder) as entries:
                 named = (entry for entry in entries if not entry.name.startswith(".") and entry.name != "node_modules")
                 folders += sorted(entry.path for entry in named if entry.is_dir(follow_symlinks=False))
-        return {*folders, *self._logged.values()}
+        return set(folders)
 
     @cached_property
     def _logged(self) -> dict[str, str]:

@@ -61,6 +61,7 @@ class RemnantReason(Enum):
     HOLDS_TEXT = auto()
     SHARED_LOG = auto()
     SAME_BYTES = auto()
+    SUBAGENT = auto()
     FORK = auto()
     FORK_ORIGIN = auto()
 
@@ -180,7 +181,7 @@ def _remnants(
 ) -> list[Remnant]:
     sources = {item.source for item in loss.items}
     with_conversations = {source for source, _ in choice.conversations}
-    related, ids = _forks_and_origins(known, choice.conversations), ids_in(staying, known)
+    related, ids = _relatives(known, choice.conversations), ids_in(staying, known)
     found: dict[tuple[str, str], Remnant] = {}
     for stored in sorted(staying, key=lambda stored: (stored.item.kind != Kind.HISTORY, -stored.item.size)):
         item = stored.item
@@ -201,13 +202,15 @@ def _remnants(
     return list(found.values())
 
 
-def _forks_and_origins(known: Sequence[ConversationFacts], keys: frozenset[Key]) -> dict[Key, RemnantReason]:
+def _relatives(known: Sequence[ConversationFacts], keys: frozenset[Key]) -> dict[Key, RemnantReason]:
     related: dict[Key, RemnantReason] = {}
     forks = [(one.source, one.id, one.parent) for one in known if one.relation == "fork" and one.parent]
     while more := [
         (s, id) for s, id, parent in forks if (s, id) not in related and ((s, parent) in keys or (s, parent) in related)
     ]:
         related |= dict.fromkeys(more, RemnantReason.FORK)
+    subagents = (one for one in known if one.relation == "subagent" and (one.source, one.parent) in keys)
+    related |= {(one.source, one.id): RemnantReason.SUBAGENT for one in subagents}
     return related | {(s, parent): RemnantReason.FORK_ORIGIN for s, id, parent in forks if (s, id) in keys}
 
 

@@ -45,7 +45,7 @@ def belongings_of(
     found = Belongings(set(filter(None, map(projects.top_of, recorded))), set(), [], set())
     for source in sorted({stored.item.source for stored in items}):
         own = [stored for stored in items if stored.item.source == source]
-        history = StoredHistory(store, own, rules, by_source[source], recorded | projects.folders)
+        history = StoredHistory(store, own, rules, by_source[source], recorded)
         ties = Ties(projects, history)
         ids = {stored.item.conversation for stored in own if stored.item.conversation} | by_source[source].keys()
         found.conversations.update((source, id) for id in ids if ties.of_conversation(id))

@@ -115,7 +115,9 @@ def choose(
     collisions = IdCollisions(reading.own_ids, stored_keys)
     shown = collisions.told_apart(stored_keys)
     named = {key for typed in request.conversations for key in _named(typed, shown, known)}
-    keys, spared = collisions.whole(_with_subagents(keys | named, known))
+    # A subagent that worked in another project is that project's, as it is for a backup.
+    followers = [one for one in known if not (request.projects and one.project)]
+    keys, spared = collisions.whole(_with_subagents(keys | named, followers))
     if refused := sorted(named.intersection(spared)):
         message = f"{refused[0][1]} cannot go alone, since its agent gave another the same id"
         group = spared[refused[0]]

@@ -46,6 +46,7 @@ REMNANT_REASONS = {
     RemnantReason.HOLDS_TEXT: "holds some of its text",
     RemnantReason.SHARED_LOG: "is a shared log, with lines that name no conversation",
     RemnantReason.SAME_BYTES: "has some of the same bytes",
+    RemnantReason.SUBAGENT: "is a subagent that worked in another folder",
     RemnantReason.FORK: "is a fork, with a copy of the messages before it",
     RemnantReason.FORK_ORIGIN: "is what it was forked from",
 }
