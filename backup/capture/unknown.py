@@ -88,7 +88,7 @@ class UnknownSearch:
         # What is known about a root that this run left aside still holds.
         others = ((key, look) for key, look in self._was.paths.items() if (look.source, look.root) not in listed)
         self._paths = {key: look for key, look in others if os.path.isdir(look.root)}
-        unknown = {key: group for key, group in self._groups.items() if _is_worth_a_look(group, group.paths[0])}
+        unknown = {key: group for key, group in self._groups.items() if _has_unknown(group)}
         # Those that have waited longest go first, so that a spent budget only delays the others.
         for key in sorted(unknown, key=lambda key: self._was.paths[key].time if key in self._was.paths else -1):
             group, was = unknown[key], self._was.paths.get(key)
@@ -131,6 +131,11 @@ class UnknownSearch:
 
 def _is_promising(path: str) -> bool:
     return path.endswith("/") or could_be_history(path) or is_database_file(path)
+
+
+def _has_unknown(group: Group) -> bool:
+    """A group's paths are alike, so a few stand for thousands."""
+    return any(_is_worth_a_look(group, path) for path in group.paths[-_MOST_OPENED:])
 
 
 def _is_worth_a_look(group: Group, path: str) -> bool:

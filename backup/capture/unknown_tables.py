@@ -40,13 +40,21 @@ def history_tables(db: sqlite3.Connection, database: Database) -> dict[str, int]
     for name in plain_tables(db):
         if name.lower() in taken or not name.isprintable() or table_left_out_as(database, name) is not LeftOut.UNKNOWN:
             continue
-        columns = columns_of(db, name)
-        is_renamed = any(name.startswith(f"{table.name}_v") for table in database.tables)
-        if table_left_out_as(database, name, columns) is LeftOut.UNKNOWN and (
-            is_renamed or table_looks_like_history(name, columns)
-        ):
-            found[name] = _row_count(db, name)
+        try:
+            found[name] = _rows_of_history(db, database, name)
+        except sqlite3.DatabaseError as error:
+            # A damaged table that is not ours must not keep the others from being stored.
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR):
+                raise
     return {name: rows for name, rows in found.items() if rows}
+
+
+def _rows_of_history(db: sqlite3.Connection, database: Database, name: str) -> int:
+    columns = columns_of(db, name)
+    if table_left_out_as(database, name, columns) is not LeftOut.UNKNOWN:
+        return 0
+    is_renamed = any(name.startswith(f"{table.name}_v") for table in database.tables)
+    return _row_count(db, name) if is_renamed or table_looks_like_history(name, columns) else 0
 
 
 def history_tables_in(path: str) -> dict[str, int]:

@@ -107,6 +107,19 @@ def test_renamed_tables_are_noticed_and_their_stored_rows_stay(home, hansard):
     assert not any(row.table.endswith("_v2") for row in rows)
 
 
+def test_a_damaged_unknown_table_keeps_nothing_from_being_stored(home, hansard):
+    conversation = agents.build_all(home, ["opencode"])["opencode"].conversations[0].id
+    with home.database(OPENCODE) as db:
+        db.execute("CREATE TABLE chat_notes AS SELECT 'x' AS text")
+        query = "SELECT (rootpage - 1) * page_size FROM sqlite_master, pragma_page_size WHERE name = 'chat_notes'"
+        (offset,) = db.execute(query).fetchone()
+    with (home.path / OPENCODE).open("r+b") as file:
+        file.seek(offset)
+        file.write(b"\xff" * 16)
+    hansard("backup")
+    assert stored_rows(hansard, conversation)
+
+
 def test_a_new_database_is_noticed_for_its_tables_of_history_alone(home, hansard):
     with home.database(".claude/store.db") as db:
         db.executescript("""
