@@ -85,6 +85,10 @@ def _dispatch(arguments: list[str]) -> int:
             from hansard.cli.backup_report import back_up_and_report
 
             back_up_and_report()
+        elif arguments in (["sync"], ["sync", "--yes"]) and "_HANSARD_COMPLETE" not in os.environ:
+            from hansard.cli.sync_report import sync_and_report
+
+            sync_and_report(yes="--yes" in arguments)
         elif arguments == ["replay"] and "_HANSARD_COMPLETE" not in os.environ:
             from hansard.cli.replay_report import replay_and_report
 

@@ -54,6 +54,12 @@ def print_json(value: object) -> None:
     print(json.dumps(as_builtins(value), indent=2))
 
 
+def print_diff(lines: Iterable[str]) -> None:
+    for line in lines:
+        style = {"+": "green", "-": "red", "@": "cyan"}.get(line[:1])
+        print(styled(plain(line, keep="\t"), style) if style else plain(line, keep="\t"))
+
+
 def print_table(rows: Iterable[Sequence[object]], headings: Sequence[str] = (), right: Sequence[int] = ()) -> None:
     """Aligned columns; `right` has the places of those that hold numbers. A cell may be `styled`."""
     lines = [[cell if isinstance(cell, Styled) else plain(str(cell)) for cell in row] for row in rows]

@@ -47,22 +47,29 @@ def list_memories(
 
 
 def find_memory(memories: Sequence[StoredMemory], name: str) -> StoredMemory:
-    """By its path, its id, the end of its path, or any part of it: the first of these that finds some."""
+    position = find_by_name([(memory.id, memory.item.location) for memory in memories], name)
+    if position is None:
+        raise NoSuchMemory(f"the store has no memory `{name}`", remedy=Remedy.LIST_MEMORIES)
+    return memories[position]
+
+
+def find_by_name(memories: Sequence[tuple[str, str]], name: str) -> int | None:
+    """Which of these ids and paths is meant: by the path, the id, the path's end or any part of it, in that order."""
     typed = name.strip().replace("\\", "/").lower()
     exact = comparable(os.path.abspath(os.path.expanduser(name)))
-    spellings = [(memory, memory.item.location.replace("\\", "/").lower()) for memory in memories]
+    spellings = [path.replace("\\", "/").lower() for _, path in memories]
     for found in (
-        [memory for memory in memories if comparable(memory.item.location) == exact],
-        [memory for memory in memories if len(typed) >= 4 and memory.id.startswith(typed)],
-        [memory for memory, path in spellings if path.endswith("/" + typed.removeprefix("~/").lstrip("/"))],
-        [memory for memory, path in spellings if typed and typed in path],
+        [at for at, (_, path) in enumerate(memories) if comparable(path) == exact],
+        [at for at, (id, _) in enumerate(memories) if len(typed) >= 4 and id.startswith(typed)],
+        [at for at, path in enumerate(spellings) if path.endswith("/" + typed.removeprefix("~/").lstrip("/"))],
+        [at for at, path in enumerate(spellings) if typed and typed in path],
     ):
         if len(found) == 1:
             return found[0]
         if found:
-            choices = (f"{memory.id}  {memory.item.location}" for memory in found[:20])
+            choices = ("  ".join(memories[at]) for at in found[:20])
             raise UsageError(f"`{name}` fits {len(found)} memories", "Name one by its id or its path:", choices)
-    raise NoSuchMemory(f"the store has no memory `{name}`", remedy=Remedy.LIST_MEMORIES)
+    return None
 
 
 def versions_of(store: Store, memory: StoredMemory) -> list[Version]:

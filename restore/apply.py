@@ -8,12 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
+from backup.arrivals import Arrival, Arrivals
 from backup.errors import HansardError, Remedy, reason_of
 from backup.files import sync_folder
 from backup.system import is_link, sync_file
 from restore.entry import grouped
 from restore.files.decide import FileTask, signature
 from restore.fixes import fixes_of, matches
+from restore.memories.plan import MemoryTask
 from restore.paths.destinations import place_to_write
 from restore.paths.projects import load_placements, save_placements
 from restore.plan.planner import RestorePlan
@@ -46,6 +48,9 @@ def apply_restore(plan: RestorePlan, progress: Progress = lambda done, total: No
             except OSError as error:
                 message = f"could not keep the journal in {context.state_dir}: {reason_of(error)}"
                 raise HansardError(message, remedy=Remedy.MAKE_ROOM_OR_UNDO) from None
+        for task in plan.files:
+            if isinstance(task, MemoryTask) and task.action in (Action.SAME, Action.KEEP):
+                task.note_arrival()
         if plan.placements:
             save_placements(context, plan.placements)
     _tell_agents(plan)
@@ -119,6 +124,8 @@ class _Restorer:
                 raise Refused(_CHANGED)
             self._journal.publish(entry, draft, task.place)
             draft = None
+            if isinstance(task, MemoryTask):
+                task.note_arrival()
         except ITEM_ERRORS as error:
             task.action, task.reason = Action.FAIL, reason_for(error)
         finally:
@@ -134,7 +141,12 @@ class _Restorer:
                 if found != was:
                     raise Refused(_CHANGED)
                 sync_folder(Path(task.entry.location).parent)
+                if task.entry.item.kind.is_text:  # or a backup would take a memory that moves for a deleted one
+                    Arrivals(task.entry.planning.context).note(path, Arrival())
                 self._journal.remove(task.entry, path)
+                if isinstance(task, MemoryTask):
+                    task.note_arrival()
+                    continue  # its folder is the agent's, even when it is empty
             except ITEM_ERRORS as error:
                 task.action, task.reason = Action.FAIL, Reason.error(f"its copy at {path} stays: {reason_of(error)}")
             with suppress(OSError):

@@ -31,6 +31,7 @@ class Origin:
     foreign: bool
     items: list[StoredItem] = field(default_factory=list)
     mapping: PathMap = field(default_factory=PathMap)
+    is_former_self: bool = False  # this home's branch from before it lost its id
     only_arrivals: bool = False  # read only to complete projects that were waiting
 
 

@@ -25,6 +25,12 @@ class RestoreRequest(msgspec.Struct, frozen=True, kw_only=True):
     overwrite: bool = False
     deleted: bool = False
     skip_gone: bool = False
+    syncing: bool = False  # part of a sync, whose origins hold only what has changed
+
+    @property
+    def merges_memories(self) -> bool:
+        """False where the user has asked for certain stored copies, rather than for the newest state."""
+        return not (self.overwrite or self.deleted or self.target or self.at)
 
     @property
     def is_filtered(self) -> bool:
@@ -37,6 +43,7 @@ class Action(StrEnum):
     MERGE = "merge"
     MOVE = "move"  # the agent's own copy follows its project
     REPLACE = "replace"
+    DELETE = "delete"  # another machine deleted this memory
     SAME = "same"  # or what is there continues the store
     KEEP = "keep"  # something different is there
     WAIT = "wait"  # for a project folder or a database
@@ -56,6 +63,12 @@ class Cause(Enum):
     ROWS_DIFFER = auto()
     OTHER_MACHINE_DIFFERS = auto()
     OLD_COPY_DIFFERS = auto()
+    CONFLICT = auto()
+    CUT_HERE = auto()
+    CUT_ELSEWHERE = auto()
+    WIPED_HERE = auto()
+    WIPED_ELSEWHERE = auto()
+    LINK_NOT_DELETED = auto()
     NO_PROJECT = auto()
     NO_DATABASE = auto()
     NO_ROOT = auto()
@@ -102,6 +115,13 @@ def reason_for(error: Exception) -> Reason:
 class Failure(NamedTuple):
     source: str
     path: str
+    reason: Reason
+
+
+class HeldLoss(NamedTuple):
+    """A memory that one machine has lost, which the others do not follow."""
+
+    path: str  # here
     reason: Reason
 
 

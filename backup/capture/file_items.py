@@ -102,10 +102,15 @@ def _next_version(draft: SnapshotDraft, item: Item, old: StoredItem | None) -> I
     was, shrunk = old.item, old.item.shrunk
     if shrunk and item.size * 2 >= shrunk.size:
         shrunk = None
-    if not shrunk and item.size * 2 < was.size and was.size >= _TOO_SMALL_TO_MISS:
+    if not shrunk and is_stump(was, item.size):
         last = was.gone.last_snapshot if was.gone else draft.number
         shrunk = Shrunk(draft.now, last, was.generation, was.size)
     return replace(item, generation=was.generation + 1, shrunk=shrunk)
+
+
+def is_stump(was: Item, size: int) -> bool:
+    """Whether a memory of this size has lost more than half of what it had."""
+    return size * 2 < max(was.size * (was.size >= _TOO_SMALL_TO_MISS), was.shrunk.size if was.shrunk else 0)
 
 
 def _stored_text(draft: SnapshotDraft, old: StoredItem) -> bytes | None:

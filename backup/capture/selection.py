@@ -1,17 +1,15 @@
 """What stays out, of all that the allowlists permit: what the user excluded, did not ask for, or had forgotten."""
 
-import os
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from backup.agents.allowlist import Patterns
 from backup.agents.declaration import Database, Files
 from backup.capture.catalog import Catalog
 from backup.capture.draft import SnapshotDraft
 from backup.capture.report import BackupOptions, SkipReason
-from backup.config import mistake
 from backup.context import Context
 from backup.exclusions import excluded_projects
+from backup.exclusions.patterns import ExcludedPatterns
 from backup.exclusions.remembered import RememberedTies
 from backup.files import open_regular
 from backup.store import Item, Kind
@@ -27,16 +25,10 @@ class Exclusions:
     def __init__(self, context: Context, options: BackupOptions, coverage: Coverage, catalog: Catalog) -> None:
         self._context, self._only, self._catalog = context, options.only, catalog
         self._coverage, self._forgotten = coverage, coverage.tombstones
-        exclude = context.config.exclude
         self.projects = excluded_projects(context)
         self.limits_projects = bool(self.projects)
         self.signature = digest_of(ascii(sorted(self.projects.folders)).encode())
-        self._home = os.path.join(context.home, "")
-        self._patterns = Patterns(map(self._from_home, exclude.patterns), anchored=False)
-        try:
-            self._patterns.match("")
-        except ValueError as error:
-            raise mistake(context.config_file, ("exclude", "patterns"), f"has a bad pattern ({error})") from None
+        self._patterns = ExcludedPatterns(context)
 
     @cached_property
     def remembered(self) -> RememberedTies:
@@ -66,7 +58,7 @@ class Exclusions:
             return SkipReason.OTHER_KIND
         if isinstance(rule, Files) and rule.extra and rule.extra not in self._context.config.include:
             return SkipReason.NOT_INCLUDED
-        if self._patterns.match(path) or self._patterns.match(self._from_home(os.path.join(root, path)).lstrip("/")):
+        if self._patterns.cover(root, path):
             return SkipReason.EXCLUDED_PATTERN
         return None
 
@@ -112,13 +104,6 @@ class Exclusions:
 
     def refused_file(self, root: str, path: str, signature: str) -> bool:
         return bool(self._forgotten and signature) and self._catalog.note(_note(root, path)) == signature
-
-    def _from_home(self, path: str) -> str:
-        path = path.strip()
-        for start in (self._home, "~/", "~\\"):
-            if path.startswith(start):
-                path = "/" + path.removeprefix(start)
-        return path.replace(os.sep, "/")
 
 
 def _note(within: str, name: str) -> str:

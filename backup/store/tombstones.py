@@ -73,6 +73,10 @@ class Tombstones(frozenset[str]):
     def joined(self, *others: Iterable[str]) -> "Tombstones":
         return Tombstones(self.union(*others))
 
+    def contents(self) -> set[str]:
+        """The digests of the forgotten files' bytes, wherever those files were."""
+        return {line.rpartition(":")[2] for line in self if line.startswith(f"{FILE_STATE}:")}
+
     def cover_source(self, source: str) -> bool:
         return of_source(source) in self
 

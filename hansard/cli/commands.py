@@ -11,6 +11,7 @@ COMMANDS = {
     "Every day": {
         "backup": "Take a snapshot of every agent's conversations and memories.",
         "status": "Show what is safe, and what needs attention.",
+        "sync": "Keep your machines' conversations and memories in step.",
         "search": "Search all conversations and memories.",
         "restore": "Bring things back, here or on a new machine.",
         "app": "Review conversations, memories and backups in a browser.",

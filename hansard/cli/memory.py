@@ -1,7 +1,7 @@
 """`hansard memory`: single memories and their versions."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
@@ -9,19 +9,20 @@ from typing import Annotated
 import typer
 
 from backup.context import Context
-from backup.errors import HansardError
+from backup.errors import HansardError, UsageError
 from backup.projects import ProjectFilter
 from backup.snapshots import named_sources, one_machine, stored_sources
 from backup.store import Store
-from hansard.cli import backup, flags
+from hansard.cli import backup, flags, memory_resolve
 from hansard.cli.common import DamageLog, can_ask, command_app, confirm, examples, limited
 from hansard.cli.ls import item_json
-from hansard.terminal import PARTIAL, Styled, is_terminal, note, print_json, print_table, styled, warn
+from hansard.terminal import PARTIAL, Styled, is_terminal, note, print_diff, print_json, print_table, warn
 from hansard.wording.text import plain, size, tilde, when
 from memory.versions import StoredMemory, Version, diff, find_memory, list_memories, pick_version, text_of, versions_of
 
 app = command_app("List memories and instruction files, compare their versions, and put one back.")
 app.command("backup", epilog=backup.EXAMPLES)(backup.backup)
+app.command("resolve", epilog=memory_resolve.EXAMPLES)(memory_resolve.resolve)
 
 Name = Annotated[str, typer.Argument(metavar="MEMORY", help="Its path, the end of its path, or its id.")]
 VersionOption = Annotated[int | None, typer.Option("--version", metavar="N", help="By default, the newest.")]
@@ -96,20 +97,30 @@ def log(
     print_table(rows, ("version", "snapshot", "saved", "size"), right=(0, 1, 3))
 
 
-@app.command("diff", epilog=examples("hansard memory diff user.md", "hansard memory diff user.md 2 5"))
+@app.command(
+    "diff", epilog=examples("hansard memory diff user.md 2 5", "hansard memory diff user.md --against desktop")
+)
 def diff_command(
     name: Name,
     old: Annotated[int | None, typer.Argument(help="By default, the version before the newest.")] = None,
     new: Annotated[int | None, typer.Argument(help="By default, the newest.")] = None,
     machine: flags.Machine = None,
+    against: Annotated[
+        str | None, typer.Option("--against", metavar="NAME", help="Compare with the newest on this other machine.")
+    ] = None,
     as_json: flags.Json = False,
     store: flags.Store = None,
 ) -> None:
-    """Show what changed between two versions."""
-    with _versions(store, machine, name) as (_, opened, memory, versions):
-        after = pick_version(versions, new)
-        before = pick_version(versions, old) if old is not None else next(iter(versions[1:]), None)
-        names = (f"version {before.number}" if before else "nothing", f"version {after.number}")
+    """Show what changed between two versions, or how two machines differ."""
+    with _versions(store, machine, name) as (context, opened, memory, versions):
+        if against is None:
+            before = pick_version(versions, old) if old is not None else next(iter(versions[1:]), None)
+            after, places = pick_version(versions, new), ["", ""]
+        else:
+            other = _copy_on(context, opened, memory, against)
+            before, after = pick_version(versions, old), pick_version(versions_of(opened, other), new)
+            places = [f" on {one.machine.header.label}{' (gone)' * bool(one.item.gone)}" for one in (memory, other)]
+        names = (f"version {before.number}{places[0]}" if before else "nothing", f"version {after.number}{places[1]}")
         lines = list(diff(opened.read(before.stored) if before else b"", opened.read(after.stored), *names))
     if as_json:
         numbers = {"old": before and before.number, "new": after.number}
@@ -162,12 +173,6 @@ def restore_command(
         raise SystemExit(PARTIAL)
 
 
-def print_diff(lines: Iterable[str]) -> None:
-    for line in lines:
-        style = {"+": "green", "-": "red", "@": "cyan"}.get(line[:1])
-        print(styled(plain(line, keep="\t"), style) if style else plain(line, keep="\t"))
-
-
 @contextmanager
 def _versions(
     store: Path | None, machine: str | None, name: str
@@ -178,6 +183,18 @@ def _versions(
         memories = list_memories(opened, one_machine(context, opened, machine), on_damage=lambda error: None)
         memory = find_memory(memories, name)
         yield context, opened, memory, versions_of(opened, memory)
+
+
+def _copy_on(context: Context, store: Store, memory: StoredMemory, name: str) -> StoredMemory:
+    from restore.plan.planner import counterpart
+
+    other = one_machine(context, store, name)
+    if other.id == memory.machine.id:
+        raise UsageError(f"both sides are {other.header.label}", "Name the first with --machine.")
+    if not (found := counterpart(context, store, (memory.machine, memory.stored), other)):
+        message = f"{other.header.label} has no copy of {tilde(memory.item.location)}"
+        raise HansardError(message, "`hansard sync` on both machines brings one there, and its snapshot here.")
+    return StoredMemory(other, found)
 
 
 def _scope(memory: StoredMemory) -> str:

@@ -80,7 +80,7 @@ def restore(
         at=at,
         machine=machine,
         all_machines=location is not None,
-        maps=tuple(map(_parse_pair, maps or ())),
+        maps=tuple(map(parse_pair, maps or ())),
         search=tuple(map(_absolute, search or ())),
         target=target and Path(_absolute(str(target))),
         overwrite=overwrite,
@@ -90,7 +90,7 @@ def restore(
     _check(request, undo=undo, has_key=key is not None)
     context, asks = Context.load(store), not yes and not dry_run and can_ask()
     if undo:
-        complete = _undo(context, dry_run=dry_run, asks=asks, as_json=as_json)
+        complete = undo_and_report(context, dry_run=dry_run, asks=asks, as_json=as_json)
     else:
         with _opened(context, location, key) as (opened, found):
             report = _restore(context, opened, request, dry_run=dry_run, asks=asks, as_json=as_json)
@@ -108,7 +108,7 @@ def restore(
         raise SystemExit(PARTIAL)
 
 
-def _parse_pair(text: str) -> Pair:
+def parse_pair(text: str) -> Pair:
     """`OLD=NEW` as a user types it. OLD may be another system's path, and NEW is one of this system."""
     splits = [(text[:at].strip(), text[at + 1 :].strip()) for at, character in enumerate(text) if character == "="]
     splits = [(old, new) for old, new in splits if old and new]
@@ -190,7 +190,7 @@ def _adopt(context: Context, store: Store) -> None:
         note(hint_of(error))
 
 
-def _undo(context: Context, *, dry_run: bool, asks: bool, as_json: bool) -> bool:
+def undo_and_report(context: Context, *, dry_run: bool, asks: bool, as_json: bool) -> bool:
     from restore.undo.run import undo_restore
 
     if asks:

@@ -13,7 +13,7 @@ from hansard.wording.text import counted, plain, quoted, tilde, when
 from restore.records import Action, Cause, RestoreReport, RestoreRequest, Step, Undone, Waiting
 
 _MAX_LISTED = 20
-_OVERWRITABLE = (Cause.DIFFERS, Cause.CONVERSATION_DIFFERS, Cause.ROWS_DIFFER)
+_OVERWRITABLE = (Cause.DIFFERS, Cause.CONVERSATION_DIFFERS, Cause.ROWS_DIFFER, Cause.CONFLICT, Cause.CUT_HERE)
 _NOUNS = {
     "conversation": "conversations",
     "memory": "memories",
@@ -26,6 +26,7 @@ _WORDS = {
     Action.FAIL: "failed",
     Action.WAIT: "waiting",
     Action.MOVE: "moved",
+    Action.DELETE: "deleted",
     Action.REPLACE: "replaced",
     Action.EXTEND: "extended",
     Action.MERGE: "merged",
@@ -46,17 +47,17 @@ def show(
     if with_table:
         show_plan(report)
     elif not report.changes:
-        _show_waiting(report.waiting)
+        show_waiting(report.waiting)
     changed = [step for step in report.steps if step.action.changes]
     where = f" in {tilde(request.target)}" if request.target else ""
     if not changed:
         all_there = report.complete and not report.waiting
         print("Nothing to restore: it is all there." if all_there else "Nothing was restored.")
     elif dry_run:
-        print(plain(f"Would restore {_totals(changed)}{where}. Nothing was changed."))
+        print(plain(f"Would restore {totals(changed)}{where}. Nothing was changed."))
     else:
-        print(plain(f"Restored {_totals(changed)}{where}. `hansard restore --undo` takes it back."))
-    _show_advice(report)
+        print(plain(f"Restored {totals(changed)}{where}. `hansard restore --undo` takes it back."))
+    show_advice(report)
 
 
 def show_plan(report: RestoreReport, *, to_stderr: bool = False) -> None:
@@ -64,19 +65,24 @@ def show_plan(report: RestoreReport, *, to_stderr: bool = False) -> None:
         for machine in report.machines:
             name = "this machine" if machine.is_this else f"{machine.name}, home {machine.header.home}"
             print(plain(f"From snapshot {machine.tip.number} of {name}, taken {when(machine.tip.time)}."))
-        groups: defaultdict[tuple[str, str], list[Step]] = defaultdict(list)
-        for step in report.steps:
-            if step.action != Action.SAME:
-                groups[step.item.source, step.project or ""].append(step)
-        rows, last = [], None
-        for (source, project), steps in sorted(groups.items(), key=lambda group: (group[0][0] == "project", group[0])):
-            rows.append((Styled(source * (source != last), "bold"), tilde(project) or "global", _summary(steps)))
-            last = source
-        moves = {(step.item.project, step.project) for steps in groups.values() for step in steps}
+        show_steps([step for step in report.steps if step.action != Action.SAME])
+        show_waiting(report.waiting)
+
+
+def show_steps(steps: Sequence[Step], *, to_stderr: bool = False) -> None:
+    """A line for each agent and project, and one for each project that has another path here."""
+    groups: defaultdict[tuple[str, str], list[Step]] = defaultdict(list)
+    for step in steps:
+        groups[step.item.source, step.project or ""].append(step)
+    rows, last = [], None
+    for (source, project), own in sorted(groups.items(), key=lambda group: (group[0][0] == "project", group[0])):
+        rows.append((Styled(source * (source != last), "bold"), tilde(project) or "global", _summary(own)))
+        last = source
+    moves = {(step.item.project, step.project) for step in steps}
+    with redirect_stdout(sys.stderr if to_stderr else sys.stdout):
         _paragraph(rows)
         _paragraph((old, "->", tilde(new)) for old, new in sorted(moves, key=str) if old and new and old != new)
         print(end="\n" if rows else "")
-        _show_waiting(report.waiting)
 
 
 def warn_of_restore(report: RestoreReport) -> None:
@@ -89,6 +95,8 @@ def warn_of_restore(report: RestoreReport) -> None:
         warn(f"kept {len(kept) - _MAX_LISTED:,} more, which --json lists")
     if any(step.reason and step.reason.cause in _OVERWRITABLE for step in kept):
         note("--overwrite replaces what differs, and --target DIR writes the stored copies elsewhere.")
+    if any(step.reason and step.reason.cause is Cause.CONFLICT for step in kept):
+        note("--machine reads only one machine, and `hansard memory resolve` shows both texts and takes your choice.")
     for option in unmatched_options(report):
         warn(f"{option} matches nothing")
 
@@ -103,12 +111,16 @@ def restore_json(report: RestoreReport, *, dry_run: bool) -> dict[str, object]:
         "other_machines": [machine.id for machine in report.other_machines],
         "unchanged": sum(step.action == Action.SAME for step in report.steps),
         "steps": [_step_json(step) for step in report.steps if step.action != Action.SAME],
-        "waiting": [{"recorded": one.recorded, "path": one.path, "clone": _clone(one)} for one in report.waiting],
+        "waiting": list(map(waiting_json, report.waiting)),
         "deleted": report.left_deleted,
         "advice": [{"source": one.source, "text": advice_text(one), "line": one.line} for one in report.advice],
         "unmatched": unmatched_options(report),
         "problems": problems_in(report),
     }
+
+
+def waiting_json(project: Waiting) -> dict[str, object]:
+    return {"recorded": project.recorded, "path": project.path, "clone": _clone(project)}
 
 
 def show_undo_plan(changes: Sequence[Undone], *, to_stderr: bool = False) -> None:
@@ -187,7 +199,7 @@ def _summary(steps: Iterable[Step]) -> str:
     return ", ".join(parts)
 
 
-def _totals(steps: Iterable[Step]) -> str:
+def totals(steps: Iterable[Step]) -> str:
     counts = Counter(noun for noun, *_ in set(map(_thing, steps)))
     *first, last = (counted(counts[noun], noun, plural) for noun, plural in _NOUNS.items() if counts[noun])
     return f"{', '.join(first)} and {last}" if first else last
@@ -199,7 +211,7 @@ def _paragraph(rows: Iterable[Sequence[str]]) -> None:
         print_table(rows)
 
 
-def _show_waiting(waiting: Sequence[Waiting]) -> None:
+def show_waiting(waiting: Sequence[Waiting], command: str = "restore") -> None:
     if not waiting:
         return
     print(f"Waiting for {counted(len(waiting), 'project')}:")
@@ -207,7 +219,7 @@ def _show_waiting(waiting: Sequence[Waiting]) -> None:
         print(plain(f"  {_clone(project) or tilde(project.path)}"))
     if len(waiting) > _MAX_LISTED:
         print(f"  ... and {len(waiting) - _MAX_LISTED:,} more, which --json lists")
-    print("Run `hansard restore` again when they are here. --search DIR or --map OLD=NEW finds them elsewhere.\n")
+    print(f"Run `hansard {command}` again when they are here. --search DIR or --map OLD=NEW finds them elsewhere.\n")
 
 
 def _clone(project: Waiting) -> str | None:
@@ -216,7 +228,7 @@ def _clone(project: Waiting) -> str | None:
     return f"git clone {quoted(project.remote)} {quoted(project.path)}"
 
 
-def _show_advice(report: RestoreReport) -> None:
+def show_advice(report: RestoreReport) -> None:
     if report.advice:
         print()
     for advice in sorted(report.advice, key=lambda advice: advice.source):

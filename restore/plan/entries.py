@@ -129,6 +129,8 @@ class LocalEntries:
         self._planning, self._source, self._locator, self._maps_all = planning, source, locator, maps_all
         self._fixes = fixes_for(source.id)
         self._may_move = bool(locator.local or locator.arrived) or any(entry.map for entry in stored)
+        if planning.request.syncing:  # it moves nothing, and looks only for other copies of what it brings
+            self._may_move = False
         self._paths = {(entry.root, entry.item.path) for entry in stored}
         self._identities = {self._fixes.identity(entry.item.path) for entry in stored if entry.item.conversation}
         self._in_project = {(entry.item.conversation, entry.project) for entry in stored if entry.item.conversation}

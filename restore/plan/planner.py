@@ -4,7 +4,9 @@ import dataclasses
 import os
 import re
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -13,16 +15,17 @@ from backup.agents.roots import candidate_roots, find_roots
 from backup.context import Context
 from backup.snapshots import Machine, named_sources, stored_sources
 from backup.sources import all_sources
-from backup.store import Store, StoredItem
+from backup.store import Kind, Store, StoredItem
 from restore.entry import Entry, Origin, PlanContext, grouped
 from restore.files.decide import FileTask
 from restore.fixes import NO_FIXES, fixes_for, fixes_of
+from restore.memories.plan import MemoryPlanner, MemoryTask
 from restore.paths.mapping import is_folder
 from restore.paths.projects import Placements, ProjectLocator, load_placements, projects_of
 from restore.plan.entries import LocalEntries, StoredEntries, with_paths_here
 from restore.plan.selection import Selection, choose_origins, with_more_conversations, without_superseded
 from restore.plan.tasks import Tasks
-from restore.records import Action, Criterion, RestoreReport, RestoreRequest
+from restore.records import Action, Criterion, RestoreReport, RestoreRequest, Waiting
 from restore.rows.databases import DatabaseTask
 from restore.rows.id_collisions import with_own_ids
 
@@ -40,6 +43,17 @@ class RestorePlan:
     placements: Placements | None
     new_roots: set[str]  # of agents that have not been set up here
     findings: RestoreReport  # whatever does not follow from the tasks
+
+
+class PlacedEntries(NamedTuple):
+    """Every entry with its place here, and what placing them has shown."""
+
+    entries: list[Entry]
+    machines: tuple[Machine, ...]
+    placements: Placements | None
+    waiting: tuple[Waiting, ...]
+    unmatched: tuple[tuple[Criterion, str], ...]
+    new_roots: set[str]
 
 
 def plan_restore(context: Context, store: Store, request: RestoreRequest) -> RestorePlan:
@@ -67,10 +81,25 @@ def plan_version(context: Context, store: Store, machine: Machine, version: Stor
     return _plan_origins(PlanContext(context, RestoreRequest(overwrite=True, deleted=True)), [origin], in_place=False)
 
 
-def _plan_origins(planning: PlanContext, origins: Sequence[Origin], *, in_place: bool) -> RestorePlan:
+def counterpart(
+    context: Context, store: Store, memory: tuple[Machine, StoredItem], other: Machine
+) -> StoredItem | None:
+    """Another machine's copy of a machine's memory: the one that has the same place here."""
+    machine, stored = memory
+    texts = store.items(other.tip.commit, kinds=(Kind.MEMORY, Kind.INSTRUCTIONS), on_damage=lambda error: None)
+    ours, theirs = (
+        Origin(store, one.id, one.tip, one.header, not one.is_this, items)
+        for one, items in ((machine, [stored]), (other, list(texts)))
+    )
+    entries = place_entries(PlanContext(context, RestoreRequest(syncing=True)), [ours, theirs], in_place=False).entries
+    places = {entry.location for entry in entries if entry.origin is ours}
+    return next((entry.stored for entry in entries if entry.origin is theirs and entry.location in places), None)
+
+
+def place_entries(planning: PlanContext, origins: Sequence[Origin], *, in_place: bool) -> PlacedEntries:
     """Only `in_place` do the agents' own files follow their projects, and are the projects' places remembered."""
-    request, locator = planning.request, ProjectLocator(planning)
-    if not request.target:
+    locator = ProjectLocator(planning)
+    if not planning.request.target:
         locator.locate(origins)
     origins = [origin for origin in origins if origin.items or not origin.only_arrivals]
     entries = with_own_ids([entry for origin in origins for entry in StoredEntries(planning, origin, locator)])
@@ -80,24 +109,49 @@ def _plan_origins(planning: PlanContext, origins: Sequence[Origin], *, in_place:
         planning.anything_moves = bool(locator.local)
         planning.projects.update(path for pair in locator.local.pairs for path in pair)
         entries += _local_entries(planning, locator, entries, maps_all=not any(one.foreign for one in origins))
-    selection = Selection(request, without_superseded(with_paths_here(entries)))
-    tasks = Tasks(selection.chosen(), request)
-    planning.contents = tasks.contents
     found = {entry.source.id for entry in entries}
-    unmatched = [(Criterion.SOURCE, name) for name in request.sources if name not in found] + selection.unmatched
+    unmatched = [(Criterion.SOURCE, name) for name in planning.request.sources if name not in found]
     unmatched += ((Criterion.MAP, f"{old}={new}") for old, new in locator.unused_maps(entries))
+    return PlacedEntries(
+        without_superseded(with_paths_here(entries)),
+        tuple(Machine(one.machine, one.snapshot, one.header, not one.foreign) for one in origins),
+        locator.placements if in_place else None,
+        tuple(locator.waiting),
+        tuple(unmatched),
+        {root for root in {entry.root for entry in entries} if not is_folder(root)},
+    )
+
+
+def _plan_origins(planning: PlanContext, origins: Sequence[Origin], *, in_place: bool) -> RestorePlan:
+    request, placed = planning.request, place_entries(planning, origins, in_place=in_place)
+    selection = Selection(request, placed.entries)
+    chosen = selection.chosen()
+    memories = _merged_memories(planning, [*chosen, *selection.deleted]) if request.merges_memories else []
+    decided = {entry.location for task in memories for entry in task.copies}
+    tasks = Tasks([entry for entry in chosen if entry.location not in decided], request)
+    planning.contents = tasks.contents
+    deleted = {entry.location for entry in selection.deleted} - decided
+    deleted |= {task.entry.location for task in memories if not task.action.changes}
     findings = RestoreReport(
-        machines=tuple(Machine(one.machine, one.snapshot, one.header, not one.foreign) for one in origins),
-        waiting=() if request.is_filtered else tuple(locator.waiting),
-        left_deleted=selection.left_deleted,
+        machines=placed.machines,
+        waiting=() if request.is_filtered else placed.waiting,
+        left_deleted=sum(not os.path.exists(location) for location in deleted),
         advice=tuple(planning.advice),
-        unmatched=tuple(unmatched),
+        unmatched=(*placed.unmatched, *selection.unmatched),
         problems=tuple(planning.problems),
     )
-    new_roots = {root for root in {entry.root for entry in entries} if not is_folder(root)}
-    placements = locator.placements if in_place else None
-    files, databases = tasks.files(), list(tasks.databases())
-    return RestorePlan(planning.context, request, files, databases, placements, new_roots, findings)
+    files, databases = [*tasks.files(), *memories], list(tasks.databases())
+    return RestorePlan(planning.context, request, files, databases, placed.placements, placed.new_roots, findings)
+
+
+def _merged_memories(planning: PlanContext, entries: Sequence[Entry]) -> list[MemoryTask]:
+    """Those of which another machine has a copy, by the rules of a sync."""
+    if not any(entry.is_foreign and entry.item.kind.is_text for entry in entries):
+        return []
+    path = planning.context.store_path
+    with Store.open(path) if Store.exists(path) else nullcontext() as own:
+        planner = MemoryPlanner(planning, own)
+        return [planner.task(copies) for copies in planner.groups(entries) if not planner.is_left_to_git(copies)]
 
 
 def _local_entries(planning: PlanContext, locator: ProjectLocator, stored: list[Entry], maps_all: bool) -> list[Entry]:

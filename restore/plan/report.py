@@ -10,6 +10,7 @@ from backup.sources import PROJECT
 from restore.entry import Entry
 from restore.files.decide import DIFFERS
 from restore.fixes import NO_FIXES, fixes_of
+from restore.memories.plan import MemoryTask, machines_of
 from restore.paths.mapping import is_folder
 from restore.paths.projects import waiting_for
 from restore.plan.planner import RestorePlan
@@ -43,11 +44,13 @@ def _outcomes(plan: RestorePlan) -> Iterator[_Outcome]:
             yield task.stored[0], task.action, task.reason
         elif task.entry.origin or task.action != Action.SAME:
             yield task.entry, task.action, task.reason
+        if isinstance(task, MemoryTask) and task.conflicts and task.action.changes:
+            yield task.entry, Action.KEEP, Reason(Cause.CONFLICT, (machines_of(task.conflicts),))
         if task.reason == DIFFERS and task.action == Action.MOVE:
             yield task.entry, Action.KEEP, DIFFERS
         for rival in task.rivals:
             if rival.origin:
-                yield rival, Action.KEEP, Reason(Cause.OTHER_MACHINE_DIFFERS, (rival.origin.machine,))
+                yield rival, Action.KEEP, Reason(Cause.OTHER_MACHINE_DIFFERS, (rival.origin.header.label,))
             else:
                 yield rival, Action.KEEP, Reason(Cause.OLD_COPY_DIFFERS, (rival.present_location,))
     for database in plan.databases:
@@ -83,7 +86,8 @@ def _advice(plan: RestorePlan, outcomes: list[_Outcome]) -> Iterator[Advice]:
             roots.setdefault((source.id, entry.root), entry)
         if action == Action.WRITE and entry.item.conversation != entry.stored_id:
             yield Advice(source.id, Topic.NEW_ID, (entry.stored_id or "", entry.item.conversation or ""))
-        if action.changes and entry.item.gone and entry.item.conversation and not entry.moved:
+        is_revived = action.changes and entry.item.gone and entry.item.conversation and not entry.moved
+        if is_revived and not plan.request.syncing:  # a sync goes on to back up
             yield Advice("", Topic.COUNTED_AS_GONE)
         if action.changes and fixes_of(entry) is NO_FIXES and entry.moved and source.id != PROJECT:
             yield Advice(source.id, Topic.MAY_NOT_LIST, (source.name,))

@@ -1,6 +1,5 @@
 """What a restore is about: the machines and snapshots that it reads, and the entries that it takes from them."""
 
-import os
 import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -104,7 +103,7 @@ class Selection:
     def __init__(self, request: RestoreRequest, entries: Sequence[Entry]) -> None:
         self._request, self._entries = request, entries
         self.unmatched: list[tuple[Criterion, str]] = []
-        self.left_deleted = 0
+        self.deleted: list[Entry] = []  # memories and instructions that are left out because they were deleted
         self._conversations: defaultdict[Key, list[Entry]] = defaultdict(list)
         for entry in entries:
             if entry.item.conversation:
@@ -154,7 +153,7 @@ class Selection:
         if self._request.skip_gone:
             return False
         if item.kind.is_text and not item.gone.wipe and not self._request.deleted:
-            self.left_deleted += not os.path.exists(entry.location)
+            self.deleted.append(entry)
             return False
         return True
 

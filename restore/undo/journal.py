@@ -28,6 +28,7 @@ from restore.entry import Entry
 from restore.paths.destinations import check_no_link
 from restore.paths.projects import Placements
 from restore.records import Refused
+from restore.sync.ledger import discard_ledger
 
 VERSION = 1
 KEPT_DAYS = 30  # the last one is kept however old
@@ -56,6 +57,7 @@ class FileRecord(_JournalLine, frozen=True):
     is_database: bool = False
     # Behind a link, `path` is the real one and `root` its folder. This is then its path below the agent's root.
     linked_as: str | None = None
+    memory: str | None = None  # of a memory or of instructions, the path by which a backup knows it
 
 
 class RowsRecord(_JournalLine, frozen=True):
@@ -91,7 +93,8 @@ def journals(context: Context) -> list[Path]:
 
 
 def discard_all(context: Context) -> None:
-    """Delete every journal and undo copy."""
+    """Delete every journal and undo copy, and the sync's ledger, which may name what they held."""
+    discard_ledger(context)
     if undo_folder(context).exists():
         with sole_restore(context):
             remove_tree(undo_folder(context))
@@ -172,11 +175,13 @@ class Journal:
         saved = self._save(path) if os.path.lexists(path) else None
         after, conversation = (status.st_size, status.st_mtime_ns), None if is_database else entry.item.conversation
         record = FileRecord(entry.source.id, conversation, entry.root, path, after, saved, is_database)
+        record = replace(record, memory=entry.location if entry.item.kind.is_text else None)
         self.add(_with_real_path(record, entry), durable=saved is not None)
         replace_file(draft, path)
 
     def remove(self, entry: Entry, path: str) -> None:
         record = FileRecord(entry.source.id, entry.item.conversation, entry.root, path, None, self._save(path))
+        record = replace(record, memory=path if entry.item.kind.is_text else None)
         self.add(_with_real_path(record, entry), durable=True)
         remove_file(path)
 

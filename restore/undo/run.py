@@ -5,21 +5,24 @@ import shutil
 import sqlite3
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
 from pathlib import Path
 
 from backup.context import Context
 from backup.errors import HansardError
 from backup.files import replacing
 from backup.sources import all_sources
+from backup.store import Store
 from backup.system import remove_file
 from restore.files.content import of_file
 from restore.files.decide import Signature, signature
 from restore.fixes import fixes_for, matches
+from restore.memories.own import OwnMemories
 from restore.paths.destinations import check_no_link
 from restore.paths.projects import save_placements
 from restore.records import Cause, Reason, Refused, Undone, reason_for
 from restore.rows import sql
+from restore.sync.ledger import restart_ledger
 from restore.undo import row_changes
 from restore.undo.journal import FileRecord, RowsRecord, Started, journals, read_journal, remove_drafts, sole_restore
 
@@ -38,6 +41,8 @@ def undo_restore(context: Context, *, dry_run: bool = False) -> tuple[Undone, ..
         undo.decide()
         if not dry_run:
             remove_drafts(records)
+            restart_ledger(context)
+            undo.note_memories()
             undo.carry_out()
             starts = [record for record in records if isinstance(record, Started)]
             for made in sorted((made for start in starts for made in start.made), reverse=True):
@@ -73,6 +78,18 @@ class _Undo:
             if isinstance(change, RowsRecord) and id(change) not in self.reasons:
                 self._take_back_rows(change)
         self._keep_what_is_needed()
+
+    def note_memories(self) -> None:
+        """Before anything is taken back, so that no backup can see that as a deletion or an edit."""
+        files = (one for one in self._pending if isinstance(one, FileRecord) and id(one) not in self.reasons)
+        if not (memories := [(one.memory, one.saved) for one in files if one.memory]):
+            return
+        path = self._context.store_path
+        with Store.open(path) if Store.exists(path) else nullcontext() as store:
+            own = OwnMemories(self._context, store)
+            for memory, saved in memories:
+                for location in own.sharing_file_with(memory):
+                    own.note_undoing(location, str(self._folder / saved) if saved else None)
 
     def carry_out(self) -> None:
         for shapes in self._databases.values():

@@ -1,0 +1,141 @@
+"""Running a sync and wording its report. Free of typer, so that a plain `hansard sync` starts quickly."""
+
+import sys
+from collections import defaultdict
+
+from backup.context import Context
+from backup.errors import HansardError, Problem
+from hansard.cli import restore_report
+from hansard.cli.backup_report import warn_of_backup
+from hansard.syncing import Exchange, Syncer, SyncReport
+from hansard.terminal import PARTIAL, is_terminal, note, print_json, progress_bar, show_error, warn, warn_of
+from hansard.wording.backup import backup_problems
+from hansard.wording.remedies import hint_of
+from hansard.wording.restore import problems_in, reason_text, unmatched_options
+from hansard.wording.sync import UNAGREED, exchange_text, losses_text, unsettled_text
+from hansard.wording.text import counted, plain, tilde
+from restore.records import Action, Cause, RestoreReport, Step
+from restore.sync.records import SyncRequest
+
+_MAX_LISTED = 20
+_SETTLED_BY_USER = (Cause.CONFLICT, Cause.CUT_HERE)
+
+
+def sync_and_report(
+    context: Context | None = None,
+    request: SyncRequest | None = None,
+    *,
+    yes: bool = False,
+    dry_run: bool = False,
+    as_json: bool = False,
+) -> None:
+    context = context or Context.load()
+    request = request or SyncRequest.of(context)
+    asks = not yes and not dry_run and is_terminal(sys.stdin) and is_terminal(sys.stderr)
+
+    def ask(plan: RestoreReport) -> None:
+        from hansard.cli.common import confirm
+
+        show_plan(plan, to_stderr=as_json)
+        if not confirm("Bring these here?", default=True):
+            raise HansardError("stopped", "The snapshots were exchanged, and no agent's files were changed.")
+
+    syncer = Syncer(context, request, review=ask if asks else lambda plan: None, progress=progress_bar)
+    report = syncer.dry_run() if dry_run else syncer.run()
+    show(report, dry_run=dry_run, as_json=as_json, with_plan=not asks)
+    if all(exchange.error for exchange in report.exchanges):
+        raise SystemExit(1)
+    if not report.is_complete:
+        raise SystemExit(PARTIAL)
+
+
+def show(report: SyncReport, *, dry_run: bool, as_json: bool, with_plan: bool) -> None:
+    _warn(report)
+    if as_json:
+        print_json(sync_json(report, dry_run=dry_run))
+        return
+    for exchange in report.exchanges:
+        if not exchange.error:
+            print(plain(f"{exchange.remote.name}: {exchange_text(exchange, dry_run=dry_run)}"))
+    if with_plan and report.restored.changes:
+        show_plan(report.restored)
+    restore_report.show_waiting(report.waiting, "sync")
+    print(plain(_conclusion(report, dry_run=dry_run)))
+    restore_report.show_advice(report.restored)
+
+
+def show_plan(plan: RestoreReport, *, to_stderr: bool = False) -> None:
+    restore_report.show_steps([step for step in plan.steps if step.action.changes], to_stderr=to_stderr)
+
+
+def sync_json(report: SyncReport, *, dry_run: bool) -> dict[str, object]:
+    restored = restore_report.restore_json(report.restored, dry_run=dry_run)
+    unread = [problem for backup in report.backups[:1] for problem in backup_problems(backup)]
+    return {
+        "dry_run": dry_run,
+        "snapshots": [backup.snapshot.number for backup in report.backups if backup.snapshot],
+        "remotes": list(map(_exchange_json, report.exchanges)),
+        "steps": restored["steps"],
+        "conflicts": [
+            {"source": one.source, "path": one.path, "cut": one.is_cut, "text": unsettled_text(one)}
+            for one in report.ledger.unsettled
+        ],
+        "losses": [{"path": loss.path, "reason": reason_text(loss.reason)} for loss in report.losses],
+        "waiting": list(map(restore_report.waiting_json, report.waiting)),
+        "advice": restored["advice"],
+        "problems": [*unread, *problems_in(report.restored)],
+    }
+
+
+def _exchange_json(exchange: Exchange) -> dict[str, object]:
+    fields = {name: getattr(exchange, name) for name in ("sent", "sent_bytes", "fetched", "unagreed", "problems")}
+    return {"remote": exchange.remote.name, **fields, "error": exchange.error and exchange.error.message}
+
+
+def _warn(report: SyncReport) -> None:
+    for backup in report.backups[:1]:
+        warn_of_backup(backup)
+    for exchange in report.exchanges:
+        name = exchange.remote.name
+        if exchange.error:
+            show_error(f"{name}: {exchange.error.message}", hint_of(exchange.error))
+        if exchange.new_id:
+            note(f"Another machine had this one's id, as after cloning a disk. This one goes on as {exchange.new_id}.")
+        if exchange.unagreed:
+            warn(f"{name}: {UNAGREED}")
+        warn_of(exchange.problems, f"{name}: could not read")
+    warn_of(problems_in(report.restored), "could not bring over")
+    _warn_of_left(report.restored.steps)
+    for line in losses_text(report.losses):
+        warn(line)
+    for one in report.ledger.unsettled[:_MAX_LISTED]:
+        warn(unsettled_text(one))
+    if (more := len(report.ledger.unsettled) - _MAX_LISTED) > 0:
+        warn(f"{counted(more, 'more memory', 'more memories')} to settle, which `hansard memory resolve` lists")
+    for option in unmatched_options(report.restored):
+        warn(f"{option} matches nothing")
+
+
+def _warn_of_left(steps: tuple[Step, ...]) -> None:
+    """Each conversation is named once, however many files and rows it has."""
+    left: defaultdict[Action, dict[str, Problem]] = defaultdict(dict)
+    for step in steps:
+        if step.action in (Action.KEEP, Action.WAIT) and step.reason and step.reason.cause not in _SETTLED_BY_USER:
+            problem = Problem(step.item.source, step.path, reason_text(step.reason))
+            left[step.action].setdefault(step.item.conversation or step.path, problem)
+    for action, problems in left.items():
+        say, verb = (warn, "kept") if action == Action.KEEP else (note, "Left for the next sync:")
+        for problem in list(problems.values())[:_MAX_LISTED]:
+            say(f"{verb} {tilde(problem.path)}: {problem.reason}")
+        if len(problems) > _MAX_LISTED:
+            say(f"{verb} {len(problems) - _MAX_LISTED:,} more, which --json lists")
+
+
+def _conclusion(report: SyncReport, *, dry_run: bool) -> str:
+    if changed := [step for step in report.restored.steps if step.action.changes]:
+        amounts = restore_report.totals(changed)
+        if dry_run:
+            return f"Would update {amounts} here. Nothing was changed."
+        return f"Updated {amounts} here. `hansard sync --undo` takes it back."
+    is_level = report.is_complete and not report.waiting and not report.ledger.retry and not report.losses
+    return "The agents here are up to date." if is_level else "Nothing was changed in the agents here."

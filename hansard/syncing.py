@@ -1,0 +1,219 @@
+"""One sync: back up, exchange snapshots with the remotes, bring the agents up to date, and save what that changed."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from backup.capture import BackupOptions, BackupReport, back_up
+from backup.context import Context
+from backup.errors import HansardError, Problem, Remedy, message_of
+from backup.remotes.preview import preview
+from backup.remotes.pull import pull
+from backup.remotes.push import Pushed, push_all
+from backup.remotes.reading import NeedsAgreement
+from backup.remotes.settings import Remote, list_remotes
+from backup.remotes.state import load_notes
+from backup.store import Store, tombstones
+from backup.store.lock import locked
+from backup.store.store import DEFAULT_WAIT
+from restore.records import Action, HeldLoss, RestoreReport, Waiting
+from restore.sync.changes import Changes, find_changes
+from restore.sync.former_ids import former_ids
+from restore.sync.ledger import Ledger, load_ledger, save_ledger
+from restore.sync.records import SyncRequest
+
+if TYPE_CHECKING:
+    from restore.sync.plan import SyncPlan
+
+# Given what is being done, it yields a function to tell how many bytes of how many are done.
+ProgressBar = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
+
+
+@dataclass(slots=True)
+class Exchange:
+    """What passed between the store and one remote."""
+
+    remote: Remote
+    sent: int = 0
+    sent_bytes: int = 0
+    fetched: int = 0
+    error: HansardError | None = None
+    problems: tuple[Problem, ...] = ()
+    new_id: str | None = None
+    unagreed: bool = False  # another machine has forgotten something that this store still holds
+
+
+@dataclass(slots=True)
+class SyncReport:
+    exchanges: list[Exchange]
+    ledger: Ledger
+    backups: list[BackupReport] = field(default_factory=list)  # the one before and, if anything changed, the one after
+    restored: RestoreReport = field(default_factory=RestoreReport)
+    losses: list[HeldLoss] = field(default_factory=list)
+
+    @property
+    def unagreed(self) -> bool:
+        return any(exchange.unagreed for exchange in self.exchanges)
+
+    @property
+    def waiting(self) -> list[Waiting]:
+        return sorted({one.project.path: one.project for one in self.ledger.waiting}.values(), key=lambda one: one.path)
+
+    @property
+    def is_complete(self) -> bool:
+        """A project that is not here and a conversation that is open are no failures: a later sync brings them."""
+        exchanged = not any(one.error or one.problems or one.unagreed for one in self.exchanges)
+        brought = not self.restored.problems and not any(step.action == Action.KEEP for step in self.restored.steps)
+        return exchanged and brought and not self.ledger.unsettled and not any(one.problems for one in self.backups)
+
+
+class Syncer:
+    """`review` is shown a plan that changes something, and stops the run by raising. `wait` is for other writers."""
+
+    def __init__(
+        self,
+        context: Context,
+        request: SyncRequest,
+        *,
+        review: Callable[[RestoreReport], None] = lambda plan: None,
+        progress: ProgressBar = lambda label: nullcontext(lambda done, total: None),
+        wait: float = DEFAULT_WAIT,
+    ) -> None:
+        if not (remotes := list_remotes(context)):
+            raise HansardError("there is no remote to sync through", remedy=Remedy.ADD_REMOTE)
+        self._context, self._request, self._wait = context, request, wait
+        self._review, self._progress = review, progress
+        self.report = SyncReport([Exchange(remote) for remote in remotes], load_ledger(context))
+
+    def run(self) -> SyncReport:
+        with self._alone():
+            # A store that was lost comes back before anything is added to it.
+            if not Store.exists(self._context.store_path):
+                self._pull(self.report.exchanges)
+            self._back_up()
+            self._catch_up(self._push())
+        return self.report
+
+    def after_push(self, pushes: list[Pushed]) -> SyncReport:
+        """The rest of a sync, for a caller that has backed up and pushed."""
+        with self._alone():
+            self._catch_up(pushes)
+        return self.report
+
+    def dry_run(self) -> SyncReport:
+        """What a sync would do here. It reads the remotes, and changes neither them nor the store."""
+        context, report = self._context, self.report
+        report.backups.append(back_up(context, BackupOptions(dry_run=True)))
+        with preview(context) as view:
+            for exchange in report.exchanges:
+                with _noting_failure(exchange):
+                    exchange.fetched, exchange.problems = view.add(exchange.remote)
+            changes = find_changes(context, view.store, self._request, report.ledger)
+            if not report.unagreed and not changes.is_idle:
+                self._note(self._plan(view.store, changes, dry_run=True))
+        return report
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        self._context.state_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with locked(self._context.state_dir / "sync.lock", "sync", self._wait):
+            yield
+
+    def _catch_up(self, pushes: list[Pushed]) -> None:
+        exchanges = self.report.exchanges
+        ahead = {push.remote for push in pushes if push.has_more or push.unagreed}
+        self._pull([exchange for exchange in exchanges if exchange.remote.name in ahead])
+        for exchange in exchanges:  # a remote that is out of reach has not taken its `forget` back
+            exchange.unagreed = load_notes(self._context, exchange.remote).unagreed
+        # Until the user agrees, this store has what was forgotten, which must not get into an agent.
+        has_news = not self.report.unagreed and self._update_agents()
+        if has_news:
+            self._back_up()
+        if has_news or (len(exchanges) > 1 and any(exchange.fetched for exchange in exchanges)):
+            self._push()
+
+    def _back_up(self) -> None:
+        with self._progress("Backing up") as progress:
+            self.report.backups.append(back_up(self._context, BackupOptions(wait=self._wait), progress))
+
+    def _push(self) -> list[Pushed]:
+        exchanges = {exchange.remote.name: exchange for exchange in self.report.exchanges}
+        with self._progress("Pushing") as progress:
+            pushes = push_all(self._context, progress=lambda sent: progress(sent, 0))
+        for push in pushes:
+            exchange = exchanges[push.remote]
+            exchange.sent += push.snapshots
+            exchange.sent_bytes += push.sent_bytes
+            exchange.problems = tuple(dict.fromkeys((*exchange.problems, *push.problems)))
+            exchange.error, exchange.new_id = push.error or exchange.error, push.new_id or exchange.new_id
+        return list(pushes)
+
+    def _pull(self, exchanges: list[Exchange]) -> None:
+        for exchange in exchanges:
+            with _noting_failure(exchange):
+                # Nobody is asked: only `pull` itself agrees to another machine's `forget`.
+                pulled = pull(self._context, exchange.remote, lambda loss: False, lambda: None)
+                exchange.fetched += pulled.snapshots
+                exchange.problems = tuple(dict.fromkeys((*exchange.problems, *pulled.problems)))
+                exchange.new_id = pulled.new_id or exchange.new_id
+
+    def _update_agents(self) -> bool:
+        """Returns whether there is anything to back up afterwards."""
+        context = self._context
+        with Store.open(context.store_path) as store:
+            changes = find_changes(context, store, self._request, load_ledger(context))
+            if changes.tips != changes.ledger.examined:
+                former_ids(context, store, changes.tips, remember=True)
+            if changes.is_idle and not changes.is_whole and not changes.problems:
+                self.report.ledger = replace(changes.ledger, examined=changes.tips)
+            else:
+                return self._carry_out(store, changes)
+        save_ledger(context, self.report.ledger)
+        return False
+
+    def _carry_out(self, store: Store, changes: Changes) -> bool:
+        from restore.apply import apply_restore
+
+        with store.locked("sync", self._wait):
+            plan = self._plan(store, changes, dry_run=False)
+            forgotten = tombstones.of_store(store, changes.tips.values())
+        self._note(plan)
+        if self.report.restored.changes:
+            self._review(self.report.restored)
+        # No backup may see a file before the note that says where it came from.
+        with store.locked("sync", self._wait):
+            if tombstones.of_store(store, store.tips().values()) != forgotten:
+                raise HansardError("something was forgotten while the sync ran", "Nothing was changed. Run it again.")
+            with self._progress("Updating") as progress:
+                apply_restore(plan.restore, progress)
+            self._note(plan)
+            save_ledger(self._context, self.report.ledger)
+        return self.report.restored.changes or any(task.is_news for task in plan.memories)
+
+    def _plan(self, store: Store, changes: Changes, *, dry_run: bool) -> "SyncPlan":
+        from restore.sync.plan import plan_sync
+
+        return plan_sync(self._context, store, self._request, changes, dry_run=dry_run)
+
+    def _note(self, plan: "SyncPlan") -> None:
+        from restore.plan.report import report_of
+
+        report = self.report
+        report.restored, report.ledger = report_of(plan.restore), plan.ledger()
+        report.losses = [HeldLoss(task.entry.location, reason) for task in plan.memories for reason in task.losses]
+
+
+@contextmanager
+def _noting_failure(exchange: Exchange) -> Iterator[None]:
+    """One remote that fails does not keep the others from their turn."""
+    try:
+        yield
+    except NeedsAgreement:
+        exchange.unagreed = True
+    except HansardError as error:
+        exchange.error = error
+    except OSError as error:
+        exchange.error = HansardError(message_of(error))

@@ -1,0 +1,51 @@
+"""How far the syncs have got. Losing this costs one look at everything, and never changes a result."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from backup.context import Context
+from backup.files import load_state, save_state
+from backup.restored import PLACEMENTS_FILE
+from backup.store.chunks import digest_of
+from restore.sync.projects import WaitingProject
+from restore.sync.records import ItemRef, SyncRequest, Unsettled
+
+
+class Ledger(msgspec.Struct, frozen=True, kw_only=True):
+    settings: str = ""  # a digest of whatever else decides what a sync does
+    examined: dict[str, str] = {}  # for each machine, the last commit that was looked at
+    retry: list[ItemRef] = []
+    waiting: list[WaitingProject] = []
+    unsettled: list[Unsettled] = []
+
+
+def load_ledger(context: Context) -> Ledger:
+    return load_state(_file(context), Ledger) or Ledger()
+
+
+def save_ledger(context: Context, ledger: Ledger) -> None:
+    if ledger != load_ledger(context):
+        save_state(_file(context), ledger)
+
+
+def restart_ledger(context: Context) -> None:
+    """Have the next sync look at everything."""
+    save_ledger(context, msgspec.structs.replace(load_ledger(context), settings=""))
+
+
+def discard_ledger(context: Context) -> None:
+    _file(context).unlink(missing_ok=True)
+
+
+def settings_of(context: Context, request: SyncRequest) -> str:
+    """Mappings are remembered with the placements, so a run that gives none has the same settings as the last."""
+    placements = b""
+    with suppress(OSError):
+        placements = (context.state_dir / PLACEMENTS_FILE).read_bytes()
+    return digest_of(ascii((sorted(request.sources), sorted(request.kinds), context.config, placements)).encode())
+
+
+def _file(context: Context) -> Path:
+    return context.state_dir / "sync.json"

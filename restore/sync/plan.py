@@ -1,0 +1,119 @@
+"""Planning a sync as a restore of what has changed, and noting afterwards what is left to do."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from backup.agents.declaration import Files
+from backup.context import Context
+from backup.exclusions.patterns import ExcludedPatterns
+from backup.store import Store
+from restore.entry import Entry, PlanContext
+from restore.memories.own import Presence
+from restore.memories.plan import MemoryPlanner, MemoryTask, machines_of
+from restore.plan.planner import RestorePlan, place_entries
+from restore.records import Action, RestoreReport, RestoreRequest
+from restore.sync import conversations, projects
+from restore.sync.changes import Changes
+from restore.sync.former_ids import former_ids
+from restore.sync.ledger import Ledger, settings_of
+from restore.sync.projects import WaitingProject
+from restore.sync.records import ItemRef, SyncRequest, Unsettled
+from restore.sync.scope import Scope
+
+
+@dataclass(frozen=True, slots=True)
+class SyncPlan:
+    """Valid while its store is open."""
+
+    restore: RestorePlan
+    request: SyncRequest
+    changes: Changes
+    waiting: list[WaitingProject]
+    examined: set[ItemRef]
+
+    @property
+    def memories(self) -> list[MemoryTask]:
+        return [task for task in self.restore.files if isinstance(task, MemoryTask)]
+
+    def ledger(self) -> Ledger:
+        """What the next sync starts from, once this plan has been carried out."""
+        context, changes, before = self.restore.context, self.changes, self.changes.ledger
+        waiting = [] if changes.is_whole else [one for one in before.waiting if one not in changes.arrived]
+        by_project = {(one.machine, one.recorded): one for one in (*waiting, *self.waiting)}
+        unsettled = [unsettled_of(task) for task in self.memories if task.conflicts]
+        return Ledger(
+            # What could not be read or placed is in no task, so only another look at everything finds it again.
+            settings="" if self.restore.findings.problems else settings_of(context, self.request),
+            examined=changes.tips,
+            retry=sorted({_ref(entry) for entry in self._unfinished() if entry.stored}),
+            waiting=list(by_project.values()),
+            unsettled=sorted([*self._still_unsettled(), *unsettled], key=lambda one: one.path),
+        )
+
+    def _unfinished(self) -> Iterator[Entry]:
+        for task in self.restore.files:
+            if task.action in (Action.WAIT, Action.FAIL):
+                yield task.entry
+        for database in self.restore.databases:
+            yield from (part.entry for part in database.parts if part.action in (Action.WAIT, Action.FAIL))
+
+    def _still_unsettled(self) -> Iterator[Unsettled]:
+        """Those that this run has not looked at, because nothing happened to them or because it was limited."""
+        usual = SyncRequest.of(self.restore.context)
+        planned = {os.path.realpath(task.entry.location) for task in self.memories}
+        for one in self.changes.ledger.unsettled:
+            if not self.request.wants(one.source, one.kind):
+                is_left = usual.wants(one.source, one.kind)
+            else:
+                is_left = not self.changes.is_whole and self.examined.isdisjoint(one.copies)
+            if is_left and os.path.realpath(one.path) not in planned:
+                yield one
+
+
+def plan_sync(context: Context, store: Store, request: SyncRequest, changes: Changes, *, dry_run: bool) -> SyncPlan:
+    """Unless it is a `dry_run`, this needs the store's lock, as it brings the backup's cache up to date."""
+    scope = Scope(context, store, request, changes, dry_run=dry_run)
+    origins = scope.origins(former_ids(context, store, changes.tips, remember=False))
+    as_restore = RestoreRequest(all_machines=True, maps=request.maps, search=request.search, syncing=True)
+    planning = PlanContext(context, as_restore, problems=[*changes.problems, *scope.problems])
+    placed = place_entries(planning, origins, in_place=True)
+    entries, waiting = projects.sift(planning, _without_excluded_files(context, placed.entries))
+
+    planner, memories = MemoryPlanner(planning, store), []
+    for copies in planner.groups(entries):
+        if any(_ref(entry) in scope.touched for entry in copies if entry.stored) and not planner.is_left_to_git(copies):
+            memories.append(planner.task(copies))
+    files, databases = conversations.plan(planning, [entry for entry in entries if not entry.item.kind.is_text])
+
+    findings = RestoreReport(
+        machines=placed.machines,
+        advice=tuple(planning.advice),
+        unmatched=placed.unmatched,
+        problems=tuple(planning.problems),
+    )
+    files += memories
+    plan = RestorePlan(context, as_restore, files, databases, placed.placements, placed.new_roots, findings)
+    return SyncPlan(plan, request, changes, waiting, scope.touched)
+
+
+def unsettled_of(task: MemoryTask) -> Unsettled:
+    entry, is_cut = task.entry, task.own is not None and task.own.presence is Presence.CUT
+    machines, copies = machines_of(task.conflicts), tuple(map(_ref, task.copies))
+    return Unsettled(entry.source.id, entry.item.kind, entry.location, is_cut, machines, copies)
+
+
+def _without_excluded_files(context: Context, entries: list[Entry]) -> list[Entry]:
+    """What a backup would not store here is not written here either."""
+    patterns = ExcludedPatterns(context)
+
+    def is_excluded(entry: Entry) -> bool:
+        extra = entry.rule.extra if isinstance(entry.rule, Files) else None
+        return patterns.cover(entry.root, entry.path) or (extra is not None and extra not in context.config.include)
+
+    return [entry for entry in entries if not is_excluded(entry)]
+
+
+def _ref(entry: Entry) -> ItemRef:
+    assert entry.origin and entry.stored
+    return entry.origin.machine, entry.stored.folder

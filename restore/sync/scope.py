@@ -1,0 +1,114 @@
+"""The items that a sync has to look at: what has changed since the last one, and whatever it takes to judge that."""
+
+import os
+import posixpath
+import sqlite3
+from collections.abc import Collection, Iterator
+from contextlib import closing
+
+from backup.capture.catalog import Catalog, CatalogEntry
+from backup.context import Context
+from backup.machine import known_id
+from backup.snapshots import machines
+from backup.store import SCHEMA, SHARED, DamagedStore, Kind, Store, StoredItem, tombstones
+from restore.entry import Origin
+from restore.fixes import fixes_for, matches
+from restore.records import Failure, reason_for
+from restore.sync.changes import Changes
+from restore.sync.records import ItemRef, SyncRequest
+
+
+class Scope:
+    def __init__(self, context: Context, store: Store, request: SyncRequest, changes: Changes, *, dry_run: bool):
+        self._store, self._request, self._changes = store, request, changes
+        self._own = known_id(context)
+        self._forgotten = tombstones.of_store(store, changes.tips.values())
+        self._entries = _catalogued(context, store, changes.tips, keep=not dry_run)
+        self.problems: list[Failure] = []
+        self._machines = machines(context, store, self._damaged)
+        self.touched = self._touched()
+
+    def origins(self, former: Collection[str]) -> list[Origin]:
+        """One for every machine, newest first, with the touched items and their relatives."""
+        wanted = self.touched | set(self._relatives())
+        origins = []
+        for machine in self._machines:
+            items = [one for id, folder in sorted(wanted) if id == machine.id and (one := self._item(id, folder))]
+            origin = Origin(self._store, machine.id, machine.tip, machine.header, not machine.is_this, items)
+            origin.is_former_self = machine.id in former
+            origins.append(origin)
+        return sorted(origins, key=lambda origin: origin.snapshot.time, reverse=True)
+
+    def _touched(self) -> set[ItemRef]:
+        arrived = {(project.machine, project.recorded) for project in self._changes.arrived}
+        touched = {*self._changes.items, *self._changes.retry}
+        touched.update(ref for ref, entry in self._entries.items() if (ref[0], entry.project) in arrived)
+        return {ref for ref in touched if ref in self._entries and self._is_wanted(self._entries[ref])}
+
+    def _relatives(self) -> Iterator[ItemRef]:
+        touched = [self._entries[ref] for ref in self.touched]
+        conversations = {(entry.source, entry.conversation) for entry in touched if entry.conversation}
+        talking = {entry.source for entry in touched if not _is_text(entry)}
+        names = self._with_linked_names({_name(entry) for entry in touched if _is_text(entry)})
+        other_files = {(entry.source, _name(entry)) for entry in touched if not entry.conversation}
+        sources = {entry.source for entry in touched}
+        for ref, entry in self._entries.items():
+            if entry.conversation:
+                is_needed = (entry.source, entry.conversation) in conversations
+            elif _is_text(entry):
+                is_needed = _name(entry) in names
+            elif entry.part in (SCHEMA, SHARED):
+                is_needed = entry.source in talking
+            else:
+                is_needed = (entry.source, _name(entry)) in other_files
+            if (is_needed and self._is_wanted(entry)) or (entry.source in sources and _is_marker(entry)):
+                yield ref
+
+    def _with_linked_names(self, names: set[str]) -> set[str]:
+        """Files here that are links to one target are merged as one, whatever each is called."""
+        own = (entry for (machine, _), entry in self._entries.items() if machine == self._own and _is_text(entry))
+        for location in [os.path.join(entry.root, entry.path) for entry in own if not entry.gone] if names else ():
+            if os.path.islink(location):
+                names |= {os.path.basename(location), os.path.basename(os.path.realpath(location))}
+        return names
+
+    def _is_wanted(self, entry: CatalogEntry) -> bool:
+        is_forgotten = self._forgotten.cover_conversation(entry.source, entry.conversation)
+        return self._request.wants(entry.source, entry.kind) and not is_forgotten
+
+    def _item(self, machine: str, folder: str) -> StoredItem | None:
+        try:
+            return self._changes.items.get((machine, folder)) or self._store.item(self._changes.tips[machine], folder)
+        except DamagedStore as error:
+            self._damaged(error)
+            return None
+
+    def _damaged(self, error: DamagedStore) -> None:
+        self.problems.append(Failure("", error.damage.where, reason_for(error)))
+
+
+def _catalogued(context: Context, store: Store, tips: dict[str, str], *, keep: bool) -> dict[ItemRef, CatalogEntry]:
+    """Every machine's items, from the backup's cache, which is much quicker to read than the snapshots."""
+
+    def read(catalog: Catalog) -> dict[ItemRef, CatalogEntry]:
+        with closing(catalog):
+            catalog.catch_up(store, tips, lambda error: None)  # `Changes` has reported the same damage
+            return {(machine, entry.folder): entry for machine in tips for entry in catalog.entries(machine)}
+
+    try:
+        return read(Catalog(context.cache_dir, keep=keep))
+    except sqlite3.Error:
+        return read(Catalog(None, keep=False))
+
+
+def _name(entry: CatalogEntry) -> str:
+    return posixpath.basename(entry.path)
+
+
+def _is_text(entry: CatalogEntry) -> bool:
+    return entry.kind in (Kind.MEMORY, Kind.INSTRUCTIONS)
+
+
+def _is_marker(entry: CatalogEntry) -> bool:
+    """A marker tells an agent whose folder this is, which its memories need as much as its conversations."""
+    return not entry.conversation and not entry.part and matches(fixes_for(entry.source).markers, entry.path)
