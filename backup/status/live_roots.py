@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from backup.agents.allowlist import Allowlist
 from backup.agents.declaration import Database, Source
+from backup.agents.links import is_agents_own
 from backup.agents.roots import find_roots, is_present
 from backup.capture.listing import Lister
 from backup.capture.live_database import LiveDatabase
@@ -87,9 +88,11 @@ class LiveRoots:
 
     @cached_property
     def _files(self) -> list[LiveFile]:
+        home, projects = self._context.home, {item.project for item in self._items if item.project}
         files = []
         for found in find_roots(self._context, self._source):
-            lister = Lister(found, allowlist := Allowlist(found.root), BackupReport())
+            allowlist, is_own = Allowlist(found.root), is_agents_own(found.root, found.path, home, projects)
+            lister = Lister(found, allowlist, BackupReport(), trusts_links=is_own)
             listing = lister.look_up(found.only_file) if found.only_file else lister.walk()
             files += [LiveFile(found.path, one.path, one.mtime_ns, one.size, allowlist) for one in listing]
         return files
