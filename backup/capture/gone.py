@@ -9,10 +9,9 @@ from backup.agents.roots import is_present
 from backup.capture.catalog import CatalogEntry
 from backup.capture.draft import SnapshotDraft
 from backup.capture.selection import Exclusions
-from backup.capture.wipes import WipeRule, lost_its_folder, wiped_databases
+from backup.capture.wipes import WipeRule, broken_link_to, lost_its_folder, wiped_databases
 from backup.errors import Problem
 from backup.store import Kind
-from backup.system import is_link
 
 
 def mark_gone(
@@ -69,14 +68,11 @@ def _holds_nothing(root: str) -> bool:
 
 
 def _is_lost(draft: SnapshotDraft, entry: CatalogEntry) -> bool:
-    path = nearest = os.path.join(entry.root, entry.path)
+    path = os.path.join(entry.root, entry.path)
     if is_present(path):
         return os.path.isdir(path)  # a file may become a folder
-    while not os.path.lexists(nearest) and nearest != os.path.dirname(nearest):
-        nearest = os.path.dirname(nearest)
-    if is_link(nearest) and not os.path.isdir(nearest):
-        if nearest != path:  # the listing has reported a file's own link
-            reason = "is a link that leads nowhere; is a disk unplugged?"
-            draft.report.problems.append(Problem(entry.source, nearest, reason))
-        return False
-    return True
+    link = broken_link_to(path)
+    if link and link != path:  # the listing has reported a file's own link
+        reason = "is a link that leads nowhere; is a disk unplugged?"
+        draft.report.problems.append(Problem(entry.source, link, reason))
+    return link is None

@@ -11,6 +11,7 @@ from backup.agents.allowlist import Allowlist, alternatives
 from backup.agents.declaration import Database, Files, Root, Source
 from backup.agents.roots import is_present
 from backup.store import SCHEMA, Kind
+from backup.system import is_link
 
 
 class Located(Protocol):
@@ -33,6 +34,14 @@ T = TypeVar("T", bound=Located)
 
 def is_most(lost: int, had: int, at_least: int = 3) -> bool:
     return lost >= at_least and lost * 2 > had
+
+
+def broken_link_to(missing: str) -> str | None:
+    """The link that leads nowhere, if that is why a path is missing. Its disk may only be unplugged."""
+    nearest = missing
+    while not os.path.lexists(nearest) and nearest != os.path.dirname(nearest):
+        nearest = os.path.dirname(nearest)
+    return nearest if is_link(nearest) and not os.path.isdir(nearest) else None
 
 
 def wiped_databases(had: Sequence[T], lost: Sequence[T]) -> list[T]:

@@ -15,13 +15,13 @@ from backup.status.findings import Finding
 
 
 def record(context: Context, witness: str, findings: Iterable[Finding]) -> list[Finding]:
-    """Replace all that a witness has said. Returns the findings, each with the time when it was first recorded.
+    """Replace all that a witness has said. Returns the findings, each dated when it was first seen or last got worse.
 
     `witness` names who looked at what, such as one check of one remote, and must be fit for a file's name.
     """
     before, now = recorded(context, witness), datetime.now(UTC)
-    first_seen = {(one.id, one.episode): one.since for one in before}
-    dated = [replace(one, since=first_seen.get((one.id, one.episode)) or one.since or now) for one in findings]
+    by_id = {finding.id: finding for finding in before}
+    dated = [replace(one, since=_since(one, by_id.get(one.id), now)) for one in findings]
     if dated != before:
         with suppress(OSError):  # a full disk is a finding of its own
             if dated:
@@ -30,6 +30,12 @@ def record(context: Context, witness: str, findings: Iterable[Finding]) -> list[
                 _file(context, witness).unlink()
         dismissals.drop(context, {one.id for one in before} - {one.id for one in dated})
     return dated
+
+
+def _since(finding: Finding, before: Finding | None, now: datetime) -> datetime | None:
+    if before is None:
+        return finding.since or now
+    return now if finding.extent > before.extent or finding.episode > before.episode else before.since
 
 
 def recorded(context: Context, witness: str) -> list[Finding]:

@@ -17,6 +17,7 @@ from backup.capture.listing import Lister
 from backup.capture.live_database import LiveDatabase
 from backup.capture.live_table import UnknownSchema
 from backup.capture.report import BackupReport
+from backup.capture.wipes import broken_link_to
 from backup.context import Context
 from backup.store import Item
 
@@ -39,7 +40,8 @@ class LiveRoots:
     def has_file(self, item: Item) -> bool:
         """False only if that is certain."""
         if (key := (item.root, item.path)) not in self._present:
-            self._present[key] = is_present(os.path.join(*key))
+            path = os.path.join(*key)
+            self._present[key] = is_present(path) or broken_link_to(path) is not None
         return self._present[key]
 
     def has_changed(self, database: str, since: datetime) -> bool:

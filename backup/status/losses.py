@@ -105,7 +105,7 @@ class _SourceLosses:
                 yield item
         for root, had in by_root.items():
             if not is_present(root):
-                yield from had
+                yield from (item for item in had if not self._live.has_file(item))
                 continue
             if lost := [item for item in had if not self._live.has_file(item)]:
                 yield from self._rule.wiped_files(had, lost, self._live.arrived_in(root))

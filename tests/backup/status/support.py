@@ -1,0 +1,22 @@
+"""Reading the verdict as a user would."""
+
+import shlex
+
+
+def found(hansard):
+    """The kinds of what `status` has found, once each of its faces has been seen to agree."""
+    status = hansard.json("status", expect=None)
+    assert status["safe"] == (hansard("status", "--check", expect=None).code == 0) == (not status["concerns"])
+    assert status["safe"] == all(notice["severity"] != "alarm" for notice in status["notices"])
+    return [notice["kind"] for notice in status["notices"]]
+
+
+def notice_of(hansard, kind):
+    (notice,) = (one for one in hansard.json("status", expect=None)["notices"] if one["kind"] == kind)
+    return notice
+
+
+def follow(hansard, kind):
+    """Run the command that a notice offers."""
+    words = shlex.split(notice_of(hansard, kind)["command"])[1:]
+    return hansard(*(str(hansard.home.path / word[2:]) if word.startswith("~/") else word for word in words))
