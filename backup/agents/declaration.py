@@ -120,6 +120,10 @@ class Source(msgspec.Struct, frozen=True):
     tried: str | None = None  # the version of the real agent that this was tried on
     note: str = ""  # what a user should know, such as why it cannot be searched
     resume: tuple[str, ...] = ()  # the command that reopens a conversation, up to the conversation's id
+    # How it shows that it has a conversation open, below the root of its transcripts. Without either, a running agent
+    # is taken to have every conversation of its working folder open.
+    locks: str = ""  # a file that it holds open, with `{id}` for the conversation's
+    process_records: str = ""  # a pattern for JSON files with a `pid` and a `sessionId`
     # A fork names another source instead of having a module of its own in `memory.readers` or `restore.agents`.
     reads_like: str | None = None
     restored_like: str | None = None

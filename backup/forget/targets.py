@@ -14,6 +14,7 @@ from backup.exclusions.projects import ProjectSet
 from backup.exclusions.ties import found_in
 from backup.forget.logs import FileRules
 from backup.forget.stored_ties import Belongings, belongings_of
+from backup.fork_ids import fork_family, has_agents_shape, is_fork
 from backup.paths import is_absolute
 from backup.store import Item, Kind, Store, StoredItem, tombstones
 from backup.store.coverage import content_of
@@ -117,7 +118,7 @@ def choose(
     named = {key for typed in request.conversations for key in _named(typed, shown, known)}
     # A subagent that worked in another project is that project's, as it is for a backup.
     followers = [one for one in known if not (request.projects and one.project)]
-    keys, spared = collisions.whole(_with_subagents(keys | named, followers))
+    keys, spared = collisions.whole(_with_subagents(_with_forks(keys | named, stored_keys, known), followers))
     if refused := sorted(named.intersection(spared)):
         message = f"{refused[0][1]} cannot go alone, since its agent gave another the same id"
         group = spared[refused[0]]
@@ -125,6 +126,8 @@ def choose(
     if request.conversations:
         going += _side_files(store, items, keys, rules)
     marks |= {(tombstones.of_copy if source else tombstones.of_conversation)(*key) for key in keys}
+    # Another machine may have made a fork that this store has not seen yet.
+    marks |= {tombstones.of_forks(id) for _, id in keys if has_agents_shape(id) and not is_fork(id) and not source}
     for stored in going:
         kind = COMPANION if rules.is_companion(stored.item) else FILE_STATE
         marks.add(tombstones.of_state(kind, stored.item, content_of(store, stored)))
@@ -206,7 +209,20 @@ def _idle_since(items: Sequence[StoredItem], known: Sequence[ConversationFacts],
     # A subagent goes when its parent does, and a conversation's copy in another source when all its copies are old.
     parents = {(o.source, o.id): (o.source, o.parent) for o in known if o.relation == "subagent" and o.parent}
     active = {tombstones.of_conversation(*key) for key, time in last.items() if time >= limit}
-    return {key for key in last if parents.get(key) not in last and tombstones.of_conversation(*key) not in active}
+    # A conversation would take its forks along, so it stays while one of those is in use.
+    forked = {(source, fork_family(id)) for (source, id), time in last.items() if is_fork(id) and time >= limit}
+    idle = (key for key in last if parents.get(key) not in last and tombstones.of_conversation(*key) not in active)
+    return {(source, id) for source, id in idle if (source, fork_family(id)) not in forked}
+
+
+def _with_forks(keys: set[Key], stored: set[Key], known: Sequence[ConversationFacts]) -> set[Key]:
+    """The forks that a sync made repeat the turns of their original, and the user never asked for them."""
+    families = {(source, fork_family(id)) for source, id in keys if not is_fork(id)}
+    keys = keys | {(source, id) for source, id in stored if is_fork(id) and (source, fork_family(id)) in families}
+    forks = [one for one in known if is_fork(one.id)]
+    while more := {(one.source, one.id) for one in forks if (one.source, one.parent) in keys} - keys:
+        keys = keys | more
+    return keys
 
 
 def _with_subagents(keys: set[Key], known: Sequence[ConversationFacts]) -> set[Key]:

@@ -48,6 +48,7 @@ SOURCE = Source(
     id="claude-code",
     name="Claude Code",
     resume=("claude", "--resume"),
+    process_records="sessions/*.json",
     tried="2.1.358",
     roots=(
         Root(

@@ -30,6 +30,7 @@ SOURCE = Source(
     id="codex",
     name="Codex",
     resume=("codex", "resume"),
+    locks="thread-writer-locks/{id}.lock",
     tried="0.177.3",
     roots=(
         Root(

@@ -30,6 +30,7 @@ SOURCE = Source(
     id="qwen-code",
     name="Qwen Code",
     resume=("qwen", "--resume"),
+    process_records="sessions/*.json",
     tried="0.24.4",
     roots=(
         Root(

@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from backup.files import replacing
+from backup.fork_ids import fork_family, is_fork
 from backup.paths import comparable
 from backup.store.records import DamagedStore, Item
 from backup.store.store import Store
@@ -33,6 +34,11 @@ def of_conversation(source: str, conversation: str) -> str:
 def of_copy(source: str, conversation: str) -> str:
     """A conversation as one source has it, whatever its id."""
     return _mark("conversation", source, conversation)
+
+
+def of_forks(conversation: str) -> str:
+    """Every fork that a sync has made of a conversation, or will make."""
+    return _mark("forks", fork_family(conversation))
 
 
 def of_project(path: str) -> str:
@@ -83,6 +89,8 @@ class Tombstones(frozenset[str]):
     def cover_conversation(self, source: str, conversation: str | None) -> bool:
         if not self or conversation is None:
             return False
+        if is_fork(conversation) and of_forks(conversation) in self:
+            return True
         return of_conversation(source, conversation) in self or of_copy(source, conversation) in self
 
     def cover_project(self, path: str | None) -> bool:

@@ -1,7 +1,7 @@
 """The index's tables. Nothing migrates: an index of another version is rebuilt."""
 
 # Raise this with any change to the tables, to `terms.searchable`, or to what replay or redaction make of a message.
-VERSION = 7
+VERSION = 8
 
 # A row's number says where it belongs: the bits of its conversation, then its position, then its place among the
 # message's calls. So a conversation is one range of each table, and a search filters its matches without a join.

@@ -58,12 +58,13 @@ _COUNT_ONCE = (
     """UPDATE messages SET copy = NOT copy WHERE number IN (
             SELECT number FROM temp.ranked AS r CROSS JOIN messages AS m USING (number) WHERE r.copy <> m.copy)""",
     f"INSERT OR IGNORE INTO temp.dirty SELECT DISTINCT number {_OWNER} FROM temp.ranked",
-    # Where ids collide, the parent is the one on the child's machines and in its project.
+    # Where ids collide, the parent is the one that began like the child, or is on its machines and in its project.
     # Some agents record no parent for a fork. It is where the last of its copied messages comes from.
     f"""UPDATE conversations SET parent = coalesce((
             SELECT p.id FROM conversations AS c CROSS JOIN conversations AS p
             WHERE c.number = conversations.number AND p.own_id = c.own_parent AND p.source = c.source AND NOT p.hidden
-            ORDER BY p.machines = c.machines DESC, p.project IS c.project DESC, p.id), own_parent, (
+            ORDER BY p.suffix = c.suffix DESC, p.machines = c.machines DESC,
+                p.project IS c.project DESC, p.id), own_parent, (
             SELECT p.id FROM messages AS m CROSS JOIN messages AS o ON o.key = m.key AND NOT o.copy
             CROSS JOIN conversations AS p ON p.number = o.number {_OWNER}
             WHERE {_within("conversations.number")} AND m.copy AND p.id <> conversations.id ORDER BY m.number DESC))

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from backup.fork_ids import fork_family, is_fork
 from backup.paths import is_absolute, joined
 from memory.index.filters import folder_key, project_key, storable
 from memory.index.schema import CALL_BITS, MAX_CALLS, MAX_MESSAGES
@@ -18,6 +19,7 @@ from memory.readers.base import Skip, loads
 from memory.replay.actions import commits_in, complete
 from memory.replay.bundles import UnitContent
 from memory.replay.cleaning import MAX_MESSAGE, RECALLED, Cleaner, encoded, is_recall, without_recall
+from memory.replay.forks import sides_of
 from memory.replay.id_collisions import told_apart
 from memory.replay.merge import Merged, merged
 from memory.replay.units import Unit
@@ -86,9 +88,20 @@ def unit_rows(unit: Unit, reading: UnitContent) -> UnitRows:
 
 
 def _merged(reading: UnitContent) -> Iterator[tuple[str, Merged]]:
+    forked = {fork_family(id) for id in reading.copies if is_fork(id)}
     while reading.copies:
-        family = next(iter(reading.copies))
-        yield from ((suffix, merged(copies)) for suffix, copies in told_apart(family, reading.copies.pop(family)))
+        id = next(iter(reading.copies))
+        if fork_family(id) in forked:
+            relatives = [one for one in reading.copies if fork_family(one) == fork_family(id)]
+            groups = [("", [copy for one in relatives for copy in reading.copies.pop(one)])]
+        else:
+            groups = list(told_apart(id, reading.copies.pop(id)))
+        for suffix, copies in groups:
+            for parent, side in sides_of(copies):
+                one = merged(side)
+                if parent:
+                    one.conversation.parent, one.conversation.relation = parent, "fork"
+                yield suffix, one
 
 
 def _labels(reading: UnitContent) -> set[Row]:
@@ -276,7 +289,7 @@ def _identity(message: Message, conversation: Conversation, suffix: str) -> obje
         return message.key
     if message.time:
         return message.time, message.id or (conversation.project, _tokens(message.usage))
-    return message.id if len(message.id or "") >= _UNIQUE_ID else (conversation.id + suffix, message.id)
+    return message.id if len(message.id or "") >= _UNIQUE_ID else (fork_family(conversation.id) + suffix, message.id)
 
 
 def _hashed(identity: bytes) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from backup.fork_ids import fork_family
 from backup.id_collisions import stem_of
 from backup.store import SCHEMA, Damage, DamagedStore, Item, Store, StoredItem
 from memory.index.filters import storable
@@ -103,7 +104,7 @@ def with_digests(db: Connection, units: Iterable[Unit]) -> list[Unit]:
 def _unit_name(machine: str, folder: str, item: Item) -> str:
     if item.kind.is_text:
         return f"text {machine} {folder}"
-    if item.conversation:  # a restore may have given a copy a suffix
-        return storable(f"conversation {stem_of(item.conversation)}")
+    if item.conversation:  # a restore may have given a copy a suffix, and a sync the id of a fork
+        return storable(f"conversation {fork_family(stem_of(item.conversation))}")
     # Files of one name in different projects, such as a chat log in each, have nothing to do with each other.
     return storable(f"file {item.path} {item.project or ''}")

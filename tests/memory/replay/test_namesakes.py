@@ -67,7 +67,7 @@ def test_two_machines_conversations_with_one_id_stay_two(home, laptop, hansard, 
     assert all(one in hansard("show", id, expect=2).err for one in (older, newer))
 
 
-def test_one_that_was_restored_under_a_suffix_and_continued_stays_one(home, laptop, hansard, both):
+def test_one_that_was_restored_under_a_suffix_and_continued_stays_one_until_both_go_on(home, laptop, hansard, both):
     first, second = begin(home, "one", "two"), begin(laptop, "hers", at=LATER)
     both(home, "backup")
     both(laptop, "import")
@@ -76,10 +76,15 @@ def test_one_that_was_restored_under_a_suffix_and_continued_stays_one(home, lapt
 
     assert f"{ID} is {older} here" in both(laptop, "restore", "--machine", desktop).out
     go_on(laptop, older, "on the laptop", LATER + timedelta(hours=1))
+    both(laptop, "import")
+    assert listed(hansard) == [(older, 3, 2), (newer, 1, 1)]
+
     go_on(home, ID, "on the desktop", LATER + timedelta(hours=2))
     both(home, "backup")
     both(laptop, "import")
-    assert listed(hansard) == [(older, 4, 2), (newer, 1, 1)]
+    (fork,) = [one for one in hansard.json("conversations") if one["relation"] == "fork"]
+    assert set(listed(hansard)) == {(older, 3, 1), (fork["id"], 3, 1), (newer, 1, 1)}
+    assert (fork["parent"], found(hansard, "desktop")) == (older, [fork["id"]])
     assert spent(hansard) == first.tokens.total + second.tokens.total
     stepwise = answers(hansard)
     hansard("replay", "--rebuild")
