@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cache, cached_property
 
 from backup.agents.allowlist import Allowlist
@@ -19,7 +19,7 @@ from backup.capture.scopes import Scopes
 from backup.capture.selection import Exclusions
 from backup.capture.table_items import DatabaseJob
 from backup.exclusions.log_lines import LogLine
-from backup.exclusions.ties import AgentFile, Ties, bytes_of
+from backup.exclusions.ties import AgentFile, FirstRow, Ties, bytes_of
 from backup.files import open_regular
 from backup.store import DamagedStore, Item, Kind
 
@@ -81,6 +81,13 @@ class LiveHistory:
                     paths.add(os.path.join(entry.root, os.path.normpath(entry.path)))
         return sorted(paths)
 
+    def first_rows(self, conversation: str) -> Iterator[FirstRow]:
+        for job in (job for job in self._databases if job.found.root.owner):
+            with _opened(job) as database:
+                row = next(database.rows(conversation), None)
+            if row:
+                yield FirstRow(job.item, job.found.root, row.values)
+
     def contents(self, wanted: Callable[[str], bool], *, tied: bool) -> Iterator[tuple[str, bytes]]:
         """Of other projects' conversations, only a changed one can be the origin of something new."""
         for job in self._files:
@@ -93,19 +100,27 @@ class LiveHistory:
             yield from _rows(database, lambda id: (tied or id in changed) and wanted(id))
 
 
-def _rows(job: DatabaseJob, wanted: Callable[[str], bool]) -> Iterator[tuple[str, bytes]]:
+@contextmanager
+def _opened(job: DatabaseJob) -> Iterator[LiveDatabase]:
     try:
         database = LiveDatabase(job.path, job.declared)
         with closing(database), database.steady():
             database.inspect()
-            for label in {label for table in database.tables for label in table.groups()}:
-                if (conversation := label or job.item.conversation) and wanted(conversation):
-                    for table in database.tables:
-                        table.prepare()
-                    with database.reading():
-                        yield from ((conversation, bytes_of(row.values.values())) for row in database.rows(label))
+            yield database
     except (OSError, sqlite3.Error, UnknownSchema) as error:
         raise ProjectUnknown from error
+
+
+def _rows(job: DatabaseJob, wanted: Callable[[str], bool]) -> Iterator[tuple[str, bytes]]:
+    with _opened(job) as database:
+        for label in {label for table in database.tables for label in table.groups()}:
+            if (conversation := label or job.item.conversation) and wanted(conversation):
+                for table in database.tables:
+                    table.prepare()
+                # Read whole before any is searched, so that the agent is kept waiting no longer than by a backup.
+                with database.reading():
+                    blocks = [bytes_of(row.values.values()) for row in database.rows(label)]
+                yield conversation, b"\n".join(blocks)
 
 
 class LiveTies:
@@ -127,6 +142,13 @@ class LiveTies:
 
     def refuses(self, item: Item, entry: CatalogEntry | None) -> SkipReason | None:
         """For an item that has no project of its own, and inherits none."""
+        try:
+            return self._refuses(item, entry)
+        except ProjectUnknown:
+            self._scopes.in_doubt.add(item.source)  # so that the next run reads its database again
+            return self._scopes.hold_back(item)
+
+    def _refuses(self, item: Item, entry: CatalogEntry | None) -> SkipReason | None:
         if item.conversation:
             if project := self._ties_of(item.source).of_conversation(item.conversation):
                 self._exclusions.note_conversation(item.source, item.conversation, project)
@@ -139,10 +161,7 @@ class LiveTies:
         # A memory of an unknown project comes up in every run, and an idle one must not search for it again.
         if item.kind.is_text and (stored := self._draft.stored(entry)) and stored.item.mtime_ns == item.mtime_ns:
             return None
-        try:
-            project = self._ties_of(item.source).of_file(AgentFile(item, job.found.root, job.rule))
-        except ProjectUnknown:
-            return self._scopes.hold_back(item)
+        project = self._ties_of(item.source).of_file(AgentFile(item, job.found.root, job.rule))
         remembered.note(item.root, item.path, project)
         return SkipReason.EXCLUDED_PROJECT if project else None
 

@@ -31,8 +31,10 @@ def list_exclusions(context: Context, recorded: Collection[str]) -> list[Exclusi
 
 def recorded_projects(context: Context) -> set[str]:
     """Those that the store has, and those that backups have kept out of it."""
+    if not context.config.exclude.projects:
+        return set()
     projects = RememberedTies(context).projects
-    if context.config.exclude.projects and Store.exists(context.store_path):
+    if Store.exists(context.store_path):
         with suppress(HansardError), Store.open(context.store_path) as store:  # other commands report damage
             projects.update(path for tip in store.tips().values() for path in store.header(tip).projects)
     return projects

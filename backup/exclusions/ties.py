@@ -8,14 +8,16 @@ In order of strength, a thing is tied to a project by:
 4. being named or quoted by that project's conversations, and by no others.
 """
 
+import io
 import json
 import os
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain, islice
 from typing import NamedTuple, Protocol, TypeVar
 
 from backup.agents.declaration import Files, Root
@@ -30,6 +32,7 @@ _SHORTEST_NAME = 16
 _FEW = 50
 _WORD = re.compile(rb"[\w.-]{16,}")
 _MAX_SUBFOLDERS = 2000
+_MAX_LINES = 200
 
 
 class AgentFile(NamedTuple):
@@ -44,6 +47,34 @@ class AgentFile(NamedTuple):
         return item.kind == Kind.HISTORY and item.conversation is None and not (rule.shared or rule.rewritten)
 
 
+class BytesProbe(FileProbe):
+    """For what is not a file on this disk. `start_of` gives the first bytes of a path below the root."""
+
+    def __init__(self, item: Item, projects: Collection[str], start_of: Callable[[str], bytes]) -> None:
+        super().__init__(item.root, item.path, projects)
+        self._start_of = start_of
+
+    def first_lines(self) -> Iterator[bytes]:
+        return islice(io.BytesIO(self._start_of(self.path)), _MAX_LINES)
+
+    def text(self, path: str) -> str:
+        return self._start_of(path).decode("utf-8-sig", "surrogateescape")
+
+
+class FirstRow(NamedTuple):
+    """Of a conversation in one database."""
+
+    item: Item
+    root: Root
+    values: Mapping[str, object]
+
+    def owner(self) -> str | None:
+        """The root's extractor sees the row's texts as a file with one line of JSON."""
+        texts = {column: value for column, value in self.values.items() if isinstance(value, str)}
+        line = json.dumps(texts, ensure_ascii=False).encode(errors="replace")
+        return BytesProbe(self.item, (), lambda path: line).ask(self.root.owner)
+
+
 class AgentHistory(Protocol):
     """What one agent has, on the disk or in the store."""
 
@@ -52,6 +83,9 @@ class AgentHistory(Protocol):
     def recorded_projects(self) -> Collection[str]: ...
     def probe(self, file: AgentFile, projects: Collection[str]) -> FileProbe: ...
     def log_lines(self) -> Iterator[bytes]: ...
+    def first_rows(self, conversation: str) -> Iterator[FirstRow]:
+        """Only from roots that declare an owner."""
+
     def contents(self, wanted: Callable[[str], bool], *, tied: bool) -> Iterator[tuple[str, bytes]]:
         """Blocks of the wanted conversations, each with its id. `tied` says on which side all of those are."""
 
@@ -67,7 +101,8 @@ class Ties:
         if label := self._history.label_of(conversation):
             return self._covered(label)
         if conversation not in self._orphans:
-            said = filter(None, map(self._said_by, self._files_by_conversation.get(conversation, ())))
+            in_files = map(self._said_by, self._files_by_conversation.get(conversation, ()))
+            said = filter(None, chain(in_files, map(FirstRow.owner, self._history.first_rows(conversation))))
             self._orphans[conversation] = next(said, None) or self._logged.get(conversation)
         return self._covered(self._orphans[conversation])
 

@@ -25,13 +25,18 @@ class FileRules:
 
     def file_of(self, item: Item) -> AgentFile | None:
         """A stored file with its declaration, if this machine has one for it."""
-        if item.kind == Kind.TABLE:
+        if item.kind == Kind.TABLE or not (declared := self._declared(item)):
             return None
+        root, allowlist = declared
+        rule = allowlist.rule_for(item.path)
+        return AgentFile(item, root, rule) if isinstance(rule, Files) else None
+
+    def root_of(self, item: Item) -> Root | None:
+        return declared[0] if (declared := self._declared(item)) else None
+
+    def _declared(self, item: Item) -> tuple[Root, Allowlist] | None:
         if (key := (item.source, item.slot)) not in self._roots:
             source = all_sources(self._context).get(item.source)
             root = source.root(item.slot) if source else None
             self._roots[key] = (root, Allowlist(root)) if root else None
-        if not (declared := self._roots[key]):
-            return None
-        rule = declared[1].rule_for(item.path)
-        return AgentFile(item, declared[0], rule) if isinstance(rule, Files) else None
+        return self._roots[key]

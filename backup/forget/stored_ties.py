@@ -1,19 +1,18 @@
 """What the store holds of some projects, by the rule of `backup.exclusions.ties`."""
 
-import io
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
 from typing import NamedTuple
 
+from backup.agents.declaration import Root
 from backup.agents.extractors import FileProbe
 from backup.exclusions.log_lines import LogLine
 from backup.exclusions.projects import ProjectSet
-from backup.exclusions.ties import AgentFile, Ties, bytes_of
+from backup.exclusions.ties import AgentFile, BytesProbe, FirstRow, Ties, bytes_of
 from backup.forget.logs import FileRules
 from backup.store import Store, StoredItem
 
-_MAX_START, _MAX_LINES = 1 << 20, 200
+_MAX_START = 1 << 20
 
 
 Key = tuple[str, str]  # a conversation's source and id
@@ -86,6 +85,10 @@ class StoredHistory:
         self._logs = [
             stored for stored, file in self.stored_files.items() if file.rule.shared and not file.item.project
         ]
+        self._rows: defaultdict[str | None, list[tuple[StoredItem, Root]]] = defaultdict(list)
+        for stored in items:
+            if stored.item.part and (root := rules.root_of(stored.item)) and root.owner:
+                self._rows[stored.item.conversation].append((stored, root))
 
     def files(self) -> list[AgentFile]:
         return list(self.stored_files.values())
@@ -102,12 +105,16 @@ class StoredHistory:
                 raise FileNotFoundError(path)
             return self._store.stream(stored).read(_MAX_START)
 
-        return _StoredProbe(file, projects, start_of)
+        return BytesProbe(file.item, projects, start_of)
 
     def log_lines(self) -> Iterator[bytes]:
         for log in self._logs:
             for generation in log.item.generations:
                 yield from self._store.stream(log, generation.number)
+
+    def first_rows(self, conversation: str) -> Iterator[FirstRow]:
+        for stored, root in self._rows.get(conversation, ()):
+            yield from (FirstRow(stored.item, root, row.values) for row in self._store.rows(stored)[:1])
 
     def contents(self, wanted: Callable[[str], bool], *, tied: bool) -> Iterator[tuple[str, bytes]]:
         for stored in self._items:
@@ -117,15 +124,3 @@ class StoredHistory:
                 yield from ((conversation, bytes_of(row.values.values())) for row in self._store.rows(stored))
             else:
                 yield from ((conversation, block) for block in self._store.blocks(stored))
-
-
-class _StoredProbe(FileProbe):
-    def __init__(self, file: AgentFile, projects: Collection[str], start_of: Callable[[str], bytes]) -> None:
-        super().__init__(file.item.root, file.item.path, projects)
-        self._start_of = start_of
-
-    def first_lines(self) -> Iterator[bytes]:
-        return islice(io.BytesIO(self._start_of(self.path)), _MAX_LINES)
-
-    def text(self, path: str) -> str:
-        return self._start_of(path).decode("utf-8-sig", "surrogateescape")

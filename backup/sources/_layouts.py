@@ -1,11 +1,12 @@
 """The layouts that several agents share, and extractors for the usual ways of naming a conversation."""
 
 import os
+import re
 
 from msgspec.structs import replace
 
 from backup.agents.declaration import Database, Files, Table, instructions
-from backup.agents.extractors import Extractor, FileProbe, field_of, in_file, in_path
+from backup.agents.extractors import Extractor, FileProbe, field_of, in_file, in_path, named_after_project
 from backup.files import open_regular
 from backup.paths import path_of_uri
 from backup.sources import claude_code, opencode, pi
@@ -20,6 +21,7 @@ EDITORS_OWN = (
 
 file_stem = in_path(r"([^/]+)\.\w+$")
 before_first_dot = in_path(r"([^/.]+)\.[^/]+$")
+in_dashed_folder = named_after_project(r"^projects/([^/]+)/", claude_code.dashed)
 own_folder = in_path(r"([^/]+)/[^/]+$")
 _folder_uri = in_file("workspace.json", "folder", below=r"workspaceStorage/[^/]+")
 
@@ -43,6 +45,18 @@ def editor_keys(*keys: str) -> Database:
 def workspace_folder(file: FileProbe) -> str | None:
     """The project of a workspace of VS Code or a fork, unless it is on another machine."""
     return path_of_uri(_folder_uri(file) or "")
+
+
+def path_after(words: str) -> Extractor:
+    """The path that follows some words in a JSON file, for an agent that names its folder only to its model."""
+    pattern = re.escape(words) + r' *((?:[^"\\<\n]|\\\\|\\u[0-9a-f]{4})+)'
+
+    def extract(file: FileProbe) -> str | None:
+        found = re.search(pattern, file.text(file.path))
+        path = found and field_of(f'["{found[1]}"]', "0")
+        return path and re.sub(r"(?<=.)\\+", r"\\", path.strip())  # JSON within JSON doubles backslashes again
+
+    return extract
 
 
 def in_compressed_header(field: str) -> Extractor:

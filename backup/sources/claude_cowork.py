@@ -1,6 +1,6 @@
 """Cowork in Claude's desktop app, which gives each session a Claude Code folder of its own."""
 
-from backup.agents.declaration import Root, Source, history, in_path
+from backup.agents.declaration import Root, Source, history, in_lines, in_path
 
 _FOLDER = "Claude/local-agent-mode-sessions"
 
@@ -14,6 +14,7 @@ SOURCE = Source(
             places=(f"APP/{_FOLDER}", f"win32:LOCAL/Packages/Claude_*/LocalCache/Roaming/{_FOLDER}"),
             credentials=("*/*/local_*.json", "*/*/local_*/.claude/.claude.json*"),
             unwanted=("*/*/local_*/{audit.jsonl,outputs,uploads}",),
+            owner=in_lines("cwd"),
         ).containing(
             history(
                 "*/*/local_*/.claude/projects/*/{*.jsonl,*/subagents/**,*/tool-results/*}",

@@ -1,10 +1,22 @@
 """Kiro's command line and editor. The command line's database also holds its tokens."""
 
-from backup.agents.declaration import Database, Root, Source, Table, history, in_file, in_path, instructions
+from backup.agents.declaration import (
+    Database,
+    Root,
+    Source,
+    Table,
+    first_of,
+    history,
+    in_file,
+    in_lines,
+    in_path,
+    instructions,
+)
 
 _in_name = in_path(r"([^/]+)\.\w+$")
 _in_folder = in_path(r"/(sess_[^/]+)/")
 _workspace = in_file("session.json", "workspacePaths.0")
+_editors_workspace = first_of(in_file("{name}", "workspaceDirectory"), in_file("sessions.json", "0.workspaceDirectory"))
 _TABLES = (
     Table("conversations_v2", "conversation_id", updated="updated_at", project=("key",)),
     Table(
@@ -26,10 +38,10 @@ SOURCE = Source(
             history("sessions/*/sess_*/session.json", conversation=_in_folder, project=_workspace, rewritten=True),
             instructions("steering/**/*.md"),
         ),
-        Root("cli", places=("darwin:APP/kiro-cli", "win32:LOCAL/kiro-cli", "DATA/kiro-cli")).containing(
-            Database(("data.sqlite3",), _TABLES, credentials=("auth_kv", "state"), unwanted=("history",))
-        ),
-        Root("editor", places=("APP/Kiro/User/globalStorage/kiro.kiroagent",)).containing(
+        Root(
+            "cli", places=("darwin:APP/kiro-cli", "win32:LOCAL/kiro-cli", "DATA/kiro-cli"), owner=in_lines("key")
+        ).containing(Database(("data.sqlite3",), _TABLES, credentials=("auth_kv", "state"), unwanted=("history",))),
+        Root("editor", places=("APP/Kiro/User/globalStorage/kiro.kiroagent",), owner=_editors_workspace).containing(
             history("workspace-sessions/*/sessions.json", f"*/{_EXECUTIONS}/*", rewritten=True),
             history("*/*.chat", "workspace-sessions/*/*.json", conversation=_in_name, rewritten=True),
         ),

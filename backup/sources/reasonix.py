@@ -1,7 +1,7 @@
 """Reasonix: JSON Lines, and in version 1 a folder of compressed frames for each session."""
 
 from backup.agents.declaration import Root, Source, first_of, history, in_file, in_path, instructions
-from backup.sources._layouts import own_folder
+from backup.sources._layouts import in_dashed_folder, own_folder
 
 _LINES = "{,projects/*/}sessions"
 _FRAMES = "{sessions-v4,projects/*/sessions-v4,desktop-sessions-v5/by-id}"
@@ -16,6 +16,7 @@ SOURCE = Source(
         Root(
             "data",
             places=("{linux,darwin}:~/.reasonix", "APP/reasonix", "win32:~/.reasonix"),
+            owner=in_dashed_folder,
             moved_by=("$REASONIX_STATE_HOME", "$REASONIX_HOME"),
             never=(f"{_LINES}/*.wire.jsonl",),  # a trace of its traffic
         ).containing(

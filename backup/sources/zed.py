@@ -1,9 +1,14 @@
 """Zed's own agent."""
 
-from backup.agents.declaration import Database, Root, Source, Table, history, instructions
+from backup.agents.declaration import Database, FileProbe, Root, Source, Table, history, in_lines, instructions
 
 _THREADS = Table("threads", "id", updated="updated_at", main=True)
 _TEXT_THREADS = history("conversations/*.zed.json", rewritten=True)
+
+
+def _first_folder(file: FileProbe) -> str:
+    return (file.ask(in_lines("folder_paths")) or "").partition("\n")[0]
+
 
 SOURCE = Source(
     id="zed",
@@ -14,6 +19,7 @@ SOURCE = Source(
             places=("linux:DATA/zed", "linux:~/.var/app/dev.zed.Zed/data/zed", "darwin:APP/Zed", "win32:LOCAL/Zed"),
             added_by=("$FLATPAK_XDG_DATA_HOME/zed",),
             unwanted=("{db,languages,node,copilot,external_agents,debug_adapters}",),
+            owner=_first_folder,
         ).containing(
             _TEXT_THREADS,
             # Zed creates the table only if it is missing, and then adds any columns that it lacks.

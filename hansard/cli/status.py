@@ -8,6 +8,7 @@ import typer
 
 from backup.context import Context
 from backup.errors import HansardError
+from backup.exclusions.entries import list_exclusions, recorded_projects
 from backup.sources import PROJECT
 from backup.status.findings import Finding, Severity
 from backup.status.health import Health
@@ -20,6 +21,7 @@ from hansard.cli.reading import answered
 from hansard.cli.wiring_report import wiring_facts
 from hansard.terminal import Styled, print_json, print_table, styled
 from hansard.wiring.check import wired
+from hansard.wording.exclusions import exclusion_facts
 from hansard.wording.findings import capitalised
 from hansard.wording.status import Notice, Protection, by_kind, health_json
 from hansard.wording.text import ago, counted, plain, size, tilde, when
@@ -46,6 +48,7 @@ class StatusReport:
     def __init__(self, context: Context) -> None:
         self.seen, self.protection, self.agents = overview(context), Protection(context), wired(context)
         found = [*checkup.schedule_findings(self.protection), *checkup.recall_findings(self.agents)]
+        self.exclusions = list_exclusions(context, recorded_projects(context))
         self.counts: dict[str, ConversationCounts] = {}
         if machine := self.seen.machine:
 
@@ -76,7 +79,8 @@ def status(
     report = StatusReport(context)
     if as_json:
         facts = _json(context, report.seen, report.counts) | health_json(report.health) | report.protection.json()
-        print_json(facts | {"wiring": report.agents})
+        excluded = {"projects": report.exclusions, "patterns": context.config.exclude.patterns}
+        print_json(facts | {"wiring": report.agents, "exclusions": excluded})
     else:
         _show(context, report)
         _show_findings(report.health)
@@ -126,6 +130,7 @@ def _show(context: Context, report: StatusReport) -> None:
         ("Last backup", f"{when(last)} ({ago(last)}){incomplete}" if last else "never"),
         *report.protection.facts(),
         *wiring_facts(report.agents),
+        *exclusion_facts(report.exclusions, context.config.exclude.patterns),
         *(("Also holds", f"{other.name}, backed up {ago(other.tip.time)}") for other in seen.others),
     ]
     print_table((Styled(name, "dim"), value) for name, value in facts)

@@ -1,5 +1,16 @@
 """What every face says about the exclusions."""
 
+from collections.abc import Iterator, Sequence
+
+from backup.exclusions.entries import Exclusion
+
 
 def unmatched_exclusion(entry: str) -> str:
     return f"the exclusion {entry} matches no folder and no known project, so it keeps nothing out yet"
+
+
+def exclusion_facts(projects: Sequence[Exclusion], patterns: Sequence[str]) -> Iterator[tuple[str, str]]:
+    for exclusion in projects:
+        yield "Excluded", exclusion.entry if exclusion.matches else f"{exclusion.entry} (matches nothing)"
+    if patterns:
+        yield "Excluded files", ", ".join(patterns)
