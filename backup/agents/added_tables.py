@@ -28,8 +28,13 @@ def is_added(item: Item) -> bool:
     return item.part is not None and item.slot.endswith(_SLOT_END)
 
 
+def declared_path(path: str) -> str:
+    """The path of any item's file, as an allowlist knows it."""
+    return path.removeprefix(_PATH_START)
+
+
 def as_declared(item: Item) -> Item:
     """The item under its database's own path and slot."""
     if not is_added(item):
         return item
-    return replace(item, path=item.path.removeprefix(_PATH_START), slot=item.slot.removesuffix(_SLOT_END))
+    return replace(item, path=declared_path(item.path), slot=item.slot.removesuffix(_SLOT_END))

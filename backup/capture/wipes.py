@@ -7,6 +7,7 @@ from functools import cached_property
 from posixpath import basename, dirname
 from typing import Protocol, TypeVar
 
+from backup.agents.added_tables import declared_path
 from backup.agents.allowlist import Allowlist, alternatives
 from backup.agents.declaration import Database, Files, Root, Source
 from backup.agents.roots import is_present
@@ -71,7 +72,7 @@ class WipeRule:
         return [(root, Allowlist(root)) for root in self._source.roots if not root.in_projects]
 
     def rule_for(self, path: str) -> Files | Database | None:
-        return next(filter(None, (allowlist.rule_for(path) for _, allowlist in self._allowlists)), None)
+        return next(filter(None, (allowlist.rule_for(declared_path(path)) for _, allowlist in self._allowlists)), None)
 
     def is_transcript(self, path: str) -> bool:
         return any(allowlist.rule_for(path) in _transcript_rules(root) for root, allowlist in self._allowlists)

@@ -56,6 +56,10 @@ def _copies_by_machine(unit: Unit) -> Iterator[tuple[str, list[StoredItem]]]:
             yield machine, items
 
 
+def is_blank(conversation: Conversation) -> bool:
+    return not any(message.text or message.calls or message.reasoning for message in conversation.messages)
+
+
 def damaged(where: str, reason: str) -> Skip:
     return Skip(where, f"damaged in the store ({reason}); after a repair, the index needs a rebuild", True)
 
@@ -83,7 +87,7 @@ class _MachineCopy:
             self._reading.skips[skip._replace(path=self._location(skip.path))] += times
         if found is None:  # what is older must not stand in for a history that was rejected
             return
-        is_empty = all(isinstance(one, Conversation) and not one.messages for one in found)
+        is_empty = all(isinstance(one, Conversation) and is_blank(one) for one in found)
         if is_empty and bundle.seems_to_hold_messages():
             self._reading.not_understood.add(self._location(""))
         self._collect(found, bundle, earlier=False)

@@ -200,3 +200,19 @@ def test_another_machine_names_additions_and_restores_them_once_its_user_has_add
     assert "allow add" not in hansard("restore", "--from", store, expect=None).err
     assert grace.read(NEW) == b"new\n"
     assert {name: len(rows) for name, rows in grace.rows(OPENCODE, RENAMED).items()} == counts
+
+
+def test_an_added_table_follows_its_database_to_a_new_name(home, hansard):
+    thread = agents.build_all(home, ["codex"])["codex"].conversations[0].id
+    with home.database(".codex/state_5.sqlite") as db:
+        db.execute(f"CREATE TABLE notes AS SELECT '{thread}' AS thread_id, 'hoopoe' AS text")
+    hansard("allow", "add", "~/.codex/state_5.sqlite", "--table", "notes")
+    hansard("backup")
+    for file in home.path.glob(".codex/state_5.sqlite*"):
+        file.rename(file.with_name(file.name.replace("_5", "_6")))
+    assert noticed(hansard) == {}
+    assert "./state_6.sqlite" in {stored.item.path for stored in stored_items(hansard)}
+    hansard("status", "--check")
+    hansard("allow", "remove", "~/.codex/state_6.sqlite")
+    assert noticed(hansard) == {".codex/state_6.sqlite": ["notes"]}
+    assert "wipe" not in {notice["kind"] for notice in hansard.json("status")["notices"]}
