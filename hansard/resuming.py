@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import subprocess
 from collections.abc import Mapping
 
 from backup.paths import is_windows
@@ -24,13 +23,17 @@ def resume_arguments(source: str, id: str) -> list[str] | None:
 
 
 def resume_command(source: str, id: str, project: str | None, variables: Mapping[str, str] = {}) -> str | None:
+    arguments = resume_arguments(source, id)
+    return command_line(arguments, project, variables) if arguments else None
+
+
+def command_line(arguments: list[str], project: str | None, variables: Mapping[str, str] = {}) -> str:
     """A line to paste into a shell: PowerShell, for a Windows project."""
-    if (arguments := resume_arguments(source, id)) is None:
-        return None
     if any(map(is_windows, (project or "", *variables.values()))):
         steps = [f"Set-Location -LiteralPath {powershell_word(project)}"] if project else []
         steps += (f"$env:{name} = {powershell_word(value)}" for name, value in variables.items())
-        return "; ".join([*steps, subprocess.list2cmdline(arguments)])
+        words = (word if _ID.fullmatch(word.lstrip("-")) else powershell_word(word) for word in arguments)
+        return "; ".join([*steps, " ".join(words)])
     start = "".join(f"{name}={shlex.quote(value)} " for name, value in variables.items()) + shlex.join(arguments)
     return f"cd {shlex.quote(project if project.startswith('/') else './' + project)} && {start}" if project else start
 

@@ -12,7 +12,8 @@ from typing import Any, Literal
 # summary: a compaction. Its text is the summary, where the agent kept one.
 # note: worth showing but neither of these, such as an error or a shell command that the user ran.
 Role = Literal["prompt", "reply", "summary", "note"]
-Relation = Literal["subagent", "fork"]
+Relation = Literal["subagent", "fork", "handoff"]
+IMAGE = "[image]"  # stands where a tool's result had one, and for a prompt that is only an image
 
 
 @dataclass(slots=True)
@@ -72,6 +73,8 @@ class Message:
     calls: list[ToolCall] = field(default_factory=list)
     removed: bool = False  # a rewind, rewrite or compaction took it out of the agent's own history
     key: str | None = None  # stands in for id and time, where a fork gives its copies new ones
+    images: int = 0  # attached to a prompt
+    sequence: int | None = None  # the agent's own number for its record, which a fork's `forked_at` refers to
 
 
 @dataclass(slots=True)
@@ -90,6 +93,11 @@ class Conversation:
     metadata: dict[str, Any] = field(default_factory=dict)  # a few small JSON values, under the agent's own names
     fallback: bool = False  # used only while no source has another record with this id
     born: list[Any] = field(default_factory=list)  # the values of the columns that its restore fixes name as `born`
+    # A fork that holds no copies continues those of its parent's messages whose `sequence` is below this.
+    forked_at: int | None = None
+    # Replay sets these two for a handoff: the parent's agent, and how many messages at the start came from there.
+    parent_source: str | None = None
+    carried: int = 0
 
 
 @dataclass(slots=True)

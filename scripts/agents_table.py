@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from backup.agents.declaration import Source
 from backup.sources import built_in_sources
+from hansard.handoff.targets import handoff_targets
 from hansard.levels import levels_of
 
 MARK = "<!-- `just docs` writes everything below. -->"
-_HEAD = "| Agent | Id | Search | Path mapping | Recall | Tried on | Roots |\n|---|---|---|---|---|---|---|"
+_HEAD = "| Agent | Id | Search | Path mapping | Recall | Handoff | Tried on | Roots |\n" + "|---" * 8 + "|"
 _SYSTEMS = {"linux": "Linux", "darwin": "macOS", "win32": "Windows"}
 
 
@@ -21,7 +22,9 @@ def with_agents_table(page: str) -> str:
 def _row(source: Source) -> str:
     *levels, tried = levels_of(source)
     roots = ", ".join(dict.fromkeys(_roots(source)))
-    cells = source.name, f"`{source.id}`", *("yes" if level else "no" for level in levels), tried or "untried", roots
+    kinds = {target.id: "native" if target.is_native else "briefing" for target in handoff_targets()}
+    marks = *("yes" if level else "no" for level in levels), kinds.get(source.id, "no")
+    cells = source.name, f"`{source.id}`", *marks, tried or "untried", roots
     return f"| {' | '.join(cells)} |"
 
 

@@ -120,6 +120,9 @@ class Source(msgspec.Struct, frozen=True):
     tried: str | None = None  # the version of the real agent that this was tried on
     note: str = ""  # what a user should know, such as why it cannot be searched
     resume: tuple[str, ...] = ()  # the command that reopens a conversation, up to the conversation's id
+    # For an agent without a handoff writer: the command that opens an interactive session, up to its first prompt.
+    start_with_prompt: tuple[str, ...] = ()
+    prefers_instructions: tuple[str, ...] = ()  # two file names: it loads the second only where the first is missing
     # How it shows that it has a conversation open, below the root of its transcripts. Without either, a running agent
     # is taken to have every conversation of its working folder open.
     locks: str = ""  # a file that it holds open, with `{id}` for the conversation's

@@ -64,6 +64,8 @@ class RemnantReason(Enum):
     SUBAGENT = auto()
     FORK = auto()
     FORK_ORIGIN = auto()
+    HANDOFF = auto()
+    HANDOFF_ORIGIN = auto()
 
 
 _Probes = dict[bytes, RemnantReason]  # bytes to look for in what stays, each with what finding them means
@@ -203,15 +205,26 @@ def _remnants(
 
 
 def _relatives(known: Sequence[ConversationFacts], keys: frozenset[Key]) -> dict[Key, RemnantReason]:
+    """Those that copied from a conversation that goes, directly or not, its subagents, and what it copied from."""
+    reasons = {
+        "fork": (RemnantReason.FORK, RemnantReason.FORK_ORIGIN),
+        "handoff": (RemnantReason.HANDOFF, RemnantReason.HANDOFF_ORIGIN),
+    }
+    copies = [
+        ((one.source, one.id), (one.parent_source or one.source, one.parent), *reasons[one.relation])
+        for one in known
+        if one.relation in reasons and one.parent
+    ]
     related: dict[Key, RemnantReason] = {}
-    forks = [(one.source, one.id, one.parent) for one in known if one.relation == "fork" and one.parent]
-    while more := [
-        (s, id) for s, id, parent in forks if (s, id) not in related and ((s, parent) in keys or (s, parent) in related)
-    ]:
-        related |= dict.fromkeys(more, RemnantReason.FORK)
+    while more := {
+        copy: reason
+        for copy, origin, reason, _ in copies
+        if copy not in related and (origin in keys or origin in related)
+    }:
+        related |= more
     subagents = (one for one in known if one.relation == "subagent" and (one.source, one.parent) in keys)
     related |= {(one.source, one.id): RemnantReason.SUBAGENT for one in subagents}
-    return related | {(s, parent): RemnantReason.FORK_ORIGIN for s, id, parent in forks if (s, id) in keys}
+    return related | {origin: reason for copy, origin, _, reason in copies if copy in keys}
 
 
 def _text_of(store: Store, stored: StoredItem, without: Tombstones | None) -> Iterator[bytes]:

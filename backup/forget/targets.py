@@ -42,6 +42,7 @@ class ConversationFacts(NamedTuple):
     updated: float | None = None
     parent: str | None = None
     relation: str | None = None
+    parent_source: str | None = None  # needed only for a handoff
 
 
 class IndexFacts(NamedTuple):

@@ -12,6 +12,7 @@ _TABLES = (
 SOURCE = Source(
     id="antigravity",
     name="Antigravity",
+    start_with_prompt=("agy", "--prompt-interactive"),
     roots=(
         Root(
             "data",

@@ -78,4 +78,5 @@ SOURCE = Source(
         Root("project", in_projects=True).containing(memories(".claude/{agent-memory,agent-memory-local}/**/*.md")),
     ),
     instructions=("**/CLAUDE.md", "**/CLAUDE.local.md", "**/AGENTS.md", ".claude/CLAUDE.md", ".claude/rules/**/*.md"),
+    prefers_instructions=("CLAUDE.md", "AGENTS.md"),
 )

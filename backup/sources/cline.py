@@ -24,6 +24,7 @@ _INDEX = Database(
 SOURCE = Source(
     id="cline",
     name="Cline",
+    start_with_prompt=("cline", "--tui", "--auto-approve", "false"),
     tried="3.0.76",
     note="Only the terminal program was tried, not the editor extension.",
     roots=(

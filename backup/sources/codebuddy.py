@@ -24,6 +24,7 @@ FILES = (
 SOURCE = Source(
     id="codebuddy",
     name="CodeBuddy Code",
+    start_with_prompt=("codebuddy",),
     roots=(Root("data", places=("~/.codebuddy",), moved_by=("$CODEBUDDY_CONFIG_DIR",)).containing(*FILES),),
     instructions=("**/CODEBUDDY.md", "**/CODEBUDDY.local.md", ".codebuddy/rules/**/*.md"),
     note="The editor and the VS Code extension keep their history elsewhere, and it is not stored.",

@@ -90,4 +90,5 @@ SOURCE = Source(
         ),
     ),
     instructions=("**/AGENTS.md", "**/AGENTS.override.md"),
+    prefers_instructions=("AGENTS.override.md", "AGENTS.md"),
 )

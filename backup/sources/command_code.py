@@ -6,6 +6,7 @@ from backup.sources._layouts import before_first_dot
 SOURCE = Source(
     id="command-code",
     name="Command Code",
+    start_with_prompt=("command-code",),
     roots=(
         Root("data", places=("~/.commandcode",)).containing(
             history("projects/*/*.{checkpoints.jsonl,prompts.jsonl,v2.bak}", conversation=before_first_dot),

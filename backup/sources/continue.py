@@ -17,6 +17,7 @@ def _workspace(file: FileProbe) -> str | None:
 SOURCE = Source(
     id="continue",
     name="Continue",
+    start_with_prompt=("cn",),
     tried="1.5.47",
     note="Only the terminal program was tried, not the editor extensions.",
     roots=(

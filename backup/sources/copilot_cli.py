@@ -54,6 +54,7 @@ _TODOS = Database(
 SOURCE = Source(
     id="copilot-cli",
     name="Copilot CLI",
+    start_with_prompt=("copilot", "--interactive"),
     tried="1.0.102",
     roots=(
         Root("data", places=("~/.copilot",), moved_by=("$COPILOT_HOME",)).containing(

@@ -8,6 +8,7 @@ _project = in_file("meta.json", "cwd")
 SOURCE = Source(
     id="cursor-cli",
     name="Cursor CLI",
+    start_with_prompt=("cursor-agent",),
     roots=(
         Root(
             "data",

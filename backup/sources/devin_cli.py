@@ -14,6 +14,7 @@ _TABLES = (
 SOURCE = Source(
     id="devin-cli",
     name="Devin CLI",
+    start_with_prompt=("devin", "--"),
     roots=(
         Root("data", places=("{linux,darwin}:DATA/devin", "{darwin,win32}:APP/devin")).containing(
             history("{,cli/}summaries/*.md", conversation=file_stem),

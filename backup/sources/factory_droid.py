@@ -6,6 +6,7 @@ from backup.sources._layouts import before_first_dot
 SOURCE = Source(
     id="factory-droid",
     name="Factory Droid",
+    start_with_prompt=("droid",),
     roots=(
         Root("data", places=("~/.factory",)).containing(
             history(

@@ -34,6 +34,7 @@ _DATABASE = Database(
 SOURCE = Source(
     id="goose",
     name="Goose",
+    start_with_prompt=("goose", "run", "--interactive", "--text"),
     tried="1.34.0",
     note="A session's extensions and recipe are left out, since they can hold keys. It resumes with the default ones.",
     roots=(

@@ -16,6 +16,7 @@ _GROK_DEV = (
 SOURCE = Source(
     id="grok-build",
     name="Grok Build",
+    start_with_prompt=("grok", "--"),
     roots=(
         Root("data", places=("~/.grok",), moved_by=("$GROK_HOME",)).containing(
             history("sessions/*/*/{updates,chat_history,rewind_points}.jsonl", conversation=_session, project=_project),

@@ -35,6 +35,7 @@ _DATABASE = Database(
 SOURCE = Source(
     id="kilo",
     name="Kilo Code",
+    start_with_prompt=("kilo", "--prompt"),
     tried="7.7.9",
     note="Only the terminal program was tried, not the editor extension.",
     roots=(

@@ -30,6 +30,7 @@ _EXECUTIONS = "414d1636299d2b9e4ce7e17fb11f63e9"
 SOURCE = Source(
     id="kiro",
     name="Kiro",
+    start_with_prompt=("kiro-cli", "chat"),
     roots=(
         Root("home", places=("~/.kiro",), credentials=("agents",)).containing(
             history("sessions/cli/*.jsonl", conversation=_in_name),

@@ -10,6 +10,7 @@ _DATABASE = opencode_database("mimocode.db", "data/mimocode.db")
 SOURCE = Source(
     id="mimo-code",
     name="MiMo-Code",
+    start_with_prompt=("mimo", "--prompt"),
     reads_like="opencode",
     restored_like="opencode",
     roots=(

@@ -9,6 +9,7 @@ _project = in_file("meta.json", "environment.working_directory", below=_FOLDER)
 SOURCE = Source(
     id="mistral-vibe",
     name="Mistral Vibe",
+    start_with_prompt=("vibe",),
     tried="3.0.2",
     roots=(
         Root("data", places=("~/.vibe",), moved_by=("$VIBE_HOME",), credentials=("whoami_cache.json",)).containing(

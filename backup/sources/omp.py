@@ -9,6 +9,7 @@ _PROMPTS = Table("history", key=("prompt",), reassigned=("id",), updated="create
 SOURCE = Source(
     id="omp",
     name="omp (Oh My Pi)",
+    start_with_prompt=("omp",),
     roots=(
         Root(
             "data",

@@ -6,6 +6,7 @@ from backup.sources._layouts import CLAUDE_PROJECTS
 SOURCE = Source(
     id="openclaude",
     name="OpenClaude",
+    start_with_prompt=("openclaude",),
     reads_like="claude-code",
     restored_like="claude-code",
     roots=(

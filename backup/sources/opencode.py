@@ -59,4 +59,5 @@ SOURCE = Source(
         ),
     ),
     instructions=("**/AGENTS.md", "**/CLAUDE.md"),
+    prefers_instructions=("AGENTS.md", "CLAUDE.md"),
 )

@@ -8,6 +8,7 @@ _project = in_file("base_state.json", "workspace.working_dir", below=r"conversat
 SOURCE = Source(
     id="openhands",
     name="OpenHands CLI",
+    start_with_prompt=("openhands", "-t"),
     roots=(
         Root("data", places=("~/.openhands",), credentials=("conversations/*/base_state.json",)).containing(
             history("conversations/*/events/*.json", conversation=_session, project=_project),

@@ -36,4 +36,5 @@ SOURCE = Source(
         Root("sessions", moved_by=("$PI_CODING_AGENT_SESSION_DIR",)).containing(sessions("*.jsonl")),
     ),
     instructions=("**/AGENTS.md", "**/CLAUDE.md", ".pi/{SYSTEM,APPEND_SYSTEM}.md", ".pi/prompts/*.md"),
+    prefers_instructions=("AGENTS.md", "CLAUDE.md"),
 )

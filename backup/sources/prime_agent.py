@@ -7,6 +7,7 @@ from backup.sources.pi import sessions
 SOURCE = Source(
     id="prime-agent",
     name="prime-agent",
+    start_with_prompt=("prime-agent", "--"),
     reads_like="omp",
     roots=(
         Root(

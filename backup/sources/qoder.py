@@ -6,6 +6,7 @@ from backup.sources._layouts import CLAUDE_PROJECTS, EDITORS_OWN, editor_keys
 SOURCE = Source(
     id="qoder",
     name="Qoder",
+    start_with_prompt=("qodercli", "--prompt-interactive"),
     reads_like="claude-code",
     restored_like="claude-code",
     roots=(

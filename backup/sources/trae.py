@@ -9,6 +9,7 @@ _ROLLOUTS = next(rule for root in codex.SOURCE.roots for rule in root.files if "
 SOURCE = Source(
     id="trae",
     name="TRAE",
+    start_with_prompt=("traecli", "--"),
     roots=(
         Root("data", places=("~/.trae/cli",), moved_by=("$TRAECLI_HOME", "$TRAE_HOME/cli")).containing(
             _ROLLOUTS, history("history.jsonl", shared=True)

@@ -49,6 +49,8 @@ REMNANT_REASONS = {
     RemnantReason.SUBAGENT: "is a subagent that worked in another folder",
     RemnantReason.FORK: "is a fork, with a copy of the messages before it",
     RemnantReason.FORK_ORIGIN: "is what it was forked from",
+    RemnantReason.HANDOFF: "is a handoff, with a copy of the messages that it carried",
+    RemnantReason.HANDOFF_ORIGIN: "is what it was handed over from",
 }
 
 
@@ -159,7 +161,8 @@ def plan_with_titles(context: Context, store: Store, request: ForgetRequest) -> 
 
         listed = list_conversations(db)
         known = [
-            ConversationFacts(one.source, one.id, one.project, one.updated, one.parent, one.relation) for one in listed
+            ConversationFacts(one.source, one.id, one.project, one.updated, one.parent, one.relation, one.parent_source)
+            for one in listed
         ]
         reading = IndexFacts(known, prompts, lambda text: redact(text)[0], own_ids(db))
         titles = {(source, id): "(all with this id)" for (source, _), id in reading.own_ids.items()}

@@ -19,7 +19,8 @@ from memory.index.schema import CALL_BITS, number_of, position_of
 
 _COLUMNS = """c.number, c.source, c.id, c.project, c.title, c.parent, c.relation, c.started, c.updated, c.gone,
     c.scheduled, c.machines, c.model, c.prompts, c.replies, c.tool_calls, c.messages,
-    c.input, c.output, c.cache_read, c.cache_write, c.reasoning_tokens, c.cost, c.path"""
+    c.input, c.output, c.cache_read, c.cache_write, c.reasoning_tokens, c.cost, c.path,
+    c.parent_source, c.forked_at"""
 _COUNTS = """count(nullif(c.relation IS 'subagent', 1)), count(nullif(c.relation IS 'subagent', 0)),
     count(nullif(c.gone AND c.relation IS NOT 'subagent', 0))"""
 
@@ -112,12 +113,13 @@ def by_number(db: Connection, number: int) -> IndexedConversation:
 
 
 def parent_of(db: Connection, child: IndexedConversation) -> IndexedConversation | None:
-    found = _select(db, "c.id = ? AND c.source = ? AND NOT c.hidden", [child.parent, child.source])
+    found = _select(db, "c.id = ? AND c.source = ? AND NOT c.hidden", [child.parent, child.parent_source])
     return found[0] if found else None
 
 
 def children_of(db: Connection, parent: IndexedConversation) -> list[IndexedConversation]:
-    return _select(db, "c.parent = ? AND c.source = ? AND NOT c.hidden ORDER BY c.started", [parent.id, parent.source])
+    condition = "c.parent = ? AND c.parent_source = ? AND NOT c.hidden ORDER BY c.started"
+    return _select(db, condition, [parent.id, parent.source])
 
 
 def metadata_of(db: Connection, conversation: IndexedConversation) -> dict[str, Any]:
@@ -145,7 +147,7 @@ def messages_of(
         calls.setdefault(number >> CALL_BITS, []).append(call)
     rows = db.execute(
         """SELECT number, role, id, time, coalesce(text, ''), coalesce(reasoning, ''), model,
-                  input, output, cache_read, cache_write, reasoning_tokens, cost, removed, copy
+                  input, output, cache_read, cache_write, reasoning_tokens, cost, removed, copy, images, sequence
            FROM messages LEFT JOIN texts USING (number) WHERE messages.number BETWEEN ? AND ? ORDER BY 1""",
         span,
     )
@@ -154,7 +156,8 @@ def messages_of(
 
 def _message(row: Any, calls: tuple[IndexedCall, ...]) -> IndexedMessage:
     tokens = None if row[7] is None else Tokens._make(row[7:12])
-    return IndexedMessage._make((position_of(row[0]), *row[1:7], tokens, row[12], bool(row[13]), bool(row[14]), calls))
+    rest = row[12], bool(row[13]), bool(row[14]), calls, *row[15:]
+    return IndexedMessage._make((position_of(row[0]), *row[1:7], tokens, *rest))
 
 
 def _select(db: Connection, condition: str, values: list[Any]) -> list[IndexedConversation]:

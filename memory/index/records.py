@@ -27,7 +27,7 @@ class IndexedConversation(NamedTuple):
     project: str | None
     title: str
     parent: str | None
-    relation: str | None  # to the parent: subagent or fork
+    relation: str | None  # to the parent: subagent, fork or handoff
     started: float | None
     updated: float | None
     gone: bool  # only the store still has it
@@ -41,6 +41,8 @@ class IndexedConversation(NamedTuple):
     tokens: Tokens
     cost: float | None  # in US dollars, where the agent reports one
     path: str | None  # of its transcript, below the source's root
+    parent_source: str  # another than its own only for a handoff
+    forked_at: int | None  # see `memory.model.Conversation`
 
 
 class ConversationCounts(NamedTuple):
@@ -84,6 +86,8 @@ class IndexedMessage(NamedTuple):
     removed: bool  # the agent's own history no longer has it
     copied: bool  # from an older conversation
     calls: tuple[IndexedCall, ...]
+    images: int = 0
+    sequence: int | None = None
 
 
 class TouchedFile(NamedTuple):

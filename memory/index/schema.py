@@ -1,7 +1,7 @@
 """The index's tables. Nothing migrates: an index of another version is rebuilt."""
 
 # Raise this with any change to the tables, to `terms.searchable`, or to what replay or redaction make of a message.
-VERSION = 8
+VERSION = 9
 
 # A row's number says where it belongs: the bits of its conversation, then its position, then its place among the
 # message's calls. So a conversation is one range of each table, and a search filters its matches without a join.
@@ -39,11 +39,13 @@ CREATE TABLE conversations (
     prompts INTEGER, replies INTEGER, tool_calls INTEGER, messages INTEGER, {_TOKENS}, path TEXT,
     unit INTEGER, hidden INTEGER DEFAULT 0, fallback INTEGER, folder TEXT, searched_title TEXT,
     own_project TEXT, own_title TEXT, own_parent TEXT, own_relation TEXT, own_started REAL, opening TEXT,
+    parent_source TEXT, carried INTEGER, forked_at INTEGER,
     own_id TEXT, suffix TEXT, project_key TEXT
 );
 CREATE INDEX conversations_by_id ON conversations (id, source);
 CREATE INDEX conversations_by_own_id ON conversations (own_id);
 CREATE INDEX counted_by_own_parent ON conversations (own_parent) WHERE suffix <> '';
+CREATE INDEX handoffs_by_own_parent ON conversations (own_parent) WHERE carried > 0;
 CREATE INDEX conversations_by_unit ON conversations (unit);
 CREATE INDEX conversations_by_parent ON conversations (parent);
 CREATE INDEX conversations_by_project ON conversations (project_key);
@@ -54,10 +56,11 @@ CREATE INDEX labels_by_unit ON labels (unit);
 CREATE INDEX labels_by_id ON labels (id, source);
 
 -- Messages with one key are the same message, and all but the oldest conversation's are copies.
+-- So are those that a handoff carried, while its parent is here.
 -- Usage that belongs to no message follows the messages, with the role 'charge'.
 CREATE TABLE messages (
     number INTEGER PRIMARY KEY, key INTEGER, digest INTEGER, role TEXT, time REAL, model TEXT, removed INTEGER,
-    {_TOKENS}, id TEXT, copy INTEGER DEFAULT 0
+    {_TOKENS}, id TEXT, images INTEGER, sequence INTEGER, copy INTEGER DEFAULT 0
 );
 CREATE INDEX messages_by_key ON messages (key);
 CREATE TABLE texts (number INTEGER PRIMARY KEY, text TEXT, reasoning TEXT);

@@ -56,6 +56,7 @@ class Ranking:
             if any(found):
                 break
         matches = _titles_as_boosts([match for some in found for match in some])
+        matches = _without_carried(db, matches)
         originals = {match.identity: match for match in sorted(matches, key=lambda one: (not one.copy, -one.number))}
         ranked = sorted(originals.values(), key=lambda match: (-match.score, -(match.time or 0), match.number))
         self._db, self._totals = db, Counter(match.conversation for match in ranked)
@@ -100,6 +101,20 @@ def loosened(db: Connection, query: str) -> str | None:
 def _occurs(db: Connection, expression: str) -> bool:
     queries = (f"SELECT 1 FROM {words} WHERE {words} MATCH ?" for words in ("text_words", "call_words"))
     return bool(expression) and any(db.execute(query, [expression]).fetchone() for query in queries)
+
+
+def _without_carried(db: Connection, matches: list[_Match]) -> list[_Match]:
+    """What a handoff carried has keys of its own, so it gives way here when the handoff's parent matches too."""
+    if not any(match.copy for match in matches):
+        return matches
+    matched = {match.conversation for match in matches}
+    handoffs = db.execute(
+        """SELECT c.number, p.number FROM conversations AS c
+           CROSS JOIN conversations AS p ON p.id = c.parent AND p.source = c.parent_source
+           WHERE c.carried > 0 AND c.own_parent IS NOT NULL"""
+    )
+    repeating = {handoff for handoff, parent in handoffs if parent in matched}
+    return [match for match in matches if not (match.copy and match.conversation in repeating)]
 
 
 def _titles_as_boosts(matches: list[_Match]) -> list[_Match]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from memory.model import Conversation, Edit, ToolCall, Usage
+from memory.model import IMAGE, Conversation, Edit, ToolCall, Usage
 from memory.readers.base import (
     Bundle,
     File,
@@ -13,6 +13,7 @@ from memory.readers.base import (
     Transcript,
     UnknownRecord,
     count,
+    images_in,
     moment,
     picked,
     text_of,
@@ -104,8 +105,8 @@ class ClaudeCodeSession(Transcript):
         text = text_of(content)
         if record.get("isCompactSummary"):
             self.add("summary", without(text, *_INJECTED), id=record.get("uuid"), time=record.get("timestamp"))
-        elif text and not record.get("isMeta"):
-            self._typed(text, record)
+        elif (text or images_in(content)) and not record.get("isMeta"):
+            self._typed(text or IMAGE, record, images_in(content))
 
     def finish(self) -> Conversation:
         conversation, file = self.conversation, self.file
@@ -140,7 +141,7 @@ class ClaudeCodeSession(Transcript):
         self._titles = picked(meta, *_TITLES) | self._titles
         self.conversation.metadata |= picked(meta, "agentType")
 
-    def _typed(self, text: str, record: Record) -> None:
+    def _typed(self, text: str, record: Record, images: int = 0) -> None:
         text = without(text, *_INJECTED).strip()
         if command := _COMMAND.match(text):  # not a prompt, but often the only record of what was asked for
             note = self.add("note", f"{command[1]} {command[2]}", id=record.get("uuid"), time=record.get("timestamp"))
@@ -148,7 +149,8 @@ class ClaudeCodeSession(Transcript):
         if not text or text.startswith(_NOT_TYPED):
             return
         position = len(self.conversation.messages)
-        self.add("prompt", text, id=record.get("uuid"), time=record.get("timestamp")).key = record.get("uuid")
+        prompt = self.add("prompt", text, id=record.get("uuid"), time=record.get("timestamp"))
+        prompt.key, prompt.images = prompt.id, images
         if parent := record.get("parentUuid"):
             # A second prompt after the same record means that the user went back to it.
             if parent in self._prompt_after:

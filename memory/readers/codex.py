@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from memory.model import Charge, Conversation, Found, Label, Memory, Message, Usage
+from memory.model import IMAGE, Charge, Conversation, Found, Label, Memory, Message, Usage
 from memory.readers.base import (
     Bundle,
     File,
@@ -13,10 +13,12 @@ from memory.readers.base import (
     Transcript,
     UnknownRecord,
     count,
+    images_in,
     maybe_json,
     moment,
     picked,
     text_of,
+    with_images,
 )
 
 _INJECTED = (
@@ -63,9 +65,11 @@ class CodexRollout(Transcript):
         self._responses: set[str | None] = set()
         self._totals: Record | None = None
         self._ancestor: str | None = None
+        self._ordinal: int | None = None  # of the current record
 
     def record(self, record: Record) -> None:
         kind, payload, time = record.get("type"), record.get("payload"), record.get("timestamp")
+        self._ordinal = count(record.get("ordinal")) or None
         if not isinstance(payload, dict):
             self._bare(record)
         elif kind == "response_item":
@@ -73,6 +77,8 @@ class CodexRollout(Transcript):
         elif kind == "event_msg":
             if payload.get("type") == "token_count" and payload.get("info") and not self._responses:
                 self._step(payload["info"], time)
+            elif payload.get("type") == "thread_rolled_back":
+                self._roll_back(count(payload["num_turns"]))
         elif kind == "turn_context":
             self._model = payload.get("model") or self._model
         elif kind == "token_usage_record":
@@ -107,7 +113,7 @@ class CodexRollout(Transcript):
             self.call(self._reply(item, time), kind.removesuffix("_call"), item.get("action"), id=item.get("call_id"))
         elif kind in ("function_call_output", "custom_tool_call_output"):
             self._open = None
-            self._output(item["call_id"], text_of(item["output"]))
+            self._output(item["call_id"], with_images(text_of(item["output"]), item["output"]))
         elif kind not in _SILENT_ITEMS:
             raise UnknownRecord(kind)
 
@@ -132,6 +138,7 @@ class CodexRollout(Transcript):
             conversation.parent, conversation.relation = parent, "subagent"
         elif parent := meta.get("forked_from_id"):
             conversation.parent, conversation.relation = parent, "fork"
+            conversation.forked_at = count((meta.get("history_base") or {}).get("end_ordinal_exclusive")) or None
 
     def _user(self, item: Record, time: Any) -> None:
         kinds = (item.get("internal_chat_message_metadata_passthrough") or {}).get("content_item_kinds") or ()
@@ -142,9 +149,17 @@ class CodexRollout(Transcript):
         text = "\n".join(part for part in parts if not part.lstrip().startswith(_INJECTED))
         if text.startswith("# Context from my IDE setup"):
             text = text.rpartition(_IDE_REQUEST)[2]
-        if text := text.strip():
+        if (text := text.strip()) or images_in(content):
             self._close()
-            self._keyed(self.add("prompt", text, id=item.get("id"), time=time))
+            self._keyed(self.add("prompt", text or IMAGE, id=item.get("id"), time=time)).images = images_in(content)
+
+    def _roll_back(self, turns: int) -> None:
+        self._close()
+        for message in reversed(self.conversation.messages):
+            if not turns:
+                break
+            turns -= message.role == "prompt" and not message.removed
+            message.removed = True
 
     def _reply(self, item: Record, time: Any) -> Message:
         if self._open is None:
@@ -155,7 +170,7 @@ class CodexRollout(Transcript):
     def _keyed(self, message: Message) -> Message:
         """Old rollouts have no ids, and their forks stamp each copy with a new time."""
         place = f"{self._ancestor or self.conversation.id}:{len(self.conversation.messages)}"
-        message.key = message.id or place
+        message.key, message.sequence = message.id or place, self._ordinal
         return message
 
     def _close(self) -> None:

@@ -5,7 +5,20 @@ from collections.abc import Iterator
 from typing import Any
 
 from memory.model import Conversation, Edit, Message, ToolCall, Usage
-from memory.readers.base import Bundle, File, Reader, Record, Transcript, UnknownRecord, count, moment, text_of, without
+from memory.readers.base import (
+    Bundle,
+    File,
+    Reader,
+    Record,
+    Transcript,
+    UnknownRecord,
+    count,
+    images_in,
+    moment,
+    text_of,
+    with_images,
+    without,
+)
 
 _INJECTED = ("session_context", "loaded_context", "hook_context")
 _REFERENCED_FILES = "--- Content from referenced files ---"
@@ -124,7 +137,8 @@ class GeminiCliChat(Transcript):
             if (call := self.calls.get(response.get("id"))) and call.result is None:
                 answer(call, response["response"])
         if not responses:
-            self.prompt(typed(record.get("displayContent") or content), id=record["id"], time=record.get("timestamp"))
+            text = typed(record.get("displayContent") or content)
+            self.prompt(text, id=record["id"], time=record.get("timestamp"), images=images_in(content) if text else 0)
 
     def _reply(self, record: Record) -> None:
         reply = self.reply(id=record["id"], time=record.get("timestamp"), model=record.get("model"))
@@ -142,6 +156,9 @@ class GeminiCliChat(Transcript):
             for part in entry.get("result") or ():
                 if isinstance(part, dict) and "functionResponse" in part:
                     answer(call, part["functionResponse"]["response"])
+                    call.result = with_images(
+                        call.result or "", part["functionResponse"].get("parts") or entry["result"]
+                    )
 
 
 def _conversation(bundle: Bundle, file: File, header: Record) -> Conversation:

@@ -5,9 +5,23 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from memory.model import Conversation, Edit, Message, Usage
-from memory.readers.base import Bundle, Reader, Record, Transcript, UnknownRecord, count, loads, moment, picked, text_of
+from memory.readers.base import (
+    Bundle,
+    Reader,
+    Record,
+    Transcript,
+    UnknownRecord,
+    count,
+    images_in,
+    loads,
+    maybe_json,
+    moment,
+    picked,
+    text_of,
+    with_images,
+)
 
-_SILENT = {"step-start", "step-finish", "snapshot", "file", "agent", "retry"}
+_SILENT = {"step-start", "step-finish", "snapshot", "agent", "retry"}
 
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
@@ -42,6 +56,9 @@ class OpencodeSession(Transcript):
         conversation.started = moment(row.get("time_created"))
         conversation.metadata = picked(row, "version", "agent", "slug", "time_archived")
         super().__init__(conversation)
+        # After an undo the rows from this message on stay until the next prompt, but are no longer sent.
+        revert = maybe_json(row.get("revert"))
+        self.first_undone = revert.get("messageID") if isinstance(revert, dict) else None
 
     def message(self, data: Record) -> Message:
         created = data["time"]["created"]
@@ -62,6 +79,8 @@ class OpencodeSession(Transcript):
             self.think(message, part["text"])
         elif kind == "tool":
             self._tool(message, part, part["state"])
+        elif kind == "file":
+            message.images += images_in([part])
         elif kind == "compaction":
             message.role = "summary"  # whose text the model writes as the next reply
         elif kind == "subtask":
@@ -76,6 +95,8 @@ class OpencodeSession(Transcript):
         call = self.call(message, part["tool"], state.get("input"), id=part.get("callID"))
         details = state.get("metadata") or {}
         call.result = state.get("output", state.get("error"))
+        if isinstance(call.result, str):
+            call.result = with_images(call.result, state.get("attachments"))
         call.failed = state.get("status") == "error" or bool(details.get("exit"))
         call.child = details.get("sessionId")
         if details.get("diff") and (path := state["input"].get("filePath")):
@@ -91,11 +112,24 @@ def _conversation(
         bundle.feed("part", own, lambda part: session.part(message, part))
         if message.role == "summary" and isinstance(summary := data.get("summary"), dict):
             message.text = message.text or text_of(summary.get("body"))  # as some forks have it
+        elif data.get("summary") is True:
+            _move_to_summary(message, session.conversation.messages[-3:])
 
     bundle.feed("message", sorted(messages, key=_order), add)
     conversation = session.conversation
+    ids = [message.id for message in conversation.messages]
+    if session.first_undone and session.first_undone in ids:
+        for message in conversation.messages[ids.index(session.first_undone) :]:
+            message.removed = True
     conversation.messages = [one for one in conversation.messages if one.role != "prompt" or one.text]
     return conversation
+
+
+def _move_to_summary(reply: Message, before: list[Message]) -> None:
+    """A compaction's text is written as the next reply, which keeps the usage."""
+    for message in before:
+        if message.role == "summary" and not message.text:
+            message.text, reply.text = reply.text, ""
 
 
 def _order(message: Record) -> tuple[float, str]:

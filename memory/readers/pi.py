@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from memory.model import Conversation, ToolCall, Usage
-from memory.readers.base import Bundle, Reader, Record, Transcript, UnknownRecord, count, moment, text_of
+from memory.readers.base import Bundle, Reader, Record, Transcript, UnknownRecord, count, images_in, moment, text_of
 
 _SILENT = {"model_change", "thinking_level_change", "label", "custom", "custom_message"}
 
@@ -58,7 +58,7 @@ class PiSession(Transcript):
         role, content = message["role"], message.get("content")
         time = time or message.get("timestamp")
         if role == "user":
-            self.prompt(text_of(content), id=id, time=time)
+            self.prompt(text_of(content), id=id, time=time, images=images_in(content))
         elif role == "assistant":
             reply = self.reply(id=id, time=time, model=message.get("responseModel") or message.get("model"))
             reply.usage = usage_of(message.get("usage"))

@@ -4,7 +4,20 @@ from collections.abc import Iterator
 
 from memory.model import Conversation, Message, Usage
 from memory.readers import gemini_cli
-from memory.readers.base import Bundle, File, Reader, Record, Transcript, UnknownRecord, count, picked, text_of, without
+from memory.readers.base import (
+    Bundle,
+    File,
+    Reader,
+    Record,
+    Transcript,
+    UnknownRecord,
+    count,
+    images_in,
+    picked,
+    text_of,
+    with_images,
+    without,
+)
 from memory.readers.gemini_cli import add_diff, add_parts, answer, typed
 
 
@@ -71,7 +84,8 @@ class QwenCodeChat(Transcript):
         if scheduled or record.get("provenance", "real_user") == "real_user":
             self.conversation.scheduled |= scheduled and not self.conversation.messages
             text = without(typed(record["message"]["parts"]), "system-reminder", "qwen:user-prompt-submit-context")
-            self.prompt(text, id=record.get("uuid"), time=record.get("timestamp"))
+            images = images_in(record["message"]["parts"])
+            self.prompt(text, id=record.get("uuid"), time=record.get("timestamp"), images=images)
 
     def _assistant(self, record: Record) -> None:
         usage = record.get("usageMetadata")
@@ -88,6 +102,7 @@ class QwenCodeChat(Transcript):
             if (response := part.get("functionResponse")) and (call := self.calls.get(response.get("id"))):
                 call.failed = details.get("status") in ("error", "cancelled")
                 answer(call, response["response"])
+                call.result = with_images(call.result or "", response.get("parts"))
                 add_diff(call, display := details.get("resultDisplay"))
                 if isinstance(display, dict) and display.get("type") == "task_execution":
                     call.child = f"agent-{display['subagentName']}-{call.id}"

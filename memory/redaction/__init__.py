@@ -16,6 +16,7 @@ from memory.redaction.named import CHINESE_NAME, SIGN, assignment, hinted
 from memory.redaction.places import curl_password, header, url_password
 from memory.redaction.spans import Span
 
+REDACTED = "[redacted "  # how the text that stands for a credential begins
 _SHORTEST = len("pwd=1234")
 
 
@@ -53,7 +54,7 @@ def redact(text: str) -> tuple[str, tuple[Credential, ...]]:
     for span in _merged(spans):
         finding = _describe(text[span.start : span.end], span)
         findings.setdefault(finding.fingerprint, finding)
-        pieces += text[position : span.start], f"[redacted {span.kind}]"
+        pieces += text[position : span.start], f"{REDACTED}{span.kind}]"
         position = span.end
     return "".join(pieces) + text[position:], tuple(findings.values())
 

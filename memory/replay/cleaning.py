@@ -28,7 +28,8 @@ _BARE_IMAGE = re.compile(r'"(?:iVBORw0KGg|/9j/|R0lGOD|UklGR)[A-Za-z0-9+/]{100,}=
 class Cleaner:
     """Collects the credentials of all that it cleans."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, redacting: bool = True) -> None:
+        self._redacting = redacting
         self.findings: dict[str, Credential] = {}
 
     def text(self, text: str, limit: int = MAX_TOOL_TEXT) -> str:
@@ -56,7 +57,8 @@ class Cleaner:
             text = _DATA_URL.sub(";base64,…", text)
         if len(text) > 200 and '":' in text:
             text = _BARE_IMAGE.sub('"[image]', text)
-        text, findings = redact(without_recall(text))
+        text = without_recall(text)
+        text, findings = redact(text) if self._redacting else (text, ())
         for finding in findings:
             self.findings[finding.fingerprint] = finding
         return text

@@ -3,7 +3,7 @@
 from sqlite3 import Connection
 
 from memory.index.filters import folder_key, project_key
-from memory.index.schema import CONVERSATION_SHIFT, SPEND_SECONDS
+from memory.index.schema import CALL_BITS, CONVERSATION_SHIFT, SPEND_SECONDS
 from memory.index.terms import searchable
 from memory.replay.writer import unindex
 
@@ -27,6 +27,9 @@ _DESCRIBE = (
     # A child is updated too when its parent's id begins or ceases to collide with another's.
     """INSERT OR IGNORE INTO temp.dirty
         SELECT number FROM conversations WHERE suffix <> '' AND own_parent IN temp.touched""",
+    # A handoff is too, since its parent may arrive after it.
+    """INSERT OR IGNORE INTO temp.dirty
+        SELECT number FROM conversations WHERE carried > 0 AND own_parent IN temp.touched""",
     f"""UPDATE conversations SET id = own_id || CASE WHEN EXISTS (
             SELECT 1 FROM conversations AS o WHERE o.own_id = conversations.own_id AND o.source = conversations.source
                 AND o.fallback = conversations.fallback AND o.suffix <> conversations.suffix) THEN suffix ELSE '' END
@@ -52,7 +55,8 @@ _COUNT_ONCE = (
     "CREATE TEMP TABLE ranked (number INTEGER PRIMARY KEY, copy INTEGER)",
     # Where a fork is as old as its parent, because it has no time of its own, the one that ended first is the parent.
     f"""INSERT INTO temp.ranked SELECT m.number, 1 < row_number() OVER (
-            PARTITION BY m.key ORDER BY c.hidden, c.started, c.own_parent IS NOT NULL, c.updated, c.messages, c.id)
+            PARTITION BY m.key ORDER BY c.hidden, c.started, c.own_parent IS NOT NULL AND NOT c.carried,
+                c.updated, c.messages, c.id)
         FROM temp.keys AS k CROSS JOIN messages AS m ON m.key = k.key
         CROSS JOIN conversations AS c ON c.number = m.number {_OWNER}""",
     """UPDATE messages SET copy = NOT copy WHERE number IN (
@@ -62,7 +66,8 @@ _COUNT_ONCE = (
     # Some agents record no parent for a fork. It is where the last of its copied messages comes from.
     f"""UPDATE conversations SET parent = coalesce((
             SELECT p.id FROM conversations AS c CROSS JOIN conversations AS p
-            WHERE c.number = conversations.number AND p.own_id = c.own_parent AND p.source = c.source AND NOT p.hidden
+            WHERE c.number = conversations.number AND p.own_id = c.own_parent AND p.source = c.parent_source
+                AND NOT p.hidden
             ORDER BY p.suffix = c.suffix DESC, p.machines = c.machines DESC,
                 p.project IS c.project DESC, p.id), own_parent, (
             SELECT p.id FROM messages AS m CROSS JOIN messages AS o ON o.key = m.key AND NOT o.copy
@@ -71,6 +76,13 @@ _COUNT_ONCE = (
         WHERE {_DIRTY}""",
     f"""UPDATE conversations SET relation = CASE WHEN own_parent IS NOT NULL THEN own_relation
             WHEN parent IS NOT NULL THEN 'fork' END WHERE {_DIRTY}""",
+    # What a handoff carried is a copy for as long as the parent is here.
+    f"""UPDATE messages SET copy = 1 WHERE number IN (
+            SELECT m.number FROM temp.dirty AS d CROSS JOIN conversations AS c USING (number)
+            CROSS JOIN messages AS m ON m.number >= c.number << {CONVERSATION_SHIFT}
+                AND m.number < (c.number << {CONVERSATION_SHIFT}) + (c.carried << {CALL_BITS})
+            WHERE c.carried > 0 AND c.relation = 'handoff'
+                AND EXISTS (SELECT 1 FROM conversations AS p WHERE p.id = c.parent AND p.source = c.parent_source))""",
     "DELETE FROM spend WHERE conversation IN temp.dirty",
     f"""INSERT INTO spend SELECT
             c.number, CAST(coalesce(m.time, c.updated) / {SPEND_SECONDS} AS INTEGER) * {SPEND_SECONDS},

@@ -11,6 +11,7 @@ import msgspec
 
 from backup.fork_ids import fork_family, is_fork
 from backup.paths import is_absolute, joined
+from memory.handoff_marker import recognise_handoff
 from memory.index.filters import folder_key, project_key, storable
 from memory.index.schema import CALL_BITS, MAX_CALLS, MAX_MESSAGES
 from memory.index.terms import call_text, message_words, searchable
@@ -68,9 +69,8 @@ def unit_rows(unit: Unit, reading: UnitContent) -> UnitRows:
     # Another machine's copy, or the form before a torn rewrite, may have been understood.
     if not any(copy.conversation.messages for copies in reading.copies.values() for copy in copies):
         reading.skips.update(Skip(where, NOT_UNDERSTOOD, True) for where in reading.not_understood)
-    for suffix, one in _merged(reading):
+    for suffix, one in conversations_in(reading):
         conversation = one.conversation
-        conversation.messages = _without_recalled(conversation.messages)
         where = reading.locations[one.path]
         if _cut_to_size(one):
             reading.skips[Skip(where, "more messages or calls than the index has room for", True)] += 1
@@ -85,6 +85,14 @@ def unit_rows(unit: Unit, reading: UnitContent) -> UnitRows:
     ]
     neighbours = sorted(set(map(storable, reading.neighbours)))
     return UnitRows(unit.number, unit.source, conversations, _labels(reading), _memories(reading), skips, neighbours)
+
+
+def conversations_in(reading: UnitContent) -> Iterator[tuple[str, Merged]]:
+    """Each with its suffix, and with its messages at the positions that they have in the index."""
+    for suffix, one in _merged(reading):
+        recognise_handoff(one.conversation)
+        one.conversation.messages = _without_recalled(one.conversation.messages)
+        yield suffix, one
 
 
 def _merged(reading: UnitContent) -> Iterator[tuple[str, Merged]]:
@@ -182,7 +190,7 @@ def _pieces(source: str, conversation: Conversation, suffix: str, known: list[in
             rows.stale.append(position)
         number = position << CALL_BITS
         head = number, key, digest, role, message.time or NULL, message.model or NULL, int(message.removed)
-        rows.tables["messages"].append((*head, *tokens, message.id or NULL))
+        rows.tables["messages"].append((*head, *tokens, message.id or NULL, message.images, message.sequence or NULL))
         _add_content(rows.tables, number, message, conversation.project)
         if len(rows.tables["messages"]) == _PIECE_MESSAGES:
             yield rows
@@ -208,6 +216,9 @@ def _columns(source: str, one: Merged, cleaner: Cleaner) -> dict[str, Any]:
         "own_title": cleaner.line(conversation.title or "") or None,
         "own_parent": conversation.parent,
         "own_relation": conversation.relation,
+        "parent_source": conversation.parent_source or source,
+        "carried": conversation.carried,
+        "forked_at": conversation.forked_at,
         "own_started": conversation.started or min(times, default=updated),
         "opening": Cleaner().line((prompts or messages)[0].text, 100) if messages else "(no messages)",
         "updated": updated,

@@ -47,7 +47,7 @@ def replay(
     folder = index_folder(context)
     try:
         with Store.open(context.store_path) as store:
-            run = _Run(store, folder, _families(context), progress)
+            run = _Run(store, folder, reader_families(context), progress)
             if not rebuild and run.is_current():
                 return ReplayReport()
             folder.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -75,7 +75,7 @@ def is_damage(error: sqlite3.DatabaseError) -> bool:
     return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT)
 
 
-def _families(context: Context) -> dict[str, str]:
+def reader_families(context: Context) -> dict[str, str]:
     if not context.config.custom:
         return {}
     from backup.agents.custom import SLOT

@@ -11,7 +11,7 @@ from memory.replay.rows import ConversationRows, Piece, UnitRows
 _MAYBE = "nullif(?, '')"
 # {base} is the conversation's first number.
 _INSERTS = {
-    "messages": f"messages VALUES ({{base}} + ?, ?, ?, ?, {', '.join([_MAYBE] * 10)}, 0)",
+    "messages": f"messages VALUES ({{base}} + ?, ?, ?, ?, {', '.join([_MAYBE] * 10)}, ?, {_MAYBE}, 0)",
     "texts": "texts VALUES ({base} + ?, ?, ?)",
     "text_words": "text_words (rowid, text) VALUES ({base} + ?, ?)",
     "calls": f"calls VALUES ({{base}} + ?, ?, {_MAYBE}, ?, {_MAYBE}, {_MAYBE}, ?, ?)",

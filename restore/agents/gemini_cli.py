@@ -18,7 +18,7 @@ from restore.files.content import Content, of_bytes
 from restore.files.json_fields import change_fields
 from restore.fixes import Fixes, ProjectFolder, matches, whole
 
-_MARKER = ".project_root"
+MARKER = ".project_root"
 _CHATS = ("tmp/*/chats/session-*.json{,l}",)
 _DATE = re.compile(rb'"lastUpdated"\s*:\s*"([^"]{10,40})"')
 _STAMP = re.compile(rb'\n?\{"\$set":\{"lastUpdated":"[^"]+"\}\}\n')
@@ -43,15 +43,15 @@ class GeminiCli(Fixes):
         if not (old := _FOLDER.find(entry.item.path)):
             return entry.item.path
         if project := entry.project:
-            slugs = entry.planning.once((self, entry.root), lambda: _Slugs(entry.root))
+            slugs = entry.planning.once((self, entry.root), lambda: Slugs(entry.root))
             return _FOLDER.renamed(entry.item.path, slugs.claim(project, None if entry.moved else old))
         # Old versions named the folder by a hash of the path, and the agent still takes such a folder over.
-        hashed = (project for project in entry.planning.projects if _hashed(project) == old)
+        hashed = (project for project in entry.planning.projects if project_hash(project) == old)
         project = entry.planning.once((self, "hash", old), lambda: next(hashed, None))
-        return _FOLDER.renamed(entry.item.path, _hashed(entry.map(project)) if project else old)
+        return _FOLDER.renamed(entry.item.path, project_hash(entry.map(project)) if project else old)
 
     def content(self, entry: Entry, raw: Content) -> Content:
-        if entry.moved and entry.project and entry.item.path.endswith(f"/{_MARKER}"):
+        if entry.moved and entry.project and entry.item.path.endswith(f"/{MARKER}"):
             return of_bytes(entry.project.encode("utf-8", "surrogateescape"))
         if entry.origin and entry.path.endswith(".json") and matches(_CHATS, entry.path):
             # An old conversation is one document, to which nothing can be appended.
@@ -102,7 +102,7 @@ class GeminiCli(Fixes):
         return (now - (now - last) / 10_000).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-class _Slugs:
+class Slugs:
     """Which project owns each folder below one root, by its markers and its list."""
 
     def __init__(self, root: str) -> None:
@@ -111,7 +111,7 @@ class _Slugs:
         for project, slug in listed.items() if isinstance(listed, dict) else ():
             if isinstance(slug, str) and re.fullmatch(r"[\w-]+", slug):
                 self._owners.setdefault(slug, set()).add(comparable(project))
-        for marker in sorted(path for folder in ("tmp", "history") for path in Path(root, folder).glob(f"*/{_MARKER}")):
+        for marker in sorted(path for folder in ("tmp", "history") for path in Path(root, folder).glob(f"*/{MARKER}")):
             try:
                 owner = marker.read_text("utf-8-sig", "surrogateescape").strip()
             except OSError:
@@ -133,7 +133,7 @@ def _dated(document: bytes, date: str) -> bytes:
     return change_fields(document, {"lastUpdated": lambda _: date})
 
 
-def _hashed(project: str) -> str:
+def project_hash(project: str) -> str:
     return hashlib.sha256(project.encode("utf-8", "surrogatepass")).hexdigest()
 
 
@@ -157,4 +157,4 @@ def _last_updated(content: Content) -> datetime | None:
         return None
 
 
-FIXES = GeminiCli(markers=(f"tmp/*/{_MARKER}",), sign_in="gemini, then /auth")
+FIXES = GeminiCli(markers=(f"tmp/*/{MARKER}",), sign_in="gemini, then /auth")

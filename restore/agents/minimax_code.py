@@ -9,11 +9,12 @@ import sqlite3
 import unicodedata
 from collections.abc import Iterator
 
+from backup.store import Value
 from restore.entry import Entry
 from restore.fixes import Fixes, Values
 
 _ = "local_runtime_"
-_LIVE_DATABASE = "v2/sqlite/runtime-state.sqlite"
+LIVE_DATABASE = "v2/sqlite/runtime-state.sqlite"
 _MIGRATED = f"{_}pi_history_file_migrations"
 _SEARCHED = ("session_id", "agent_name", "title", "workspace_dir", "purpose", "status", "session_type")
 _DEFINITION = ("definition_json.project.workspaceDir",)
@@ -33,10 +34,10 @@ class MiniMaxCode(Fixes):
     def path(self, entry: Entry) -> str | None:
         """The agent reads a predecessor of its database if it finds one, but never makes one to merge into."""
         path = entry.item.path
-        return None if entry.item.part and path != _LIVE_DATABASE and not os.path.exists(entry.location) else path
+        return None if entry.item.part and path != LIVE_DATABASE and not os.path.exists(entry.location) else path
 
     def identity(self, path: str) -> str:
-        return _LIVE_DATABASE if path.endswith("/local-runtime.sqlite") else path
+        return LIVE_DATABASE if path.endswith("/local-runtime.sqlite") else path
 
     def archived(self, entry: Entry) -> Iterator[str]:
         if posixpath.basename(entry.path) == "messages.jsonl":
@@ -46,14 +47,12 @@ class MiniMaxCode(Fixes):
     def complete(self, entry: Entry, rows: dict[str, list[Values]]) -> None:
         """It refuses a session that has `messages.jsonl` without this row, or this row without the file."""
         session = entry.item.conversation or ""
-        if entry.path != _LIVE_DATABASE or not (sessions := rows.get(f"{_}sessions")):
+        if entry.path != LIVE_DATABASE or not (sessions := rows.get(f"{_}sessions")):
             return
         if not any(posixpath.basename(path) == "messages.jsonl" for path in entry.files_of(session)):
             rows.pop(_MIGRATED, None)
         elif not rows.get(_MIGRATED):
-            revision = f"sha256:{hashlib.sha256(b'[]').hexdigest()}"
-            marker: Values = {"source": "empty", "message_count": 0, "target_revision": revision}
-            rows[_MIGRATED] = [{"session_id": session, "migrated_at_ms": sessions[0].get("updated_at_ms", 0), **marker}]
+            rows[_MIGRATED] = [file_migration_row(session, sessions[0].get("updated_at_ms", 0))]
 
     def reindex(self, db: sqlite3.Connection, conversation: str) -> None:
         """No trigger fills its search index."""
@@ -75,6 +74,13 @@ class MiniMaxCode(Fixes):
             " WHERE session_id = ?",
             (*(_terms(str(value or "")) for value in session), conversation),
         )
+
+
+def file_migration_row(session: str, time_ms: Value) -> Values:
+    """Says that the session's history is in `messages.jsonl`. The agent does not compare its figures with the file."""
+    revision = f"sha256:{hashlib.sha256(b'[]').hexdigest()}"
+    empty: Values = {"source": "empty", "message_count": 0, "target_revision": revision}
+    return {"session_id": session, "migrated_at_ms": time_ms, **empty}
 
 
 def _has_data(root: str) -> bool:

@@ -166,8 +166,12 @@ def _local_entries(planning: PlanContext, locator: ProjectLocator, stored: list[
     return found
 
 
-def has_scratch_project(plan: RestorePlan, conversation: str) -> bool:
-    return any(entry.has_scratch_project for entry in _entries(plan, conversation))
+def folder_to_resume_in(plan: RestorePlan, conversation: str, recorded: str | None) -> str | None:
+    """Where the conversation's project is here. None if it has none, or only an agent's scratch folder that is gone."""
+    entries = _entries(plan, conversation)
+    project = next((entry.project for entry in entries if entry.project), recorded)
+    is_lost = project and not os.path.isdir(project) and any(entry.has_scratch_project for entry in entries)
+    return None if is_lost else project
 
 
 def root_variable(plan: RestorePlan, conversation: str) -> dict[str, str]:

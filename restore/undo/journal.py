@@ -176,13 +176,13 @@ class Journal:
         after, conversation = (status.st_size, status.st_mtime_ns), None if is_database else entry.item.conversation
         record = FileRecord(entry.source.id, conversation, entry.root, path, after, saved, is_database)
         record = replace(record, memory=entry.location if entry.item.kind.is_text else None)
-        self.add(_with_real_path(record, entry), durable=saved is not None)
+        self.add(with_real_path(record, entry.path), durable=saved is not None)
         replace_file(draft, path)
 
     def remove(self, entry: Entry, path: str) -> None:
         record = FileRecord(entry.source.id, entry.item.conversation, entry.root, path, None, self._save(path))
         record = replace(record, memory=path if entry.item.kind.is_text else None)
-        self.add(_with_real_path(record, entry), durable=True)
+        self.add(with_real_path(record, entry.path), durable=True)
         remove_file(path)
 
     def finish(self) -> None:
@@ -221,7 +221,7 @@ class Journal:
         return name
 
 
-def _with_real_path(record: FileRecord, entry: Entry) -> FileRecord:
+def with_real_path(record: FileRecord, own_path: str) -> FileRecord:
     """An undo takes back the very file that was written, wherever the link leads by then."""
     if is_below := is_within(record.path, record.root):
         relative = os.path.relpath(record.path, record.root).replace(os.sep, "/")
@@ -229,7 +229,7 @@ def _with_real_path(record: FileRecord, entry: Entry) -> FileRecord:
             check_no_link(record.root, relative)
             return record
     real = os.path.realpath(record.path)
-    return replace(record, root=os.path.dirname(real), path=real, linked_as=relative if is_below else entry.path)
+    return replace(record, root=os.path.dirname(real), path=real, linked_as=relative if is_below else own_path)
 
 
 def _line(record: Record) -> bytes:

@@ -1,7 +1,7 @@
 """Noting which rows a restore wrote, and taking them back."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -29,6 +29,19 @@ def records_of(shapes: Shapes, entry: Entry, declared: Database, written: Sequen
             records.append(RowsRecord(source, None, path, {}, [row], ""))
     records += [RowsRecord(source, conversation, path, owners, own, "")] if own else []
     return [replace(record, after=fingerprint(shapes, record)) for record in records]
+
+
+def rows_owned_by(
+    shapes: Shapes, source: str, path: str, conversation: str, owners: Mapping[str, str]
+) -> RowsRecord | None:
+    """The record of a new conversation: all that it has in the tables of `owners`. None if it has no row here."""
+    owners = {table: column for table, column in owners.items() if column in shapes[table].columns}
+    rows: list[tuple[str, list[Any], dict[str, Any] | None]] = []
+    for table, column in owners.items():
+        for row in shapes[table].find({column: conversation}):
+            rows.append((table, [_packed(row[name]) for name in shapes[table].address], None))
+    record = RowsRecord(source, conversation, path, dict(owners), rows, "")
+    return replace(record, after=fingerprint(shapes, record)) if rows else None
 
 
 def fingerprint(shapes: Shapes, record: RowsRecord) -> str:

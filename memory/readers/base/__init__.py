@@ -6,8 +6,8 @@ A `Chat` is a transcript that knows the common message formats. The model's usua
 from memory.model import Conversation, Message, ToolCall, Usage
 from memory.readers.base.bundle import Bundle, File, Reader, Record, Rejected, Skip, UnknownRecord
 from memory.readers.base.chats import Chat, beside, feed_document, in_order, tokens
-from memory.readers.base.transcript import Transcript
-from memory.readers.base.values import count, loads, maybe_json, moment, picked, text_of, without
+from memory.readers.base.transcript import Transcript, with_images
+from memory.readers.base.values import count, images_in, loads, maybe_json, moment, picked, text_of, without
 
 __all__ = [
     "Bundle",
@@ -26,6 +26,7 @@ __all__ = [
     "beside",
     "count",
     "feed_document",
+    "images_in",
     "in_order",
     "loads",
     "maybe_json",
@@ -33,5 +34,6 @@ __all__ = [
     "picked",
     "text_of",
     "tokens",
+    "with_images",
     "without",
 ]

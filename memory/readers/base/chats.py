@@ -9,7 +9,7 @@ from typing import Any
 from memory.model import Charge, Conversation, Message, Relation, ToolCall, Usage
 from memory.readers.base.bundle import Bundle, File, Record, UnknownRecord
 from memory.readers.base.transcript import Transcript
-from memory.readers.base.values import count, moment, text_of, without
+from memory.readers.base.values import count, images_in, moment, text_of, without
 
 _NOT_SPOKEN = ("system", "developer")
 
@@ -59,9 +59,9 @@ class Chat(Transcript):
         super().__init__(conversation)
         self.open_reply: Message | None = None
 
-    def prompt(self, text: str, *, id: str | None = None, time: Any = None) -> None:
+    def prompt(self, text: str, *, id: str | None = None, time: Any = None, images: int = 0) -> None:
         self.open_reply = None
-        super().prompt(without(text, *self.injected), id=id, time=time)
+        super().prompt(without(text, *self.injected), id=id, time=time, images=images)
 
     def result(self, call_id: str | None, content: Any, *, failed: bool = False) -> ToolCall | None:
         self.open_reply = None
@@ -97,7 +97,7 @@ class Chat(Transcript):
             return reply
         if role == "user":
             self.results(content)
-            self.prompt(text_of(content), id=id, time=time)
+            self.prompt(text_of(content), id=id, time=time, images=images_in(content))
         elif role == "tool":
             if not self.results(content):
                 self.result(None, content)
@@ -116,7 +116,7 @@ class Chat(Transcript):
                 self.call(reply, function["name"], function.get("arguments"), id=call.get("id"))
             return reply
         if role == "user":
-            self.prompt(text_of(content), id=id, time=time)
+            self.prompt(text_of(content), id=id, time=time, images=images_in(content))
         elif role == "tool":
             self.result(message.get("tool_call_id"), content)
         elif role not in _NOT_SPOKEN:
@@ -158,5 +158,5 @@ class Chat(Transcript):
         elif item["role"] == "assistant":
             self.say(self.step(id=id, time=time), text_of(item["content"]))
         elif item["role"] == "user":
-            self.prompt(text_of(item["content"]), id=id, time=time)
+            self.prompt(text_of(item["content"]), id=id, time=time, images=images_in(item["content"]))
         return self.open_reply

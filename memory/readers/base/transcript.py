@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from memory.model import Conversation, Message, Role, ToolCall
-from memory.readers.base.values import maybe_json, moment, text_of
+from memory.model import IMAGE, Conversation, Message, Role, ToolCall
+from memory.readers.base.values import images_in, maybe_json, moment, text_of
 
 
 class Transcript:
@@ -19,10 +19,10 @@ class Transcript:
         self.conversation.messages.append(message)
         return message
 
-    def prompt(self, text: str, *, id: str | None = None, time: Any = None) -> None:
+    def prompt(self, text: str, *, id: str | None = None, time: Any = None, images: int = 0) -> None:
         """Add what was typed, unless that is nothing."""
-        if text := text.strip():
-            self.add("prompt", text, id=id, time=time)
+        if (text := text.strip()) or images:
+            self.add("prompt", text or IMAGE, id=id, time=time).images = images
 
     def reply(self, *, id: str | None = None, time: Any = None, model: str | None = None) -> Message:
         """The reply with this id, which is new unless an earlier record began it."""
@@ -55,7 +55,7 @@ class Transcript:
         """Answer a call. A result whose call was lost is kept as a note."""
         call = self.calls.get(call_id) if call_id else None
         if call is not None:
-            call.result, call.failed = text_of(content), failed
+            call.result, call.failed = with_images(text_of(content), content), failed
         elif text := text_of(content):
             self.add("note", id=call_id).calls.append(ToolCall("unknown", id=call_id, result=text, failed=failed))
         return call
@@ -84,6 +84,12 @@ class Transcript:
             if isinstance(block, dict) and block.get("type") == "tool_result"
         ]
         return [call for call in answered if call is not None]
+
+
+def with_images(text: str, content: Any) -> str:
+    """A result's text, with a placeholder for each image among its blocks."""
+    images = images_in(content)
+    return "\n".join(filter(None, [text, *[IMAGE] * images])) if images else text
 
 
 def _joined(before: str, text: str) -> str:

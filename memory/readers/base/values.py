@@ -72,6 +72,19 @@ def text_of(content: Any) -> str:
     return ""
 
 
+def images_in(content: Any) -> int:
+    """How many of a list's blocks are images, in any of the model APIs' spellings."""
+    return sum(map(_is_image, content)) if isinstance(content, list) else 0
+
+
+def _is_image(block: Any) -> bool:
+    if not isinstance(block, dict):
+        return False
+    inline = block.get("inlineData")
+    media = inline.get("mimeType") if isinstance(inline, dict) else block.get("mime") or block.get("mediaType")
+    return block.get("type") in ("image", "image_url", "input_image") or text_of(media).startswith("image/")
+
+
 def without(text: str, *tags: str) -> str:
     """The text less each `<tag ...>...</tag>` element, which is how agents mark the context that they inject."""
     for tag in tags:

@@ -5,7 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from memory.model import Conversation, Message, Usage
-from memory.readers.base import Record, Transcript, UnknownRecord, count, maybe_json, text_of, without
+from memory.readers.base import (
+    Record,
+    Transcript,
+    UnknownRecord,
+    count,
+    images_in,
+    maybe_json,
+    text_of,
+    with_images,
+    without,
+)
 from memory.readers.minimax_code.history import Envelope
 
 _INJECTED = ("system-reminder", "background-task-finished", "plugin-hook-context")
@@ -79,7 +89,7 @@ class MiniMaxSession(Transcript):
             if error := message.get("errorMessage"):
                 self.add("note", text_of(error), id=id, time=time)
         elif role == "toolResult":
-            text = without(text_of(content), "plugin-hook-context")
+            text = with_images(without(text_of(content), "plugin-hook-context"), content)
             call = self.result(message.get("toolCallId"), text, failed=bool(message.get("isError")))
             if call is not None and isinstance(details := message.get("details"), dict):
                 call.child = details.get("sub_session_id")
@@ -90,16 +100,16 @@ class MiniMaxSession(Transcript):
             self.add("summary", summary, id=id, time=time)
         elif role == "user":
             if not id.startswith("msg-control-"):
-                self._typed(typed_text(message), id, time)
+                self._typed(typed_text(message), id, time, images_in(content))
         elif role != "custom":
             raise UnknownRecord(role)
 
-    def _typed(self, text: str, id: str, time: Any) -> None:
+    def _typed(self, text: str, id: str, time: Any, images: int = 0) -> None:
         if _SCHEDULED.match(text):
             self.conversation.scheduled = True
             self.add("note", text.strip(), id=id, time=time)
         else:
-            self.prompt(text, id=id, time=time)
+            self.prompt(text, id=id, time=time, images=images if text.strip() else 0)
 
 
 def typed_text(message: Record) -> str:

@@ -44,3 +44,30 @@ def test_files_from_before_the_database_are_read():
     }
     (old,) = conversations(bundle("opencode", {path: json.dumps(one).encode() for path, one in documents.items()}))
     assert (old.id, old.title, old.project, counts(old), old.fallback) == ("ses_1", "Old", "/w", (1, 0, 0), True)
+
+
+def chat(*messages, **session):
+    """Each message is a role, its one part, and the rest of its data."""
+    rows, parts = [], []
+    for number, (role, part, data) in enumerate(messages, 1):
+        data = json.dumps({"role": role, **data})
+        rows.append({"id": f"m{number}", "session_id": "ses_1", "time_created": number, "data": data})
+        parts.append({"id": f"p{number}", "message_id": f"m{number}", "data": json.dumps(part)})
+    tables = {"session": [SESSION | session], "message": rows, "part": parts}
+    return conversations(bundle("opencode", tables=tables))[0].messages
+
+
+def test_what_an_undo_took_back_is_marked_while_its_rows_stay():
+    said = [(role, {"type": "text", "text": "words"}, {}) for role in ("user", "assistant") * 2]
+    assert [one.removed for one in chat(*said, revert='{"messageID":"m3"}')] == [False, False, True, True]
+
+
+def test_a_compactions_text_is_its_summary():
+    summary = ("assistant", {"type": "text", "text": "So far"}, {"summary": True})
+    messages = chat(("user", {"type": "compaction"}, {}), summary)
+    assert [(one.role, one.text) for one in messages] == [("summary", "So far"), ("reply", "")]
+
+
+def test_an_attached_image_is_counted():
+    files = [{"type": "file", "mime": mime} for mime in ("image/png", "text/plain")]
+    assert read("user", {"type": "text", "text": "look"}, *files).messages[0].images == 1
