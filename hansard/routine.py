@@ -1,4 +1,4 @@
-"""One unattended run: back up, repack the store, index, push, and tell of what is wrong.
+"""One unattended run: back up, repack and check the store, index, push, check the remotes, and tell of what is wrong.
 
 A step that fails is logged, and the rest go on.
 """
@@ -21,6 +21,7 @@ from backup.store import Store
 from backup.store.lock import StoreBusy
 from hansard.wording.backup import backup_problems
 from hansard.wording.findings import capitalised, sentence
+from hansard.wording.repair import repair_lines
 from hansard.wording.text import counted, size, tilde
 
 PATIENCE = 600.0  # seconds, for another writer to finish
@@ -53,10 +54,13 @@ def request(context: Context, *, push: bool, retry: bool = False) -> list[LogEve
             theirs = replace(context, environ=environment.overlaid(context.environ, roots))
             events += _perform(theirs, "backup", _back_up)
             if Store.exists(context.store_path):
-                events += _perform(context, "maintenance", _maintain) + _perform(context, "index", _index)
+                events += _perform(context, "maintenance", _maintain)
+                events += _perform(theirs, "check", _check_store) if push else []
+                events += _perform(context, "index", _index)
         if push and context.config.remotes and Store.exists(context.store_path):
             for _ in queued_runs(context, "push", {}):
                 events += _perform(context, "push", lambda context: _push(context, retry=retry))
+                events += _perform(context, "check", _check_remotes)
         if events and Store.exists(context.store_path):
             events += _perform(context, "health", lambda context: _tell_of_alarms(context, thorough=push))
     except (HansardError, OSError) as error:
@@ -88,10 +92,12 @@ def _perform(context: Context, name: str, step: Step) -> list[LogEvent]:
 
 
 def _back_up(context: Context) -> Iterator[LogEvent]:
-    # Its disk may not be mounted, and a new store in its place would pass for the real one.
-    if last_run.load(context).finished and not Store.exists(context.store_path):
-        raise HansardError(f"the store {context.store_path} is missing; `hansard backup` would start a new one")
+    if context.config.remotes and last_run.load(context).is_ahead_of(0) and not _has_snapshots(context):
+        yield from _pull_back(context)
+    # If the store is still missing, this starts a new history and records that, which keeps the alarm.
     report = back_up(context, BackupOptions(wait=PATIENCE))
+    for repair in report.repairs:
+        yield from (LogEvent("backup", "done", line) for line in repair_lines(repair)[:_MAX_PROBLEMS])
     for problem in backup_problems(report)[:_MAX_PROBLEMS]:
         yield LogEvent("backup", "incomplete", f"could not read {tilde(problem.path)}: {problem.reason}")
     if (more := len(report.problems) - _MAX_PROBLEMS) > 0:
@@ -100,6 +106,55 @@ def _back_up(context: Context) -> Iterator[LogEvent]:
         yield LogEvent("backup", "done", f"saved snapshot {report.snapshot.number}, {size(report.stored_bytes)} stored")
     else:
         yield LogEvent("backup", "done", "nothing has changed")
+
+
+def _has_snapshots(context: Context) -> bool:
+    """A pull that was interrupted leaves a store without any."""
+    if not Store.exists(context.store_path):
+        return False
+    with Store.open(context.store_path) as store:
+        return bool(store.tips() or store.unreadable_refs)
+
+
+def _pull_back(context: Context) -> Iterator[LogEvent]:
+    from backup.remotes.pull import pull_back
+
+    for result in pull_back(context):
+        if isinstance(result, HansardError):
+            yield LogEvent("backup", "done", f"the store was missing, and could not be pulled back: {result.message}")
+        else:
+            fetched = counted(result.snapshots, "snapshot")
+            yield LogEvent("backup", "done", f"the store was missing, so {fetched} came back from {result.remote}")
+
+
+def _check_store(context: Context) -> Iterator[LogEvent]:
+    from backup.repair.checks import check_store_slice
+
+    found = check_store_slice(context)
+    for damage in found[:_MAX_PROBLEMS]:
+        yield LogEvent("check", "done", f"found damage at {tilde(damage.where)}: {damage.reason}")
+    if found:  # a backup repairs it, and then stores again what had to be set aside
+        yield from _back_up(context)
+
+
+def _check_remotes(context: Context) -> Iterator[LogEvent]:
+    from backup.remotes.state import remote_states
+    from backup.repair.checks import check_remote_slice
+
+    found = False
+    for remote in (state.remote for state in remote_states(context, {}) if not state.last_error):
+        try:
+            problems = check_remote_slice(context, remote)
+        except StoreBusy:  # it is still due next time
+            continue
+        except HansardError as error:
+            yield LogEvent("check", "incomplete", f"{remote.name}: {error.message}")
+            continue
+        found |= bool(problems)
+        for problem in problems[:_MAX_PROBLEMS]:
+            yield LogEvent("check", "done", f"{remote.name}: found damage at {problem.path}: {problem.reason}")
+    if found:
+        yield from _push(context, retry=False)
 
 
 def _maintain(context: Context) -> Iterator[LogEvent]:

@@ -8,6 +8,7 @@ from typing import Literal
 import msgspec
 
 from backup.errors import Problem, reason_of
+from backup.repair.report import RepairReport
 from backup.store import Kind, Snapshot
 from backup.store.store import DEFAULT_WAIT
 
@@ -87,6 +88,7 @@ class BackupReport(msgspec.Struct):
     unwritten: list[Problem] = []  # our own housekeeping, on which no snapshot depends
     newest: tuple[int, str | None] = (0, None)  # the number and commit of this machine's newest snapshot afterwards
     started: datetime = msgspec.field(default_factory=lambda: datetime.now(UTC))
+    repairs: list[RepairReport] = []  # of the store, before the snapshot was taken
     joins: bool = False  # this machine is new to a store that has others
 
     def count(self, source: str, what: What, path: str) -> None:

@@ -10,11 +10,13 @@ from backup.capture.report import BackupOptions, BackupReport
 from backup.capture.steps import Capture, Progress
 from backup.context import Context
 from backup.errors import HansardError, Problem, UsageError, message_of, reason_of
+from backup.repair.automatic import repair_after, repair_if_due
+from backup.repair.damage import note_damage
 from backup.sources import PROJECT, all_sources, enabled_sources, source_ids
 from backup.status import evidence, last_run
 from backup.status.findings import FindingKind
 from backup.status.restarts import note_restart
-from backup.store import Store
+from backup.store import Damage, DamagedStore, Store
 from backup.store.git import GitError
 from backup.store.lock import StoreBusy
 
@@ -27,7 +29,7 @@ def back_up(context: Context, options: BackupOptions, progress: Progress | None 
     whole = not (options.only or options.since)
     everything = whole and not options.sources
     try:
-        report = _with_lock(context, options, progress)
+        report = _with_repairs(context, options, progress)
     except Exception as error:  # even a bug of ours
         if not isinstance(error, StoreBusy | UsageError):
             last_run.note_failure(context, message_of(error), everything=everything)
@@ -61,6 +63,20 @@ def _chosen_sources(context: Context, options: BackupOptions) -> list[Source]:
         return list(enabled_sources(context).values())
     known = all_sources(context)
     return [known[name] for name in dict.fromkeys((*source_ids(options.sources, known), PROJECT))]
+
+
+def _with_repairs(context: Context, options: BackupOptions, progress: Progress | None) -> BackupReport:
+    repairs = [repair_if_due(context, options.wait)]
+    try:
+        report = _with_lock(context, options, progress)
+    except (DamagedStore, GitError) as error:
+        if not (repaired := repair_after(context, error, options.wait)):
+            raise
+        repairs.append(repaired)
+        report = _with_lock(context, options, progress)
+    note_damage(context, (Damage(problem.path, "a backup could not read it") for problem in report.damage))
+    report.repairs = list(filter(None, repairs))
+    return report
 
 
 def _with_lock(context: Context, options: BackupOptions, progress: Progress | None) -> BackupReport:

@@ -12,6 +12,8 @@ from backup.files import remove_tree
 from backup.forget.logs import FileRules
 from backup.forget.plan import loss_of
 from backup.remotes.state import workspace
+from backup.repair import damage
+from backup.repair.forgotten import remember
 from backup.store import Store, purge, tombstones
 from backup.store.objects import Objects
 from backup.store.rewrite import Rewrite
@@ -31,9 +33,9 @@ def begin(context: Context, store: Store, forgotten: Tombstones, discard_copies:
     """Needs the lock."""
     forgotten = tombstones.of_store(store, store.tips().values()).joined(forgotten)
     # Git cannot repack around damage, and a `forget` that cannot end would hold up every push.
-    if damage := verify(store).damage:
+    if damaged := verify(store).damage:
         going = {item.label for item in loss_of(store, forgotten, FileRules(context))[0].items}
-        if staying := [finding for finding in damage if finding.where not in going]:
+        if staying := [finding for finding in damaged if finding.where not in going]:
             message = f"the store is damaged at {staying[0].where}: {staying[0].reason}"
             raise HansardError(message, "Nothing was changed.", remedy=Remedy.REPAIR_FIRST)
     discard_copies()
@@ -44,6 +46,7 @@ def finish(context: Context, store: Store) -> None:
     """Needs the lock. Does nothing unless a `forget` has begun."""
     if not (forgotten := tombstones.unfinished(store)):
         return
+    remember(context, forgotten)
     rules, blobs = FileRules(context), set()
     for machine, tip in store.tips().items():
         if not forgotten <= (honoured := tombstones.of_branch(store, tip)):
@@ -57,6 +60,7 @@ def finish(context: Context, store: Store) -> None:
         hint = "No snapshot refers to it."
         message = f"git still holds {len(left):,} of the forgotten objects in {store.path}"
         raise HansardError(message, hint, remedy=Remedy.FORGET_AGAIN)
+    damage.note_verified(context, (), {})  # git has read all that is left, so any damage was in what went
     tombstones.end(store)
 
 

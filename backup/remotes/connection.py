@@ -1,6 +1,6 @@
 """What pushing and pulling need from a remote, whether it is encrypted or plain."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple, Protocol
 
 from backup.errors import Problem
@@ -17,11 +17,17 @@ class Head(NamedTuple):
     forgotten: Tombstones
     fault: Problem | None = None  # why nothing can be added to it
     worn: bool = False  # due to be sent anew
+    has_leftovers: bool = False  # `finish_replace` would delete something
 
 
 class Fetched(NamedTuple):
     tip: str | None  # as far as it could be read
     problems: tuple[Problem, ...] = ()
+
+
+class Forks(NamedTuple):
+    tips: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()  # what may be a fork, but cannot be read
 
 
 class ByteCounter:
@@ -38,11 +44,18 @@ class ByteCounter:
 
 class Connection(Protocol):
     sent: ByteCounter
+    is_plain: bool
 
     def heads(self) -> dict[str, Head]: ...
 
     def fetch(self, machine: str, into: Store) -> Fetched:
         """Make a branch's objects readable in a scratch store."""
+
+    def forks(self, machine: str, into: Store, known: Collection[str]) -> Forks:
+        """Histories that lie beside a branch, and that neither it nor those at `known` hold. Makes them readable.
+
+        Call it before `replace` or `finish_replace`, which then spare whatever it could not read.
+        """
 
     def append(self, store: Store, machine: str, tip: str) -> None:
         """Add the snapshots after the remote's newest."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -13,12 +13,13 @@ from backup.errors import HansardError, Problem, Remedy
 from backup.files import from_json, remove_tree, to_json
 from backup.remotes import layout
 from backup.remotes.carriers import Carrier, carrier_for
-from backup.remotes.connection import ByteCounter, Fetched, Head
+from backup.remotes.connection import ByteCounter, Fetched, Forks, Head
 from backup.remotes.keys import Cipher
 from backup.remotes.layout import Epoch, RemoteBundle
 from backup.remotes.locations import Location
 from backup.remotes.outbox import Outbox, PendingBundle
 from backup.store import Store, branches, bundles, tombstones
+from backup.store.forks import uncovered
 from backup.store.tombstones import Tombstones
 
 SOURCE = "remote"
@@ -36,12 +37,15 @@ class _EncryptedNote(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class EncryptedRemote:
+    is_plain = False
+
     def __init__(
         self, location: Location, carrier: Carrier, files: dict[str, int], keys: Sequence[str], cache: Path, work: Path
     ) -> None:
         """`files` is the carrier's listing. `cache` lasts from one run to the next, and `work` does not."""
         self._location, self._carrier, self._files, self._cache, self._work = location, carrier, files, cache, work
         self._epochs = layout.epochs_of(files)
+        self._spared: set[str] = set()  # epochs with a bundle that nobody could read, and that may be the only copy
         self.sent = ByteCounter()
         if (version := layout.newest_format(files) or 0) > layout.FORMAT:
             message = f"{location.shown} has format {version}, which is newer than this Hansard reads ({layout.FORMAT})"
@@ -75,7 +79,10 @@ class EncryptedRemote:
         return next((cipher for cipher in map(Cipher, keys) if cipher.decrypts_any(parts)), None)
 
     def heads(self) -> dict[str, Head]:
-        return {machine: self._head(layout.current(epochs)) for machine, epochs in self._epochs.items()}
+        return {
+            machine: self._head(layout.current(epochs))._replace(has_leftovers=len(epochs) > 1)
+            for machine, epochs in self._epochs.items()
+        }
 
     def _head(self, epoch: Epoch) -> Head:
         note = self._notes.get(_note_of(epoch))
@@ -103,7 +110,9 @@ class EncryptedRemote:
 
     def _read(self, carrier: Carrier, machine: str, epoch: Epoch, into: Store) -> Fetched:
         held = next((bundle for bundle in reversed(epoch.chain) if into.has(bundle.commit)), None)
-        needed = [b for b in epoch.chain if not held or (b.number >= held.number and b.commit != held.commit)]
+        # Where two clones have written, holding one bundle says nothing about the other clone's earlier ones.
+        first = held.number if held and not layout.may_fork([epoch]) else 0
+        needed = [bundle for bundle in epoch.chain if bundle.number >= first and not (held and into.has(bundle.commit))]
         read = carrier.reader([part for bundle in needed for part in bundle.parts])
         incoming = [bundles.Incoming(b.commit, partial(self._pieces, read, b), b.size) for b in needed]
         problems = [_gap(epoch)] if epoch.beyond else []
@@ -114,6 +123,47 @@ class EncryptedRemote:
         if last and needed and not branches.is_whole(into, last.commit, held.commit if held else None):
             return Fetched(held.commit if held else None, (_lost(epoch, last, "it needs a bundle that is not there"),))
         return Fetched(last.commit if last else None, tuple(problems))
+
+    def forks(self, machine: str, into: Store, known: Collection[str]) -> Forks:
+        epochs = self._epochs.get(machine, [])
+        everything = [bundle for epoch in epochs for bundle in epoch.bundles]
+        unknown = [bundle for bundle in everything if not into.has(bundle.commit)]
+        # A single line of bundles that are all unknown is a history that was not fetched, or has been rewritten.
+        if not layout.may_fork(epochs) and len(unknown) in (0, len(everything)):
+            return Forks()
+        self._unpack_readable(machine, [bundle for bundle in unknown if bundle.is_whole], into)
+        head = self._head(layout.current(epochs)).commit
+        tips = [tip for tip in (*known, head) if tip and into.has(tip)]
+        ends = uncovered(into, (bundle.commit for bundle in everything), tips)
+        whole = tuple(end for end in ends if branches.is_whole(into, end, None))
+        problems = []
+        for epoch in epochs:
+            if lost := [bundle for bundle in epoch.bundles if bundle.commit in ends and bundle.commit not in whole]:
+                self._spared.add(epoch.folder)
+                reason = "it cannot be read, and may hold snapshots that no branch has"
+                problems.append(Problem(machine, f"{epoch.folder}/{lost[0].stem}", reason))
+        return Forks(whole, tuple(problems))
+
+    def _unpack_readable(self, machine: str, wanted: Sequence[RemoteBundle], into: Store) -> None:
+        read = self._carrier.reader([part for bundle in wanted for part in bundle.parts])
+        rest = [bundles.Incoming(b.commit, partial(self._pieces, read, b), b.size) for b in wanted]
+        while fault := bundles.unpack(into, machine, rest):
+            rest = rest[fault.position + 1 :]
+
+    def part_sizes(self) -> dict[str, int]:
+        """The parts of the bundles that a restore would read."""
+        chains = (layout.current(epochs).chain for epochs in self._epochs.values())
+        return {part: self._files[part] for chain in chains for bundle in chain for part in bundle.parts}
+
+    def damaged_among(self, parts: Sequence[str]) -> list[Problem]:
+        """Read and decrypt these. Age checks every byte as it does."""
+        read, problems = self._carrier.reader(parts), []
+        for part in parts:
+            try:
+                self.cipher.decrypt(read(part))
+            except ValueError as error:
+                problems.append(Problem(part.split("/")[1], part, str(error)))
+        return problems
 
     def _pieces(self, read: Callable[[str], bytes], bundle: RemoteBundle) -> Iterator[bytes]:
         return (self.cipher.decrypt(read(part)) for part in bundle.parts)
@@ -157,7 +207,8 @@ class EncryptedRemote:
         """Delete a branch's older epochs, provided that the current one can be read back from the remote itself."""
         epoch = layout.current(self._epochs[machine])
         older = [other for other in self._epochs[machine] if other.folder < epoch.folder]
-        if any(other.chain for other in older):
+        older = [other for other in older if other.folder not in self._spared]
+        if any(other.bundles for other in older):
             folder = Path(tempfile.mkdtemp(dir=self._work))
             carrier = carrier_for(self._location, folder, reading=True)
             with closing(carrier), branches.scratch(folder / "store") as store:

@@ -50,6 +50,10 @@ class Epoch(NamedTuple):
         return self.chain[-1].number if self.chain else 0
 
     @property
+    def bundles(self) -> tuple[RemoteBundle, ...]:
+        return (*self.chain, *self.beyond)
+
+    @property
     def has_gap(self) -> bool:
         return any(bundle.number > self.length + 1 for bundle in self.beyond)
 
@@ -81,6 +85,12 @@ def epochs_of(files: Mapping[str, int]) -> dict[str, list[Epoch]]:
 def current(epochs: list[Epoch]) -> Epoch:
     """The epoch that counts: the newest whose first bundle is whole."""
     return max(epochs, key=lambda epoch: (bool(epoch.chain), bool(epoch.beyond), epoch.folder))
+
+
+def may_fork(epochs: list[Epoch]) -> bool:
+    """One writer leaves one epoch, with one bundle of each number."""
+    numbers = [bundle.number for epoch in epochs for bundle in epoch.bundles]
+    return len(set(numbers)) < len(numbers) or sum(bool(epoch.bundles) for epoch in epochs) > 1
 
 
 def _epoch(folder: str, files: Mapping[str, int]) -> Epoch:

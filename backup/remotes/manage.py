@@ -22,6 +22,7 @@ from backup.remotes.plain import holds_store
 from backup.remotes.settings import NAME_RULE, Remote, find_remote, is_name, list_remotes, named_remotes
 from backup.remotes.state import cache_folder, load_notes, notes_file
 from backup.remotes.whereabouts import disk_of
+from backup.repair import damage, rounds
 from backup.store import Store
 from backup.store.network import make_repository
 
@@ -131,4 +132,6 @@ def remove_remote(context: Context, name: str, *, dry_run: bool = False) -> Remo
             del document["remotes"][remote.name]
         notes_file(context, remote).unlink(missing_ok=True)
         remove_tree(cache_folder(context, remote))
+        damage.note_remote_damage(context, remote.name, ())
+        rounds.discard(context, remote.name)
     return remote

@@ -1,13 +1,15 @@
 """A plain remote: an ordinary git repository with the store's own branches."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from backup.errors import HansardError, Problem, Remedy
 from backup.files import remove_tree
-from backup.remotes.connection import ByteCounter, Fetched, Head
+from backup.remotes.connection import ByteCounter, Fetched, Forks, Head
 from backup.remotes.locations import Location
 from backup.store import Store, branches, tombstones, upkeep
+from backup.store.forks import in_plain_remote, uncovered
 from backup.store.network import GitServer
 
 MAX_PUSH = 400 << 20
@@ -16,11 +18,14 @@ _INCOMING = "incoming/"  # a history too large for one push arrives here, and th
 
 
 class PlainRemote:
+    is_plain = True
+
     def __init__(self, location: Location, cache: Path, held: Store | None) -> None:
         """Branches are copied to `cache` unless `held`, the local store, has them already."""
         self._server, self._held = GitServer(location.address), held
         self._copy = branches.scratch(cache / "copy.git")
         upkeep.sweep(self._copy.path, keep="")
+        self._has_looked_for_forks = False
         self.sent = ByteCounter()
         self._branches = self._server.branches(self._copy.path)
         if self._branches and not holds_store(self._branches):
@@ -28,7 +33,8 @@ class PlainRemote:
             raise HansardError(message, "Nothing was changed.", remedy=Remedy.USE_EMPTY_REPOSITORY)
 
     def heads(self) -> dict[str, Head]:
-        names = [name for name in self._branches if name.startswith(_MACHINES)]
+        # A synced folder may add a copy of a branch's file under a longer name, which `forks` takes care of.
+        names = [name for name in self._branches if re.fullmatch(rf"{_MACHINES}[\w-]+", name, re.ASCII)]
         if unknown := [name for name in names if not self._holder(self._branches[name])]:
             self._server.fetch(self._copy.path, unknown)
             self._copy.repack_if_due()
@@ -48,6 +54,16 @@ class PlainRemote:
     def fetch(self, machine: str, into: Store) -> Fetched:
         branches.borrow(into, self._copy)
         return Fetched(self._branches[_MACHINES + machine])
+
+    def forks(self, machine: str, into: Store, known: Collection[str]) -> Forks:
+        """Nothing says which branch a fork lost, so all of them count as the first one's that is asked about."""
+        if not self._server.folder or self._has_looked_for_forks:
+            return Forks()
+        self._has_looked_for_forks = True
+        with Store(self._server.folder) as remote:
+            if ends := in_plain_remote(remote):
+                branches.borrow(into, remote)
+        return Forks(tuple(uncovered(into, ends, known)))
 
     def append(self, store: Store, machine: str, tip: str) -> None:
         self._send(store, _MACHINES + machine, tip)

@@ -20,9 +20,11 @@ from backup.remotes.keys import own_keys, read_keys
 from backup.remotes.locations import Location, parse
 from backup.remotes.plain import holds_store
 from backup.remotes.settings import find_remote
-from backup.store import Store, branches, tombstones
+from backup.remotes.state import mark_damaged
+from backup.store import Store, branches, forks, tombstones
 from backup.store.branch_folders import BranchFolders
 from backup.store.branches import Ancestry
+from backup.store.repair import force_branch
 from backup.store.rewrite import rewritten
 
 
@@ -50,11 +52,13 @@ class NeedsAgreement(HansardError):
 
 @contextmanager
 def open_location(context: Context, location: str, key_file: Path | None = None) -> Iterator[RemoteStore]:
-    """A copied store, a remote of any kind, or the name of one. Leaves no trace on this machine."""
+    """A copied store, a remote of any kind, or the name of one. Keeps nothing but a record of any damage."""
     remote = find_remote(context, location)
     place = remote.place if remote else parse(location)
     keys = read_keys(key_file) if key_file else own_keys(context)
     with tempfile.TemporaryDirectory(prefix="hansard-") as work, read(place, keys, Path(work)) as found:
+        if remote:
+            mark_damaged(context, remote, found.problems)
         if not found.store.tips():
             why = f": {found.problems[0].path}: {found.problems[0].reason}" if found.problems else " yet"
             raise HansardError(f"{place.shown} has no snapshot that can be read{why}", "Nothing was changed.")
@@ -67,7 +71,13 @@ def read(place: Location, keys: list[str], work: Path, plain: bool | None = None
     with ExitStack() as stack:
         path = Path(place.address)
         if place.kind == "folder" and Store.exists(path) and _is_store(path) and plain is not False:
-            yield RemoteStore(stack.enter_context(Store.open(path)))
+            store = stack.enter_context(Store.open(path))
+            if (ends := forks.in_plain_remote(store)) and not store.unreadable_refs:
+                tips = store.tips() | {forks.branch_for(end): end for end in ends}
+                store = stack.enter_context(branches.scratch(work / "store", store))
+                for machine, tip in tips.items():
+                    force_branch(store, machine, tip)
+            yield RemoteStore(store)
             return
         store = stack.enter_context(branches.scratch(work / "store"))
         with connect(place, keys, work, plain=plain) as connection:
@@ -83,15 +93,21 @@ def _is_store(path: Path) -> bool:
 
 def gather(connection: Connection, into: Store) -> RemoteStore:
     """Give a scratch store the remote's branches."""
-    problems, damaged = list(connection.faults()), []
-    for machine, head in connection.heads().items():
+    problems, damaged = [Problem("", fault.path, fault.reason) for fault in connection.faults()], []
+    heads = connection.heads()
+    for machine, head in heads.items():
         fetched = connection.fetch(machine, into)
         if faults := dict.fromkeys([*fetched.problems, *filter(None, [head.fault])]):
-            problems += faults
+            problems += (Problem(machine, fault.path, fault.reason) for fault in faults)
             damaged.append(machine)
         if fetched.tip:
             into.header(fetched.tip)  # refuses a newer format
             branches.set_branch(into, machine, fetched.tip)
+    for machine in heads:
+        found = connection.forks(machine, into, into.tips().values())
+        problems += () if machine in damaged else found.problems
+        for tip in found.tips:
+            branches.set_branch(into, forks.branch_for(tip), tip)
     return RemoteStore(into, isinstance(connection, EncryptedRemote), tuple(problems), tuple(damaged))
 
 
@@ -139,6 +155,8 @@ class _Adopter:
         relation = branches.relation(view, ours, theirs) if ours else None
         if relation in (Ancestry.SAME, Ancestry.AHEAD):
             return
+        if not local and machine == forks.branch_for(tip) and not forks.uncovered(view, [tip], store.tips().values()):
+            return  # a fork that this store has under another name
         branches.copy(view, store, [theirs])
         if local and machine == this_machine.known_id(self._context):
             self.new_id = take_new_id(self._context, store)
@@ -154,7 +172,7 @@ class _Adopter:
         """We had the snapshots of one clone, and the branch now has the other's. Ours get a branch of their own."""
         others = [tip for name, tip in self._store.tips().items() if name != machine]
         if not any(branches.contains(self._store, tip, local) for tip in others):
-            branches.set_branch(self._store, local[:16], local)
+            branches.set_branch(self._store, forks.branch_for(local), local)
 
 
 def take_new_id(context: Context, store: Store) -> str:

@@ -1,7 +1,7 @@
 """What this machine keeps for its remotes: notes, caches and a work folder. Losing them costs only time."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -9,8 +9,10 @@ from pathlib import Path
 import msgspec
 
 from backup.context import Context
+from backup.errors import Problem
 from backup.files import load_state, remove_tree, save_state
 from backup.remotes.settings import Remote, list_remotes
+from backup.repair import damage
 from backup.store.lock import locked
 from backup.store.store import DEFAULT_WAIT
 
@@ -82,3 +84,12 @@ def workspace(context: Context, purpose: str) -> Iterator[Path]:
             yield work
         finally:
             remove_tree(work)
+
+
+def mark_damaged(context: Context, remote: Remote, problems: Sequence[Problem]) -> None:
+    """Put damage in a remote on record, and have the next push send anew the branches that it touches."""
+    if problems:
+        notes = load_notes(context, remote)
+        notes.damaged = sorted({*notes.damaged, *(problem.source for problem in problems if problem.source)})
+        save_notes(context, remote, notes)
+        damage.note_remote_damage(context, remote.name, [*damage.remote_damage(context, remote.name), *problems])

@@ -1,23 +1,27 @@
 """Checking that a remote alone can rebuild the store, and repairing the store from it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
 
 from backup import machine as this_machine
 from backup.context import Context
-from backup.forget.logs import FileRules
+from backup.errors import Problem
+from backup.remotes.connect import NothingThere
 from backup.remotes.keys import own_keys
 from backup.remotes.reading import RemoteStore, read
 from backup.remotes.settings import Remote
-from backup.remotes.state import load_notes, save_notes, workspace
+from backup.remotes.state import RemoteNotes, load_notes, save_notes, workspace
+from backup.repair import damage, rounds
+from backup.repair.report import RepairReport
+from backup.repair.run import repair_in
 from backup.store import DamagedStore, Store, branches, tombstones
 from backup.store.branches import Ancestry
 from backup.store.git import GitError
-from backup.store.repair import repair
-from backup.store.rewrite import rewritten
+from backup.store.missing import readable_history
 from backup.store.verify import DamagedItem, Verification, verify
 
 _UNSENT = (Ancestry.AHEAD, Ancestry.APART)
@@ -28,46 +32,53 @@ class RemoteCheck(msgspec.Struct, frozen=True):
     behind: tuple[str, ...]  # machines of which the local store has snapshots that the remote lacks
     holds_forgotten: bool
     lost: bool = False  # the local store, or this machine's branch in it, is missing
-    repaired: tuple[DamagedItem, ...] = ()
-    unrepaired: tuple[DamagedItem, ...] = ()
+    repair: RepairReport | None = None  # of the local store
 
 
 def verify_remote(
     context: Context, remote: Remote, progress: Callable[[int], None], *, with_repair: bool = False
 ) -> RemoteCheck:
     with ExitStack() as stack:
-        work = stack.enter_context(workspace(context, "verify"))
-        rebuilt = stack.enter_context(read(remote.place, own_keys(context), work, remote.plain))
+        work, started = stack.enter_context(workspace(context, "verify")), datetime.now(UTC)
+        try:
+            rebuilt = stack.enter_context(read(remote.place, own_keys(context), work, remote.plain))
+        except NothingThere as error:
+            damage.note_remote_missing(context, remote.name, error.message)
+            raise
         result = verify(rebuilt.store, progress)
-        unread = tuple(DamagedItem("", problem.path, problem.reason, ()) for problem in rebuilt.problems)
+        found = [*rebuilt.problems, *(Problem(one.machine, one.where, one.reason) for one in result.damage)]
         notes = load_notes(context, remote)
         notes.damaged = sorted({*rebuilt.damaged, *(finding.machine for finding in result.damage)})
         save_notes(context, remote, notes)
+        damage.note_remote_damage(context, remote.name, found)
+        rounds.note_checked(context, remote.name, started)
         own = this_machine.known_id(context)
+        unread = tuple(DamagedItem("", problem.path, problem.reason, ()) for problem in rebuilt.problems)
         check = RemoteCheck(msgspec.structs.replace(result, damage=unread + result.damage), (), False)
         if not Store.exists(context.store_path):
             return msgspec.structs.replace(check, lost=with_repair or own in rebuilt.store.tips())
         store = stack.enter_context(Store.open(context.store_path))
-        if with_repair and (before := verify(store, progress).damage):
-            _repair_from(context, store, rebuilt, {finding.machine for finding in result.damage}, work)
-            after = verify(store, progress).damage
-            places = {(finding.machine, finding.where) for finding in after}
-            repaired = tuple(finding for finding in before if (finding.machine, finding.where) not in places)
-            check = msgspec.structs.replace(check, repaired=repaired, unrepaired=after)
+        if with_repair:
+            report = repair_in(context, store, work, {remote.name: rebuilt}, progress)
+            check, own = msgspec.structs.replace(check, repair=report), this_machine.known_id(context)
         lost = own in rebuilt.store.tips().keys() - store.tips().keys() and not store.unreadable_refs
-        check = msgspec.structs.replace(check, lost=lost)
-        check = _compared(check, store, rebuilt.store, work)
+        check = _compared(msgspec.structs.replace(check, lost=lost), store, rebuilt.store, work)
+        reason = "snapshots that were pushed are no longer there"
+        found += (Problem(one, f"machines/{one}", reason) for one in _shortened(notes, rebuilt))
+        damage.note_remote_damage(context, remote.name, found)
         notes.tips = {machine: tip for machine, tip in notes.tips.items() if machine not in check.behind}
         save_notes(context, remote, notes)
         return check
 
 
-def _repair_from(context: Context, store: Store, rebuilt: RemoteStore, damaged: set[str], work: Path) -> None:
-    with store.locked("verify"), branches.scratch(work / "sound", rebuilt.store) as sound:
-        # A remote that has not been pushed to since a `forget` must not bring anything back.
-        forgotten, is_log = tombstones.of_store(store, store.tips().values()), FileRules(context).is_log
-        tips = {machine: tip for machine, tip in rebuilt.store.tips().items() if machine not in damaged}
-        repair(store, sound, {machine: rewritten(sound, tip, forgotten, is_log) for machine, tip in tips.items()}, work)
+def _shortened(notes: RemoteNotes, rebuilt: RemoteStore) -> Iterator[str]:
+    """The machines of which a remote has fewer snapshots than it was sent, with no damage to show for it."""
+    tips = rebuilt.store.tips()
+    for machine, (_, stamp) in notes.sent.items():
+        history = readable_history(rebuilt.store, tips.get(machine))
+        is_shorter = (history[0].number if history else 0) < branches.number_in(stamp)
+        if is_shorter and machine in notes.tips and machine not in notes.damaged:
+            yield machine
 
 
 def _compared(check: RemoteCheck, store: Store, rebuilt: Store, work: Path) -> RemoteCheck:

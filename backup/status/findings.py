@@ -46,6 +46,8 @@ class FindingKind(StrEnum):
     STORE_DAMAGED = "damage", Area.STORE, Severity.ALARM, PERMANENT
     DISK_FULL = "disk-full", Area.STORE, Severity.ALARM, PERMANENT
     PACK_DAMAGED = "pack-damaged", Area.STORE, Severity.ALARM, DISMISSIBLE
+    EARLIER_DAMAGED = "earlier-damage", Area.STORE, Severity.ALARM, DISMISSIBLE
+    SET_ASIDE = "set-aside", Area.STORE, Severity.WARNING, DISMISSIBLE
     FORGETTING = "forgetting", Area.STORE, Severity.WARNING, PERMANENT
 
     BACKUP_FAILED = "failed", Area.BACKUP, Severity.ALARM, PERMANENT

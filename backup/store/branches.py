@@ -1,5 +1,6 @@
 """Comparing and moving branches, and carrying their objects from one store to another."""
 
+import re
 import shutil
 import subprocess
 from collections.abc import Collection, Iterable
@@ -7,13 +8,14 @@ from enum import Enum
 from pathlib import Path
 from typing import IO
 
-from backup.files import sync_folder
+from backup.files import replacing, sync_folder
 from backup.store import layout, tombstones, upkeep
 from backup.store.git import GitError
 from backup.store.records import Snapshot
 from backup.store.store import Store
 from backup.store.writer import move_branch
 
+OUT_OF_ROOM = re.compile(rb"No space left|quota exceeded|File too large|Permission denied")
 PACKING = ("-c", "pack.threads=1", "-c", "pack.windowMemory=32m", "-c", "pack.useBitmaps=false")
 
 
@@ -48,8 +50,12 @@ def set_branch(store: Store, machine: str, commit: str) -> None:
         move_branch(store, machine, commit, old)
 
 
-def delete_branch(store: Store, machine: str, expected: str) -> None:
-    store.git.run("update-ref", "-d", layout.BRANCHES + machine, expected)
+def delete_branch(store: Store, machine: str, expected: str | None) -> None:
+    store.git.run("update-ref", "-d", layout.BRANCHES + machine, *filter(None, [expected]))
+    head = store.path / "HEAD"
+    if head.read_text().strip().endswith(f"/{machine}") and (other := next(iter(store.tips()), None)):
+        with replacing(head) as out:  # so that a plain `git clone` still checks something out
+            out.write(f"ref: {layout.BRANCHES}{other}\n".encode())
 
 
 def contains(store: Store, tip: str, commit: str) -> bool:
@@ -73,7 +79,13 @@ def count(store: Store, tip: str, after: str | None = None) -> int:
 def stamp(snapshot: Snapshot) -> str:
     """What tells a snapshot from others and, unlike its commit's id, survives a `forget`."""
     summary = snapshot.summary
-    return f"{snapshot.number} {snapshot.time.timestamp():.0f} {summary.added_bytes} {summary.stored_bytes}"
+    text = f"{snapshot.number} {snapshot.time.timestamp():.0f} {summary.added_bytes} {summary.stored_bytes}"
+    # Without its damage a snapshot holds less, so it must never pass for the whole one that a remote may have.
+    return f"{text} {summary.set_aside}" if summary.set_aside else text
+
+
+def number_in(stamp: str) -> int:
+    return int(stamp.partition(" ")[0])
 
 
 def relation(store: Store, ours: str, theirs: str) -> Ancestry:

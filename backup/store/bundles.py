@@ -9,13 +9,14 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from backup.store import layout
-from backup.store.branches import PACKING, pipe_of, revisions, start_indexing
+from backup.store.branches import OUT_OF_ROOM, PACKING, pipe_of, revisions, start_indexing
 from backup.store.git import GitError
 from backup.store.records import DamagedStore
 from backup.store.store import Store
 
 _SIGNATURE = b"# v2 git bundle\n"
 _START = re.compile(rb"# v2 git bundle\n(?:-\w{40}[^\n]*\n)*(\w{40}) ([^\n]+)\n\n(PACK\0\0\0\x02)", re.S)
+_CANNOT_READ = re.compile(rb"\bbad |corrupt|missing|(?:unable to|could not|failed to) (?:read|traverse)", re.I)
 _CHECKSUM = 20
 _JOINED = 8 << 20
 
@@ -49,10 +50,16 @@ def create(store: Store, machine: str, tip: str, after: str | None, piece_size: 
             start = b""
         errors = pipe_of(packer.stderr).read()
         checker.communicate()
-    if packer.returncode:
+    if packer.returncode and not _CANNOT_READ.search(errors):
         raise GitError(store.path, errors)
-    if checker.returncode:
-        raise DamagedStore("the snapshots to be sent", "an object is corrupt")
+    if packer.returncode or checker.returncode:
+        raise DamagedStore("the snapshots to be sent", "an object is missing or corrupt")
+
+
+def check(store: Store, tip: str, after: str | None) -> None:
+    """Raise DamagedStore unless these snapshots can be sent."""
+    for _ in create(store, "", tip, after, _JOINED):
+        pass
 
 
 def unpack(store: Store, machine: str, chain: Sequence[Incoming]) -> Unreadable | None:
@@ -115,7 +122,7 @@ def _index(store: Store, pack: Iterator[bytes], *options: str) -> None:
                 pipe_of(indexer.stdin).writelines(pack)
         finally:
             errors = indexer.communicate()[1]
-    if re.search(rb"No space left|quota exceeded|File too large|Permission denied", errors):
+    if OUT_OF_ROOM.search(errors):
         raise GitError(store.path, errors)  # this machine's trouble, and not the bundle's
     if indexer.returncode:
         raise ValueError("git cannot unpack it")

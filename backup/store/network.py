@@ -7,9 +7,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from backup.errors import HansardError
+from backup.files import remove_tree
 from backup.store import upkeep
 from backup.store.git import NOTHING, Git, NoGit
-from backup.store.purge import drop_unreachable
+from backup.store.purge import DAMAGED, drop_unreachable
 
 HEADS = "refs/heads/"
 _SETTINGS = (
@@ -75,6 +76,7 @@ class GitServer:
     def purge(self) -> None:
         """Free what was deleted. A host does that in its own time, so this reaches only a repository in a folder."""
         if self.folder:
+            remove_tree(self.folder / DAMAGED)
             drop_unreachable(Git(self.folder))
 
     def _clear_locks(self) -> None:

@@ -76,6 +76,7 @@ class Item(Record, frozen=True):
     earlier: tuple[Generation, ...] = ()
     gone: Gone | None = None
     shrunk: Shrunk | None = None
+    lost_bytes: Count = 0  # left out of this generation, because damage to them was set aside
     lineage: Lineage | None = None
     tracked: bool = False  # a project's file that the project's own repository tracks
 
@@ -148,6 +149,7 @@ class Summary(Record, frozen=True):
     added_bytes: Count = 0
     stored_bytes: Count = 0
     partial: bool = False  # a checkpoint of a long run
+    set_aside: Count = 0  # how often it was rewritten to leave out damage
 
 
 class Snapshot(msgspec.Struct, frozen=True):

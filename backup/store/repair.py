@@ -1,89 +1,54 @@
-"""Repairing a damaged store with the objects of a sound copy."""
+"""The steps of a repair that touch branches. `backup.repair.run` puts all the steps in order."""
 
-import contextlib
-import re
-import shutil
-from pathlib import Path
+from collections.abc import Iterable
 
-from backup.files import remove_tree, replacing, sync_folder
-from backup.store import layout, tombstones
-from backup.store.branches import pack_into, revisions, scratch
-from backup.store.git import GitError
-from backup.store.objects import Objects
-from backup.store.purge import DAMAGED, drop_unreachable
+from backup.files import replacing
+from backup.store import layout, packs, tombstones
+from backup.store.branches import delete_branch
+from backup.store.missing import Reach, recovered_history, writer_of
+from backup.store.purge import drop_unreachable
 from backup.store.store import Store
-from backup.store.verify import verify
-from backup.system import replace_file
 
 
-def repair(store: Store, sound: Store, tips: dict[str, str], work: Path) -> None:
-    """Replace what cannot be read with what `sound` has under `tips`, and keep all that can. Needs the lock."""
-    packs = store.path / "objects/pack"
-    bad = [pack for pack in packs.glob("pack-*.pack") if not _is_whole(store, pack)]
-    loose = {file.parent.name + file.name: file for file in store.path.glob("objects/??/*")}
-    suspects = sorted({name for pack in bad for name in _listed(store, pack)} | loose.keys())
-    readable = {name for name in suspects if store.objects.read(name) is not None}
-    offered = sound.git.run("rev-list", "--objects", "--no-object-names", "--stdin", given=revisions(tips.values(), ()))
-
-    with scratch(work / "repaired") as fresh:
-        # What the sound copy has is taken from it, so that only the newest snapshots depend on a salvage.
-        if taken := set(offered.decode().split()) - _in_whole_packs(store, bad):
-            pack_into(sound, fresh, revisions(sorted(taken), ()))
-        if salvaged := readable - taken:
-            pack_into(store, fresh, revisions(sorted(salvaged), ()), "--no-reuse-object", "--window=0")
-    Objects.release_packs()
-    arrived = _move_packs(fresh.path / "objects/pack", packs)
-    spoilt = [file for pack in bad if pack.name not in arrived for file in sorted(packs.glob(f"{pack.stem}.*"))]
-    for file in (*spoilt, *loose.values()):
-        (store.path / DAMAGED).mkdir(exist_ok=True)
-        replace_file(file, store.path / DAMAGED / file.name)
-    _mend_branches(store, tips)
-    if not verify(store).damage:
-        remove_tree(store.path / DAMAGED)
-        if tombstones.of_store(store, store.tips().values()):  # an older copy has versions that no tombstone knows
-            drop_unreachable(store.git)
+def broken_branches(store: Store) -> list[str]:
+    """The machines whose branch names no commit at all."""
+    store.tips()
+    return [ref.removeprefix(layout.BRANCHES) for ref in store.unreadable_refs if ref.startswith(layout.BRANCHES)]
 
 
-def _is_whole(store: Store, pack: Path) -> bool:
-    try:
-        store.git.run("index-pack", "--verify", str(pack))
-    except GitError:
-        return False
-    return True
+def lost_tip(store: Store, machine: str) -> str | None:
+    """The newest snapshot of a machine that has no branch, if the store still holds it."""
+    newest = next(iter(recovered_history(store, machine)), None)
+    return newest.commit if newest and writer_of(store, newest.commit) in (machine, None) else None
 
 
-def _listed(store: Store, pack: Path) -> list[str]:
-    """A pack's objects. If only its index was damaged, git makes a new one."""
-    index = pack.with_suffix(".idx")
-    with contextlib.suppress(GitError):
-        store.git.run("index-pack", "-o", str(draft := pack.with_name("tmp_mended.idx")), str(pack))
-        Objects.release_packs()
-        replace_file(draft, index)
-    try:
-        return re.findall(r"\b[0-9a-f]{40}\b", store.git.run("show-index", given=index.read_bytes()).decode())
-    except (OSError, GitError):
-        return []
+def force_branch(store: Store, machine: str, commit: str) -> None:
+    """Git itself refuses to move a branch that it cannot read."""
+    with replacing(store.path / layout.BRANCHES / machine) as out:
+        out.write(f"{commit}\n".encode())
 
 
-def _in_whole_packs(store: Store, bad: list[Path]) -> set[str]:
-    whole = (pack for pack in store.path.glob("objects/pack/pack-*.pack") if pack not in bad)
-    listings = (store.git.run("show-index", given=pack.with_suffix(".idx").read_bytes()) for pack in whole)
-    return {name for listing in listings for name in re.findall(r"\b[0-9a-f]{40}\b", listing.decode())}
+def drop_branch(store: Store, machine: str) -> None:
+    (store.path / layout.BRANCHES / machine).unlink(missing_ok=True)
+    delete_branch(store, machine, None)  # git may also have it in its one file of many branches
 
 
-def _move_packs(source: Path, target: Path) -> set[str]:
-    """Each index goes last, since it is what makes git use a pack. The folders may be on different disks."""
-    files = [*source.glob("*.pack"), *source.glob("*.idx")]
-    for file in files:
-        with open(file, "rb") as data, replacing(target / file.name) as out:
-            shutil.copyfileobj(data, out)
-    sync_folder(target)
-    return {file.name for file in files}
+def snapshots_of(store: Store, machines: Iterable[str]) -> list[str]:
+    """The commits from which all of these machines' snapshots can be reached, also past a lost one."""
+    tips, commits = store.tips(), []
+    for machine in machines:
+        commits += [tips[machine]] if machine in tips else []
+        commits += (snapshot.commit for snapshot in recovered_history(store, machine))
+    return commits
 
 
-def _mend_branches(store: Store, tips: dict[str, str]) -> None:
-    ours = store.tips()
-    for machine, tip in tips.items():
-        if layout.BRANCHES + machine in store.unreadable_refs or (machine in ours and not store.has(ours[machine])):
-            with replacing(store.path / layout.BRANCHES / machine) as out:
-                out.write(f"{tip}\n".encode())
+def tidy_up(store: Store) -> None:
+    """Clear away what a repair has left over. The store must be sound, since git cannot repack around damage."""
+    tips = store.tips().values()
+    has_set_aside = packs.keeps_retired(store)
+    # A salvaged pack may hold what was forgotten, and a commit that was set aside would pass for a whole one.
+    if (has_set_aside or tombstones.of_store(store, tips)) and (unneeded := Reach(store, tips).unneeded()):
+        if has_set_aside:
+            packs.keep_retired(store, unneeded)
+        drop_unreachable(store.git)
+    packs.discard_retired(store)

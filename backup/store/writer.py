@@ -31,6 +31,7 @@ LEVEL = 1
 SMALL_CHUNK, SMALL_CHUNK_LEVEL = 64 << 10, 3  # a wide window gains these nothing
 # What an hourly run adds is small, so it can afford to press harder.
 SMALL_RUN, SMALL_RUN_LEVEL = 1 << 20, 9
+LEVELS = (SMALL_RUN_LEVEL, SMALL_CHUNK_LEVEL, LEVEL)
 _IN_FLIGHT = 24 << 20
 _BATCH = 1 << 20  # what a worker takes at once; a run that adds less starts none
 

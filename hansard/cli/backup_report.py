@@ -6,11 +6,13 @@ from pathlib import Path
 
 from backup.capture import BackupOptions, BackupReport, back_up
 from backup.context import Context
+from backup.repair.report import RepairReport
 from backup.sources import PROJECT
 from hansard.terminal import PARTIAL, Styled, note, print_json, print_table, progress_bar, warn, warn_of
 from hansard.wording.backup import backup_problems, why_skipped
 from hansard.wording.exclusions import unmatched_exclusion
 from hansard.wording.health import closing_lines
+from hansard.wording.repair import repair_lines
 from hansard.wording.text import plain, size, tilde
 
 _EVERYTHING = BackupOptions()
@@ -34,12 +36,22 @@ def back_up_and_report(
 
 
 def warn_of_backup(report: BackupReport) -> None:
+    for repair in report.repairs:
+        warn_of_repair(repair)
     warn_of(backup_problems(report))
     for refused in report.refused:
         warn(f"skipped {tilde(refused.path)}, which {why_skipped(refused)}")
     for entry in report.unmatched_exclusions:
         warn(unmatched_exclusion(entry))
     warn_of(report.unwritten, "could not write to")
+
+
+def warn_of_repair(report: RepairReport) -> None:
+    lines = repair_lines(report)
+    for line in lines[:_MAX_LISTED]:
+        note(line)
+    if len(lines) > _MAX_LISTED:
+        note(f"... and {len(lines) - _MAX_LISTED:,} more.")
 
 
 def warn_of_health(context: Context, options: BackupOptions, report: BackupReport) -> None:

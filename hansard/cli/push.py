@@ -10,7 +10,10 @@ from backup.context import Context
 from backup.errors import HansardError, Remedy
 from backup.remotes.keys import key_needs_export
 from backup.remotes.push import Pushed, push_all
+from backup.remotes.pusher import IN_STORE
+from backup.repair.report import RepairReport
 from hansard.cli import flags
+from hansard.cli.backup_report import warn_of_repair
 from hansard.cli.common import command_app, examples
 from hansard.cli.remote import EXPORT_ADVICE
 from hansard.terminal import PARTIAL, note, print_json, progress_bar, show_error, warn, warn_of
@@ -33,8 +36,13 @@ def push_command(
     Exits with 1 if every remote failed, and with 3 if some did.
     """
     context = Context.load(store)
+    repairs: list[RepairReport] = []
     with progress_bar("Pushing") as progress:
-        results = push_all(context, names or (), dry_run=dry_run, progress=lambda sent: progress(sent, 0))
+        results = push_all(
+            context, names or (), dry_run=dry_run, progress=lambda sent: progress(sent, 0), on_repair=repairs.append
+        )
+    for report in repairs:
+        warn_of_repair(report)
     if not results:
         raise NO_REMOTE
     if as_json:
@@ -67,10 +75,13 @@ def warn_of_pushes(results: Sequence[Pushed]) -> None:
     for result in results:
         if result.error:
             show_error(f"{result.remote}: {result.error.message}", hint_of(result.error))
-        warn_of(result.problems, f"{result.remote}: another machine's snapshots are damaged at")
-        if result.problems:
+        here = [problem for problem in result.problems if problem.source == IN_STORE]
+        warn_of(here, f"{result.remote}: another machine's snapshots were not sent, as this store is damaged at")
+        if there := [problem for problem in result.problems if problem not in here]:
+            warn_of(there, f"{result.remote}: this machine cannot repair the damage at")
             note(
-                "That machine's next push repairs them. If it is gone, restore what can be read and delete that folder."
+                "The next push of the machine that made those snapshots repairs an encrypted remote. If it is gone, "
+                "restore what can be read and delete that folder. Replace a plain remote that stays damaged."
             )
         if result.new_id:
             note(new_id_note(result.new_id))

@@ -127,12 +127,20 @@ WORDINGS: dict[FindingKind, Wording | Callable[[Finding], Wording]] = {
     FindingKind.STORE_MISSING: _store_missing,
     FindingKind.SNAPSHOTS_MISSING: _snapshots_missing,
     FindingKind.HISTORY_RESTARTED: _snapshots_missing,
-    FindingKind.STORE_DAMAGED: Wording("the store is damaged at {path}: {reason}", "hansard verify"),
+    FindingKind.STORE_DAMAGED: Wording("the store is damaged at {path}: {reason}", "hansard verify --repair"),
+    FindingKind.EARLIER_DAMAGED: Wording(
+        "earlier snapshots are damaged at {path}: {reason}", "hansard verify --repair", lead="The newest are whole"
+    ),
+    FindingKind.SET_ASIDE: Wording(
+        "damage at {path} could not be repaired, and was set aside",
+        "hansard dismiss {id}",
+        lead="A backup stores again whatever the agent still has of it. To accept the loss",
+    ),
     FindingKind.DISK_FULL: Wording("the disk that holds {path} is full", "hansard backup", lead="Make room, and then"),
     FindingKind.PACK_DAMAGED: Wording(
         "{path} does not match its checksum",
-        "hansard verify",
-        lead="The newest snapshots are whole. To check the earlier ones",
+        "hansard verify --repair",
+        lead="The newest snapshots are whole. To check and repair the earlier ones",
     ),
     FindingKind.FORGETTING: Wording(
         "a forget was interrupted, or is still running, so the store may still hold its bytes",

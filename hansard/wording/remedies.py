@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from backup.errors import HansardError, Remedy
 
 REMEDIES = {
-    Remedy.VERIFY: "Run `hansard verify` to see what it touches.",
+    Remedy.VERIFY: "Run `hansard verify --repair` to repair it, and to see what it touches.",
     Remedy.BACK_UP_FIRST: "Run `hansard backup` first.",
     Remedy.LIST_SNAPSHOTS: "`hansard snapshots` lists them.",
     Remedy.LIST_MEMORIES: "`hansard memory list` shows them all.",
@@ -24,7 +24,7 @@ REMEDIES = {
     Remedy.NAME_WRITABLE_STORE: "Name a folder that you can write to with --store.",
     Remedy.NAME_OTHER_STORE: "Name another folder with --store.",
     Remedy.CHECK_DISK: "Check the disk's free space and permissions, then `hansard verify`.",
-    Remedy.REPAIR_FIRST: "Repair it first, with `hansard verify --remote NAME --repair`.",
+    Remedy.REPAIR_FIRST: "Repair it first, with `hansard verify --repair`.",
     Remedy.FORGET_AGAIN: "Close any program that has the store open, and run `hansard forget` again.",
     Remedy.FIND_ID_TO_FORGET: "`hansard conversations` lists them.",
     Remedy.FIND_ITEM_TO_FORGET: "`hansard ls` lists what it holds.",

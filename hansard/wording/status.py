@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from datetime import datetime
 from itertools import groupby
 
 import msgspec
@@ -11,6 +12,7 @@ from backup.errors import HansardError
 from backup.remotes.keys import key_needs_export, own_keys
 from backup.remotes.state import RemoteState, remote_states
 from backup.remotes.whereabouts import Whereabouts, whereabouts
+from backup.repair import rounds
 from backup.schedule import job as jobs
 from backup.status import last_run
 from backup.status.findings import Finding, FindingKind, Severity
@@ -148,6 +150,17 @@ class Protection:
             yield "Remote", "none, so there is no off-site copy; `hansard setup` adds one"
         if key := self.key:
             yield "Key", key
+        if Store.exists(self._context.store_path):
+            times = {"the store": self._checked(None)} | {name: self._checked(name) for name in self._remote_names}
+            yield "Checked", "; ".join(f"{name} {ago(time) if time else 'not yet'}" for name, time in times.items())
+
+    @property
+    def _remote_names(self) -> list[str]:
+        return [state.remote.name for state in self.remotes]
+
+    def _checked(self, remote: str | None) -> datetime | None:
+        """Since when every byte of the store, or of a remote, has been read."""
+        return rounds.load(self._context, remote).checked
 
     def json(self) -> dict[str, object]:
         remotes = [
@@ -166,4 +179,8 @@ class Protection:
             "remotes": remotes,
             "off_site": self.is_off_site,
             "key": self.key,
+            "checked": {
+                "store": self._checked(None),
+                "remotes": {name: self._checked(name) for name in self._remote_names},
+            },
         }

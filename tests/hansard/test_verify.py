@@ -53,4 +53,5 @@ def test_a_broken_branch_is_not_taken_for_an_empty_store(hansard):
     (branch,) = (hansard.context.store_path / "refs/heads/machines").iterdir()
     branch.write_text("garbage")
     assert "branch cannot be read" in hansard("verify", expect=1).out
-    assert "branch cannot be read" in hansard("backup", expect=1).err
+    assert "branch cannot be read" in hansard("backup").err
+    assert hansard.json("verify")["snapshots"] == 3

@@ -41,9 +41,11 @@ def plug_in(disk):
 def break_store(hansard):
     hansard("backup")
     hansard.context.store_path.rename(hansard.context.store_path.with_name("away"))
+    hansard.context.store_path.touch()  # so that no new store can be made in its place
 
 
 def mend_store(hansard):
+    hansard.context.store_path.unlink()
     hansard.context.store_path.with_name("away").rename(hansard.context.store_path)
 
 
@@ -143,10 +145,9 @@ def test_pushes_that_stop_while_backups_go_on_are_mentioned(hansard, disk, run_j
     assert "the last push to disk was 3 hours ago" in hansard("snapshots").err
 
 
-def test_a_store_on_a_missing_disk_is_not_started_afresh(hansard):
+def test_a_missing_store_that_cannot_be_started_anew_fails_the_run(hansard):
     break_store(hansard)
-    assert "is missing" in hansard("schedule", "run", expect=1).err
-    assert not hansard.context.store_path.exists()
+    assert "could not make a store" in hansard("schedule", "run", expect=1).err
     assert "is missing" in hansard("status", "--check", expect=1).out
 
 

@@ -123,7 +123,7 @@ def truncate(file):
 def test_a_damaged_store_is_repaired_from_the_remote(hansard, remote, harm):
     before = tips(hansard)
     harm(hansard)
-    assert "--remote away --repair" in hansard("verify", expect=1).err
+    assert "verify --repair" in hansard("verify", expect=1).err
     assert "mended:" in hansard("verify", "--remote", "away", "--repair").out
     hansard("verify")
     git(hansard, "fsck", "--strict")
@@ -138,25 +138,27 @@ def test_repairing_keeps_newer_snapshots_that_share_a_pack_with_the_damage(hansa
     assert hansard.json("verify")["snapshots"] == 4
 
 
-def test_damage_that_the_remote_cannot_repair_is_named(hansard, remote):
+def test_damage_that_the_remote_cannot_repair_is_named(home, hansard, remote):
     save(hansard, "three", "never pushed", push=False)
     damage(hansard, stored_item(hansard, transcript("three")).chunks[0].blob)
-    assert "still damaged here" in hansard("verify", "--remote", "away", "--repair", expect=1).out
-    assert len(hansard.json("verify", expect=1)["damage"]) == 1
+    home.wipe(transcript("three"))
+    result = hansard.json("verify", "--remote", "away", "--repair", expect=3)
+    assert [one["where"] for one in result["set_aside"]] == [str(home.path / transcript("three"))]
+    assert hansard.json("verify")["snapshots"] == 4
 
 
 def test_a_damaged_store_does_not_spoil_the_remote(hansard, remote):
     save(hansard, "three", "never pushed", push=False)
     damage(hansard, stored_item(hansard, transcript("three")).chunks[0].blob)
-    assert "hansard verify" in hansard("push", expect=1).err
-    assert hansard.json("verify", "--remote", "away", expect=3)["snapshots"] == 3
+    assert "mended:" in hansard("push").err
+    assert hansard.json("verify", "--remote", "away")["snapshots"] == 4
 
 
-@pytest.mark.parametrize("lost", [".", "refs/heads/machines"], ids=["the store", "its branch"])
+@pytest.mark.parametrize("lost", [["."], ["refs/heads/machines", "objects/pack"]], ids=["the store", "its content"])
 def test_what_has_vanished_here_is_not_called_sound_and_a_pull_fetches_it(hansard, remote, lost):
     before = tips(hansard)
-    hansard.home.wipe(hansard.context.store_path / lost)
-    if lost == ".":
+    hansard.home.wipe(*(hansard.context.store_path / name for name in lost))
+    if lost == ["."]:
         assert "is missing" in hansard("status", "--check", expect=1).out
         assert [notice["command"] for notice in hansard.json("status")["notices"]][:1] == ["hansard pull"]
     result = hansard("verify", "--remote", "away", "--repair", expect=3)
