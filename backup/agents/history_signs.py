@@ -22,7 +22,7 @@ _OPAQUE = r".*\.(md|pb|chat|msgpack|cbor)"
 _SPEAKER = rb'"(?:role|type|kind|speaker|sender|author|from)"\s*:\s*"(?:%s)(?:[-_.]?message)?"'
 _REPLY = rb"assistant|model|gemini|ai"
 _MESSAGE = _SPEAKER % (rb"user|human|" + _REPLY)
-_TEXT_FIELD = rb'"(?:prompt|messages|content|text)"\s*:'
+_TEXT_FIELD = rb'"(?:prompt|messages|content|text|body|parts)"\s*:'
 
 _HISTORY_TABLE = rf"{_HISTORY_WORD}|(^|_)(part|turn|prompt)s?(_|\d|$)"
 _TEXT_COLUMN = r"(.*_)?(data|content|text|body|message|prompt|payload|json|value|summary|title|blob)s?"
@@ -57,6 +57,11 @@ def looks_like_history(location: str, path: str) -> bool:
 def holds_message(sample: bytes) -> bool:
     """Whether some JSON names a person or a model as its speaker."""
     return re.search(_MESSAGE, sample, re.IGNORECASE) is not None
+
+
+def could_be_message(record: bytes) -> bool:
+    """A weaker sign, for a record in a transcript: a speaker under any key, or a text of several words."""
+    return re.search(rb':\s*"(user|human|assistant)"|%s\s*"[^" ]+ ' % _TEXT_FIELD, record) is not None
 
 
 def holds_reply(sample: bytes) -> bool:

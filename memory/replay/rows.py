@@ -18,7 +18,7 @@ from memory.index.terms import call_text, message_words, searchable
 from memory.model import Conversation, Message, ToolCall, Usage
 from memory.readers.base import Skip, loads
 from memory.replay.actions import commits_in, complete
-from memory.replay.bundles import UnitContent
+from memory.replay.bundles import UnitContent, is_blank
 from memory.replay.cleaning import MAX_MESSAGE, RECALLED, Cleaner, encoded, is_recall, without_recall
 from memory.replay.forks import sides_of
 from memory.replay.id_collisions import told_apart
@@ -67,7 +67,7 @@ class UnitRows:
 def unit_rows(unit: Unit, reading: UnitContent) -> UnitRows:
     conversations = []
     # Another machine's copy, or the form before a torn rewrite, may have been understood.
-    if not any(copy.conversation.messages for copies in reading.copies.values() for copy in copies):
+    if all(is_blank(copy.conversation) for copies in reading.copies.values() for copy in copies):
         reading.skips.update(Skip(where, NOT_UNDERSTOOD, True) for where in reading.not_understood)
     for suffix, one in conversations_in(reading):
         conversation = one.conversation

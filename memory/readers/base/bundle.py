@@ -13,7 +13,7 @@ from typing import IO, Any, NamedTuple
 
 import zstandard
 
-from backup.agents.history_signs import holds_message, holds_reply
+from backup.agents.history_signs import could_be_message, holds_message, holds_reply
 from memory.model import Found
 from memory.readers.base.values import loads
 
@@ -89,6 +89,7 @@ class Bundle:
     # For telling a conversation in a new shape from one that is empty.
     opened: dict[str, File] = field(default_factory=dict)
     unread: list[Any] = field(default_factory=list)  # the first records that no handler understood
+    has_known_record: bool = False
 
     def find(self, *patterns: str) -> list[File]:
         """The files whose path matches one of these `fnmatch` patterns, where `*` also matches `/`."""
@@ -160,6 +161,7 @@ class Bundle:
         for record in records:
             try:
                 handle(record)
+                self.has_known_record = True
             except UnknownRecord as unknown:
                 kind = str(unknown)
                 named = len(kind) <= 30 and kind.replace("-", "_").replace(".", "_").isidentifier()
@@ -173,7 +175,8 @@ class Bundle:
         """For a bundle in which its reader found none. A session that was opened and closed again has none either."""
         for record in self.unread:
             with suppress(*_MISSHAPEN):
-                if holds_message(json.dumps(record, default=str).encode()):
+                text = json.dumps(record, default=str).encode()
+                if holds_message(text) or (could_be_message(text) and not self.has_known_record):
                     return True
         for file in list(self.opened.values()):
             with self._reading(file) as stream:
