@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from backup.agents.declaration import Source, history
 from backup.agents.roots import FoundRoot, find_roots, is_present, selected_roots
@@ -9,8 +10,6 @@ from backup.capture.catalog import CatalogEntry
 from backup.capture.draft import SnapshotDraft
 from backup.capture.file_items import FileJob, save_file
 from backup.capture.gone import mark_gone
-from backup.capture.live_ties import LiveTies, ProjectUnknown
-from backup.capture.log_filter import filtered_copy
 from backup.capture.projects import ProjectSearch, project_folders
 from backup.capture.report import BackupOptions, SkipReason
 from backup.capture.scanner import Scanner
@@ -22,6 +21,9 @@ from backup.errors import Problem, reason_of
 from backup.exclusions.entries import list_exclusions
 from backup.restored import restored_projects
 from backup.sources import PROJECT
+
+if TYPE_CHECKING:
+    from backup.capture.live_ties import LiveTies
 
 # Told the bytes dealt with so far, and the bytes found so far.
 Progress = Callable[[int, int], None]
@@ -84,6 +86,8 @@ class Capture:
         databases, files = self._scanner.take_jobs()
         self._total += sum(job.size for job in databases) + sum(job.item.size for job in files)
         if self._exclusions.limits_projects:
+            from backup.capture.live_ties import LiveTies
+
             self._ties = LiveTies(self._draft, self._scopes, self._exclusions, databases, files)
             self._scopes.refuses_unlabelled = self._ties.refuses
         # A list of conversations may be all that knows their projects, so those come first.
@@ -126,6 +130,9 @@ class Capture:
         if not (job.rule.shared and (ties or self._draft.forgotten)):
             save_file(self._draft, job)
             return None
+        from backup.capture.live_ties import ProjectUnknown
+        from backup.capture.log_filter import filtered_copy
+
         try:
             with filtered_copy(job, self._draft.forgotten, ties) as path:
                 if job.item.size and not job.entry and not os.path.getsize(path):  # no line of it is left

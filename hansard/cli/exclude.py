@@ -60,7 +60,7 @@ def add(
     for exclusion in list_exclusions(context, recorded_projects(context)):
         if exclusion.entry in new and not exclusion.matches:
             warn(unmatched_exclusion(exclusion.entry))
-    print("Still backed up whole: global memories, and lists that an agent keeps as one document for all projects.")
+    print("Global memories are still backed up, and so are lists that an agent keeps whole for all its projects.")
     if not keep and Store.exists(context.store_path):
         _offer_to_forget(context, paths, yes=yes, dry_run=dry_run, limit=limit)
     if dry_run:

@@ -6,7 +6,7 @@ from backup.exclusions.entries import Exclusion
 
 
 def unmatched_exclusion(entry: str) -> str:
-    return f"the exclusion {entry} matches no folder and no known project, so it keeps nothing out yet"
+    return f"the exclusion {entry} matches no folder here, and no project that a backup has seen"
 
 
 def exclusion_facts(projects: Sequence[Exclusion], patterns: Sequence[str]) -> Iterator[tuple[str, str]]:
