@@ -15,7 +15,7 @@ from backup.remotes.pull import pull
 from backup.remotes.push import Pushed, push_all
 from backup.remotes.reading import NeedsAgreement
 from backup.remotes.settings import Remote, list_remotes
-from backup.remotes.state import load_notes
+from backup.remotes.state import load_notes, remote_states
 from backup.store import Store, tombstones
 from backup.store.lock import locked
 from backup.store.store import DEFAULT_WAIT
@@ -94,13 +94,13 @@ class Syncer:
             if not Store.exists(self._context.store_path):
                 self._pull(self.report.exchanges)
             self._back_up()
-            self._catch_up(self._push())
+            self._catch_up({push.remote for push in self._push() if push.has_more or push.unagreed})
         return self.report
 
-    def after_push(self, pushes: list[Pushed]) -> SyncReport:
-        """The rest of a sync, for a caller that has backed up and pushed."""
+    def after_push(self) -> SyncReport:
+        """The rest of a sync, for a caller that has backed up and pushed. A remote that failed then is left out."""
         with self._alone():
-            self._catch_up(pushes)
+            self._catch_up({state.remote.name for state in remote_states(self._context, {}) if not state.last_error})
         return self.report
 
     def dry_run(self) -> SyncReport:
@@ -122,9 +122,9 @@ class Syncer:
         with locked(self._context.state_dir / "sync.lock", "sync", self._wait):
             yield
 
-    def _catch_up(self, pushes: list[Pushed]) -> None:
+    def _catch_up(self, ahead: set[str]) -> None:
+        """`ahead` names the remotes that may have something new."""
         exchanges = self.report.exchanges
-        ahead = {push.remote for push in pushes if push.has_more or push.unagreed}
         self._pull([exchange for exchange in exchanges if exchange.remote.name in ahead])
         for exchange in exchanges:  # a remote that is out of reach has not taken its `forget` back
             exchange.unagreed = load_notes(self._context, exchange.remote).unagreed

@@ -68,7 +68,8 @@ def add_command(
     if not dry_run:
         if key_needs_export(Context.load(store)):
             print(EXPORT_ADVICE)
-        print("Next: hansard push" + (", and `hansard pull` for what it holds already" if added.existing else ""))
+        join = "Next: `hansard sync` to work with what it holds already, or `hansard push` only to back up"
+        print(join if added.existing else "Next: hansard push")
 
 
 @app.command("list", epilog=examples("hansard remote list"))

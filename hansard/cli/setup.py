@@ -50,6 +50,10 @@ def setup(
     export_key: Annotated[
         Path | None, typer.Option("--export-key", metavar="FILE", help="Save the recovery sheet here.")
     ] = None,
+    sync: Annotated[
+        bool | None,
+        typer.Option("--sync/--no-sync", help="Whether to sync with your other machines, now and on the schedule."),
+    ] = None,
     yes: flags.Yes = False,
     dry_run: flags.DryRun = False,
     as_json: flags.Json = False,
@@ -57,7 +61,8 @@ def setup(
 ) -> None:
     """Set up hourly, encrypted, off-site backups, and list what is left to do. Harmless to repeat.
 
-    Without a terminal it backs up and does what the options ask. --yes adds the schedule. A failed step gives exit 3.
+    Without a terminal it backs up and does what the options ask. --yes adds the schedule, but not syncing.
+    A failed step gives exit 3.
     """
     if every is not None and no_schedule:
         raise UsageError("--every and --no-schedule contradict each other", "Leave one out.")
@@ -72,6 +77,7 @@ def setup(
         remote=remote,
         key=key,
         export_key=export_key,
+        sync=sync,
         may_ask=may_ask,
         dry_run=dry_run,
     )
@@ -123,6 +129,9 @@ def _checks(steps: SetupSteps) -> Iterator[SetupCheck]:
         yield SetupCheck("key", False, "Give this machine the key", protection.key_command)
     elif protection.key or not protection.remotes:
         yield SetupCheck("key", False, "Keep the key somewhere else", "hansard key export")
+
+    if steps.context.config.sync.automatic:
+        yield SetupCheck("sync", True, "Each run syncs with your other machines")
 
     for finding in seen.health.alarms:
         if finding.kind not in _ON_CHECKLIST:

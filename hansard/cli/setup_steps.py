@@ -1,6 +1,7 @@
 """The steps of `hansard setup`. Each does what the flags say, asks on a terminal, and otherwise stays open."""
 
 import os
+from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import msgspec
 import typer
 
 from backup.capture import BackupOptions, back_up
+from backup.config import editing_config
 from backup.context import Context
 from backup.errors import HansardError
 from backup.remotes import keys
@@ -18,10 +20,12 @@ from backup.remotes.push import push_all
 from backup.remotes.settings import list_remotes
 from backup.schedule import job as jobs
 from backup.schedule import manage
+from backup.store import Store
 from hansard.cli import backup_report, schedule
 from hansard.cli.common import confirm
 from hansard.cli.push import show_pushes
 from hansard.cli.remote import SAME_DISK
+from hansard.cli.sync_report import sync_and_report
 from hansard.terminal import note, progress_bar, show_error, styled
 from hansard.wording.health import described
 from hansard.wording.remedies import hint_of
@@ -32,10 +36,15 @@ _LOCATIONS = """\
 Snapshots are encrypted before they leave this machine. They can go to:
   a folder on another disk, or a synced one   ~/Dropbox/hansard
   a new, empty git repository                 git@github.com:ada/hansard-backup.git
-  anything that rclone reaches                rclone:s3:bucket/hansard"""
+  anything that rclone reaches                rclone:s3:bucket/hansard
+To join your other machines, name the remote that they use."""
 _WHY_EXPORT = """\
 Only the key opens the remote, and so far it is only on this machine.
 Keep its recovery sheet elsewhere: in a password manager, or on paper."""
+
+_WHY_SYNC = """\
+Another machine uses this remote. A sync brings its conversations and memories into the agents here,
+and lets it change their instructions. `hansard sync --undo` takes one back."""
 
 
 class SetupOptions(msgspec.Struct, frozen=True):
@@ -44,6 +53,7 @@ class SetupOptions(msgspec.Struct, frozen=True):
     remote: str | None
     key: Path | None
     export_key: Path | None
+    sync: bool | None  # None: ask, if there is another machine
     may_ask: bool
     dry_run: bool
 
@@ -53,10 +63,10 @@ class SetupSteps:
         self.context, self._options = context, options
         self.in_part = False
         self.no_scheduler = False
+        self._has_others = False
 
     def run(self) -> None:
-        steps = {"Backup": self._back_up, "Schedule": self._schedule, "Off-site copy": self._remote, "Key": self._key}
-        for number, (title, step) in enumerate(steps.items(), 1):
+        for number, (title, step) in enumerate(self._steps(), 1):
             print(styled(f"{number}. {title}", "bold"), flush=True)
             try:
                 step()
@@ -67,6 +77,14 @@ class SetupSteps:
                 self.in_part = True
                 self.no_scheduler |= isinstance(error, manage.NoScheduler)
             print(flush=True)
+
+    def _steps(self) -> Iterator[tuple[str, Callable[[], None]]]:
+        yield "Backup", self._back_up
+        yield "Schedule", self._schedule
+        yield "Off-site copy", self._remote
+        yield "Key", self._key
+        if self._has_others or self._options.sync is not None:
+            yield "Other machines", self._sync
 
     def _back_up(self) -> None:
         options = BackupOptions(dry_run=self._options.dry_run, wait=60)  # a scheduled one may be running
@@ -110,6 +128,8 @@ class SetupSteps:
         with progress_bar("Pushing") as progress:
             results = push_all(self.context, progress=lambda sent: progress(sent, 0))
         show_pushes(results)
+        with Store.open(self.context.store_path) as store:
+            self._has_others = any(result.has_more for result in results) or len(store.tips()) > 1
         if any(result.error or result.problems for result in results):
             self.in_part = True
         elif in_doubt and (job := jobs.load(self.context)):
@@ -151,6 +171,41 @@ class SetupSteps:
                 note(SAME_DISK)
         if added.existing and not same:
             print(plain(f"To bring back what it holds already: hansard restore --from {quoted(name)}"))
+
+    def _sync(self) -> None:
+        options, is_on = self._options, self.context.config.sync.automatic
+        if options.sync and not (options.remote or list_remotes(self.context)):
+            raise HansardError("there is no remote to sync through", "Name one with --remote LOCATION.")
+        if options.dry_run:
+            print("Would sync, now and with every scheduled run." if options.sync else "Would not sync.")
+        elif options.sync is not None:
+            self._sync_automatically(options.sync)
+            if options.sync:
+                self._sync_now()
+        elif is_on:
+            print("Every scheduled run syncs with them already.")
+        elif options.may_ask:
+            _explain(_WHY_SYNC)
+            if confirm("Sync with them now?", default=True):
+                self._sync_now()
+                self._sync_automatically(confirm("Sync with every scheduled run, too?"))
+        else:
+            print("Skipped. `hansard sync` brings their work here, and `hansard setup --sync` does so on the schedule.")
+
+    def _sync_now(self) -> None:
+        try:
+            sync_and_report(self.context, yes=True)
+        except SystemExit:  # it has named what is left
+            self.in_part = True
+
+    def _sync_automatically(self, wanted: bool) -> None:
+        import tomlkit
+
+        if wanted != self.context.config.sync.automatic:
+            with editing_config(self.context.config_file) as document:
+                document.setdefault("sync", tomlkit.table())["automatic"] = wanted
+            self.context = Context.load(self.context.store_path)
+        print("Every scheduled run will sync." if wanted else "Scheduled runs write to no agent. `hansard sync` does.")
 
     def _key(self) -> None:
         options, state = self._options, Protection(self.context).key

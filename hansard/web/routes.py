@@ -17,7 +17,7 @@ from backup.errors import HansardError, UsageError
 from backup.status.findings import FindingKind
 from backup.status.health import glance
 from backup.store import Store
-from hansard.web.pages import conversation, conversations, imports, memories, memory, overview, put_back
+from hansard.web.pages import conflicts, conversation, conversations, imports, memories, memory, overview, put_back
 from hansard.web.rendering import TEMPLATES, Refusal, refusal_page, render, told
 from hansard.web.state import AppState
 from hansard.web.visit import Visit
@@ -36,6 +36,9 @@ _PAGES: tuple[tuple[str, str, Page], ...] = (
     ("GET", "/memories/{machine}/{key}", memory.show),
     ("GET", "/memories/{machine}/{key}/put-back", put_back.show),
     ("POST", "/memories/{machine}/{key}/put-back", put_back.apply),
+    ("GET", "/conflicts", conflicts.show_all),
+    ("GET", "/conflicts/{id}", conflicts.show),
+    ("POST", "/conflicts/{id}", conflicts.settle),
     ("GET", "/settings", imports.forward),
     ("GET", "/settings/imports", imports.show),
     ("POST", "/settings/imports", imports.save),

@@ -31,6 +31,7 @@ class SyncPlan:
     changes: Changes
     waiting: list[WaitingProject]
     examined: set[ItemRef]
+    refused: set[ItemRef]  # those that could not be given a place, and so are in no task
 
     @property
     def memories(self) -> list[MemoryTask]:
@@ -43,10 +44,10 @@ class SyncPlan:
         by_project = {(one.machine, one.recorded): one for one in (*waiting, *self.waiting)}
         unsettled = [unsettled_of(task) for task in self.memories if task.conflicts]
         return Ledger(
-            # What could not be read or placed is in no task, so only another look at everything finds it again.
-            settings="" if self.restore.findings.problems else settings_of(context, self.request),
+            # Damage hides which items changed, so only another look at everything finds them again.
+            settings="" if changes.problems else settings_of(context, self.request),
             examined=changes.tips,
-            retry=sorted({_ref(entry) for entry in self._unfinished() if entry.stored}),
+            retry=sorted({_ref(entry) for entry in self._unfinished() if entry.stored} | self.refused),
             waiting=list(by_project.values()),
             unsettled=sorted([*self._still_unsettled(), *unsettled], key=lambda one: one.path),
         )
@@ -94,7 +95,10 @@ def plan_sync(context: Context, store: Store, request: SyncRequest, changes: Cha
     )
     files += memories
     plan = RestorePlan(context, as_restore, files, databases, placed.placements, placed.new_roots, findings)
-    return SyncPlan(plan, request, changes, waiting, scope.touched)
+    with_place = {_ref(entry) for entry in placed.entries if entry.stored}
+    troubled = {problem.source for problem in planning.problems}
+    refused = {ref for ref in scope.touched - with_place if troubled & {"", scope.source_of(ref)}}
+    return SyncPlan(plan, request, changes, waiting, scope.touched, refused)
 
 
 def unsettled_of(task: MemoryTask) -> Unsettled:

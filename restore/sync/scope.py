@@ -39,6 +39,9 @@ class Scope:
             origins.append(origin)
         return sorted(origins, key=lambda origin: origin.snapshot.time, reverse=True)
 
+    def source_of(self, ref: ItemRef) -> str:
+        return self._entries[ref].source
+
     def _touched(self) -> set[ItemRef]:
         arrived = {(project.machine, project.recorded) for project in self._changes.arrived}
         touched = {*self._changes.items, *self._changes.retry}

@@ -77,7 +77,7 @@ def test_a_key_that_was_only_shown_does_not_count_as_kept(hansard, tmp_path, ter
 def test_a_second_machine_is_asked_for_the_sheet(hansard, tmp_path, terminal):
     hansard("setup", "--no-schedule", "--remote", tmp_path / "nas", "--export-key", tmp_path / "key.txt")
     hansard.use(Home(tmp_path / "second")).home.write(TRANSCRIPT, lines(1))
-    out = hansard("setup", "--no-schedule", stdin=f"{tmp_path}/nas\n{tmp_path}/key.txt\n").out
+    out = hansard("setup", "--no-schedule", stdin=f"{tmp_path}/nas\n{tmp_path}/key.txt\nn\n").out
     assert "hansard restore --from offsite" in out and "[x] The key has been exported" in out
 
 
