@@ -87,6 +87,12 @@ class EditGraph:
         }
         return ours[max(ages.values())[1]] if ages else None
 
+    def has_merges_since(self, one: TextVersion, other: TextVersion) -> bool:
+        """Whether a merge has gone into either that has not gone into both."""
+        ours, theirs = self.edits_of(one), self.edits_of(other)
+        merges = (set(version.lineage.edits) for version in (one, other, *self._versions))
+        return any((merge <= ours) != (merge <= theirs) for merge in merges if len(merge) > 1)
+
     def _texts_since(self, version: TextVersion, common: set[str]) -> dict[str, TextVersion]:
         edits = self.edits_of(version)
         since = (one for one in self._versions if edits.issuperset(one.lineage.edits))

@@ -75,7 +75,10 @@ class Reconciler:
             is_untouched = base and base.content == kept.content and (base.lineage == kept.lineage or _is_merge(kept))
             return self.joined(None if is_untouched else kept.read(), one, other)
         base, ours, theirs = self.base_of(one, other), one.read(), other.read()
-        text = merge_texts(self.git, base.read(), ours, theirs) if base else _without_base(ours, theirs)
+        if base:
+            text = merge_texts(self.git, base.read(), ours, theirs, has_merges=self._graph.has_merges_since(one, other))
+        else:
+            text = _without_base(ours, theirs)
         return None if text is None else self.joined(text, one, other)
 
     def _version_of(self, edits: set[str]) -> TextVersion | None:

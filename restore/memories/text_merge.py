@@ -1,7 +1,9 @@
 """Merging two texts that were changed from one. The result is the same whichever machine works it out."""
 
 import codecs
+import os
 import re
+from collections import Counter
 from typing import NamedTuple
 
 from backup.store.git import Git
@@ -37,14 +39,21 @@ def lines_of(text: bytes) -> bytes:
     return text if not text or text.endswith(b"\n") else text + b"\n"
 
 
-def merge_texts(git: Git, base: bytes, one: bytes, other: bytes) -> bytes | None:
-    """None if both changed the same place."""
+def merge_texts(git: Git, base: bytes, one: bytes, other: bytes, *, has_merges: bool = False) -> bytes | None:
+    """None if both changed the same place.
+
+    `has_merges` says that a side has been merged since the base. With three machines, that can put what was appended
+    between earlier additions, or those in another order, which nobody meant as a change.
+    """
     if base in (one, other):
         return other if base == one else one
     if b"\0" in base + one + other:  # UTF-16, say, whose lines git cannot tell
         return None
     first, second = sorted((lines_of(one), lines_of(other)))
-    if (lines := _merge_lines(git, lines_of(base), first, second)) is None:
+    lines = _merge_lines(git, lines_of(base), first, second)
+    if has_merges:
+        lines = _with_each_addition_once(lines, lines_of(base), first, second)
+    if lines is None:
         return None
     forms = zip(_Form.of(base), _Form.of(one), _Form.of(other), strict=True)
     return _Form(*(left if left != was else right for was, left, right in forms)).applied_to(lines)
@@ -82,6 +91,16 @@ def _merge_lines(git: Git, base: bytes, first: bytes, second: bytes) -> bytes | 
     ending = _with_both_endings(last) if isinstance(last, Overlap) else last
     clean = [piece for piece in pieces if isinstance(piece, bytes)]
     return None if ending is None or len(clean) < len(pieces) else b"".join([*clean, ending])
+
+
+def _with_each_addition_once(merged: bytes | None, base: bytes, first: bytes, second: bytes) -> bytes | None:
+    """Where both sides have only gained lines, the merge has to have just those, in whatever order."""
+    had, ours, theirs = (Counter(text.split(b"\n")) for text in (base, first, second))
+    is_right = merged is not None and Counter(merged.split(b"\n")) <= ours + theirs - had
+    if is_right or not had <= ours & theirs:
+        return merged
+    shared = os.path.commonprefix([first, second]).rfind(b"\n") + 1
+    return first[:shared] + _both_additions(first[shared:], second[shared:])
 
 
 def _with_both_endings(overlap: Overlap) -> bytes | None:

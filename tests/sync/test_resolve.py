@@ -41,7 +41,10 @@ def editor(machine, change):
 
 def test_status_names_the_file_and_resolve_and_diff_show_both(desktop, conflict):
     assert f"hansard memory resolve ~/{RULES}" in desktop("status").out
-    for shown in (desktop("memory", "resolve", expect=3), desktop("memory", "diff", "CLAUDE.md", "--against", "laptop")):
+    for shown in (
+        desktop("memory", "resolve", expect=3),
+        desktop("memory", "diff", "CLAUDE.md", "--against", "laptop"),
+    ):
         assert "-Use <b>nothing</b>.\n+Use spaces." in shown.out
         assert "on desktop" in shown.out and "on laptop" in shown.out
 
