@@ -53,6 +53,7 @@ class SyncReport:
     backups: list[BackupReport] = field(default_factory=list)  # the one before and, if anything changed, the one after
     restored: RestoreReport = field(default_factory=RestoreReport)
     losses: list[HeldLoss] = field(default_factory=list)
+    is_whole: bool = False  # it looked at everything, as a first sync does
 
     @property
     def unagreed(self) -> bool:
@@ -203,6 +204,7 @@ class Syncer:
 
         report = self.report
         report.restored, report.ledger = report_of(plan.restore), plan.ledger()
+        report.is_whole = plan.changes.is_whole
         report.losses = [HeldLoss(task.entry.location, reason) for task in plan.memories for reason in task.losses]
 
 

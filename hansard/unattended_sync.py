@@ -14,7 +14,7 @@ _MAX_LISTED = 3
 
 
 def sync_events(context: Context, wait: float) -> Iterator[LogEvent]:
-    """A conflict and another machine's `forget` wait for the user, whom health tells. They are no failure of the run."""
+    """A conflict and another machine's `forget` are no failure of the run. Health tells the user of them."""
     report = Syncer(context, SyncRequest.of(context), wait=wait).after_push()
     for exchange in report.exchanges:
         if exchange.error:

@@ -41,7 +41,8 @@ def apply_restore(plan: RestorePlan, progress: Progress = lambda done, total: No
         if files or tables or any(map(is_unfinished, journals(context)[-1:])):
             paths = [task.place or task.entry.location for task in files] + [task.place for task in tables]
             try:
-                journal = Journal(context, map(os.path.dirname, paths), load_placements(context))
+                folders = map(os.path.dirname, paths)
+                journal = Journal(context, folders, load_placements(context), of_sync=plan.request.syncing)
                 stack.callback(journal.close)
                 _Restorer(plan, journal, files, progress).carry_out(tables, locked)
                 journal.finish()

@@ -69,7 +69,7 @@ def show_plan(report: RestoreReport, *, to_stderr: bool = False) -> None:
         show_waiting(report.waiting)
 
 
-def show_steps(steps: Sequence[Step], *, to_stderr: bool = False) -> None:
+def show_steps(steps: Sequence[Step], *, to_stderr: bool = False, with_moves: bool = True) -> None:
     """A line for each agent and project, and one for each project that has another path here."""
     groups: defaultdict[tuple[str, str], list[Step]] = defaultdict(list)
     for step in steps:
@@ -78,7 +78,7 @@ def show_steps(steps: Sequence[Step], *, to_stderr: bool = False) -> None:
     for (source, project), own in sorted(groups.items(), key=lambda group: (group[0][0] == "project", group[0])):
         rows.append((Styled(source * (source != last), "bold"), tilde(project) or "global", _summary(own)))
         last = source
-    moves = {(step.item.project, step.project) for step in steps}
+    moves = {(step.item.project, step.project) for step in steps if with_moves}
     with redirect_stdout(sys.stderr if to_stderr else sys.stdout):
         _paragraph(rows)
         _paragraph((old, "->", tilde(new)) for old, new in sorted(moves, key=str) if old and new and old != new)

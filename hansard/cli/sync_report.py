@@ -14,7 +14,7 @@ from hansard.wording.remedies import hint_of
 from hansard.wording.restore import problems_in, reason_text, unmatched_options
 from hansard.wording.sync import UNAGREED, exchange_text, losses_text, unsettled_text
 from hansard.wording.text import counted, plain, tilde
-from restore.records import Action, Cause, RestoreReport, Step
+from restore.records import Action, Cause, RestoreReport, Step, Topic
 from restore.sync.records import SyncRequest
 
 _MAX_LISTED = 20
@@ -58,14 +58,17 @@ def show(report: SyncReport, *, dry_run: bool, as_json: bool, with_plan: bool) -
         if not exchange.error:
             print(plain(f"{exchange.remote.name}: {exchange_text(exchange, dry_run=dry_run)}"))
     if with_plan and report.restored.changes:
-        show_plan(report.restored)
+        show_plan(report.restored, with_moves=report.is_whole or dry_run)
     restore_report.show_waiting(report.waiting, "sync")
     print(plain(_conclusion(report, dry_run=dry_run)))
-    restore_report.show_advice(report.restored)
+    # An agent's retention is worth knowing once, and not after every sync.
+    advice = tuple(one for one in report.restored.advice if report.is_whole or one.topic is not Topic.RETENTION)
+    restore_report.show_advice(RestoreReport(advice=advice))
 
 
-def show_plan(plan: RestoreReport, *, to_stderr: bool = False) -> None:
-    restore_report.show_steps([step for step in plan.steps if step.action.changes], to_stderr=to_stderr)
+def show_plan(plan: RestoreReport, *, to_stderr: bool = False, with_moves: bool = True) -> None:
+    changed = [step for step in plan.steps if step.action.changes]
+    restore_report.show_steps(changed, to_stderr=to_stderr, with_moves=with_moves)
 
 
 def sync_json(report: SyncReport, *, dry_run: bool) -> dict[str, object]:

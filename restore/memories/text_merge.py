@@ -1,13 +1,13 @@
 """Merging two texts that were changed from one. The result is the same whichever machine works it out."""
 
 import codecs
-import os
 import re
 from collections import Counter
 from typing import NamedTuple
 
 from backup.store.git import Git
 from backup.store.merge_file import Overlap, merge_file
+from restore.files.content import compare, of_bytes
 
 _HEADING = re.compile(rb"#{1,6} ")
 # A fenced block, or else a line with the indented lines below it.
@@ -99,7 +99,8 @@ def _with_each_addition_once(merged: bytes | None, base: bytes, first: bytes, se
     is_right = merged is not None and Counter(merged.split(b"\n")) <= ours + theirs - had
     if is_right or not had <= ours & theirs:
         return merged
-    shared = os.path.commonprefix([first, second]).rfind(b"\n") + 1
+    _, agreed = compare(of_bytes(first), of_bytes(second))
+    shared = first.rfind(b"\n", 0, agreed) + 1
     return first[:shared] + _both_additions(first[shared:], second[shared:])
 
 

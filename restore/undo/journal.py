@@ -32,7 +32,8 @@ from restore.sync.ledger import discard_ledger
 
 VERSION = 1
 KEPT_DAYS = 30  # the last one is kept however old
-_FILE = "journal.jsonl"
+KEPT_SYNCS = 10  # each holds the earlier copy of every transcript that it extended, and they may come every few minutes
+_FILE, _OF_SYNC = "journal.jsonl", "sync"
 
 
 class _JournalLine(msgspec.Struct, frozen=True, tag=True, omit_defaults=True):
@@ -128,7 +129,9 @@ def remove_drafts(records: Iterable[Record]) -> None:
 class Journal:
     """Needs `sole_restore`. It carries on an interrupted one, so that one undo takes back both."""
 
-    def __init__(self, context: Context, folders: Iterable[str], placements: Placements) -> None:
+    def __init__(
+        self, context: Context, folders: Iterable[str], placements: Placements, *, of_sync: bool = False
+    ) -> None:
         earlier = journals(context)
         self._is_new = not earlier or not is_unfinished(earlier[-1])
         if self._is_new:
@@ -140,6 +143,9 @@ class Journal:
         self._old = [one for one in earlier if (one / _FILE).stat().st_mtime < time.time() - KEPT_DAYS * 86400]
         undo_folder(context).mkdir(exist_ok=True, mode=0o700)
         self.folder.mkdir(exist_ok=True, mode=0o700)
+        if of_sync and self._is_new:
+            (self.folder / _OF_SYNC).touch()
+            self._old += [one for one in earlier if (one / _OF_SYNC).exists()][: 1 - KEPT_SYNCS]
         self._file = open(self.folder / _FILE, "ab")  # noqa: SIM115
         self._lock, self._numbers, self._changes = threading.Lock(), count(), 0
         self._run = os.urandom(4).hex()

@@ -101,6 +101,16 @@ def test_an_undone_sync_is_brought_again(desktop, worked):
     assert arrived(desktop) == [False, True, True]
 
 
+def test_only_the_last_syncs_keep_their_undo_copies(laptop, desktop, worked, monkeypatch):
+    monkeypatch.setattr("restore.undo.journal.KEPT_SYNCS", 2)
+    desktop("restore", "--from", "nas")
+    for line in "abc":
+        laptop.append(RULES, f"{line}\n")
+        laptop.sync()
+        desktop.sync()
+    assert sorted(os.listdir(desktop.use().context.state_dir / "undo")) == ["000001", "000003", "000004"]
+
+
 def test_a_lost_store_is_pulled_back_first(laptop, worked):
     shutil.rmtree(laptop.use().context.store_path)
     laptop.append(RULES, "More.\n")
