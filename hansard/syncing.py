@@ -18,7 +18,6 @@ from backup.remotes.settings import Remote, list_remotes
 from backup.remotes.state import load_notes, remote_states
 from backup.store import Store, tombstones
 from backup.store.lock import locked
-from backup.store.store import DEFAULT_WAIT
 from restore.records import Action, HeldLoss, RestoreReport, Waiting
 from restore.sync.changes import Changes, find_changes
 from restore.sync.former_ids import former_ids
@@ -28,6 +27,7 @@ from restore.sync.records import SyncRequest
 if TYPE_CHECKING:
     from restore.sync.plan import SyncPlan
 
+_PATIENCE = 60.0  # seconds, since a hook or the schedule may be backing up
 # Given what is being done, it yields a function to tell how many bytes of how many are done.
 ProgressBar = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
 
@@ -81,7 +81,7 @@ class Syncer:
         *,
         review: Callable[[RestoreReport], None] = lambda plan: None,
         progress: ProgressBar = lambda label: nullcontext(lambda done, total: None),
-        wait: float = DEFAULT_WAIT,
+        wait: float = _PATIENCE,
     ) -> None:
         if not (remotes := list_remotes(context)):
             raise HansardError("there is no remote to sync through", remedy=Remedy.ADD_REMOTE)

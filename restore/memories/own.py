@@ -18,6 +18,8 @@ from restore.entry import grouped
 from restore.memories.ancestry import StoredCopy, TextVersion
 from restore.records import Refused
 
+TOO_LARGE = f"it is over {MAX_CHUNK >> 20} MiB, too large to merge"
+
 
 class Presence(Enum):
     HERE = auto()
@@ -129,5 +131,5 @@ def _read(path: str) -> bytes | None:
     except FileNotFoundError:
         return None
     if len(text) > MAX_CHUNK:
-        raise Refused(f"it is over {MAX_CHUNK >> 20} MiB, too large to merge")
+        raise Refused(TOO_LARGE)
     return text

@@ -11,6 +11,7 @@ from backup.arrivals import Arrival, Arrivals
 from backup.projects import repository_top
 from backup.repositories import Repository
 from backup.store import Store, tombstones
+from backup.store.git import GitError
 from restore.entry import Entry, PlanContext, grouped
 from restore.files.content import of_bytes
 from restore.files.decide import FileTask, signature
@@ -107,6 +108,8 @@ class MemoryPlanner:
                 task.place = place_to_write(task.entry)
         except ITEM_ERRORS as error:
             task.action, task.reason = Action.FAIL, reason_for(error)
+        except GitError as error:  # such as on damage in the history of this one file
+            task.action, task.reason = Action.FAIL, Reason.error(error.message)
         return task
 
     def _decide(self, task: MemoryTask) -> None:
@@ -134,6 +137,8 @@ class MemoryPlanner:
         if mine and own.has_file:
             start = reconciler.after_former(mine, [one.version for one in theirs if _is_former_self(one.entry)])
         result, conflicts = reconciler.reconcile(start, versions)
+        if conflicts and mine and not own.has_file:  # a text that was lost here is not worth a conflict
+            mine, (result, conflicts) = None, reconciler.reconcile(conflicts[0], versions)
         task.conflicts = [one for one in theirs if one.version in conflicts]
         task.result, task.is_news = result, result is not mine and result not in versions
         self._choose_action(task, own, mine, next((one.entry for one in theirs if one.version is result), None))

@@ -9,10 +9,10 @@ from backup.context import Context
 from backup.exclusions.patterns import ExcludedPatterns
 from backup.store import Store
 from restore.entry import Entry, PlanContext
-from restore.memories.own import Presence
+from restore.memories.own import TOO_LARGE, Presence
 from restore.memories.plan import MemoryPlanner, MemoryTask, machines_of
 from restore.plan.planner import RestorePlan, place_entries
-from restore.records import Action, RestoreReport, RestoreRequest
+from restore.records import Action, Failure, Reason, RestoreReport, RestoreRequest
 from restore.sync import conversations, projects
 from restore.sync.changes import Changes
 from restore.sync.former_ids import former_ids
@@ -85,6 +85,11 @@ def plan_sync(context: Context, store: Store, request: SyncRequest, changes: Cha
     for copies in planner.groups(entries):
         if any(_ref(entry) in scope.touched for entry in copies if entry.stored) and not planner.is_left_to_git(copies):
             memories.append(planner.task(copies))
+    planning.problems += (
+        Failure(entry.source.id, entry.location, Reason.error(TOO_LARGE))
+        for entry in entries
+        if entry.item.kind.is_text and entry.stored and not entry.stored.text and _ref(entry) in scope.touched
+    )
     files, databases = conversations.plan(planning, [entry for entry in entries if not entry.item.kind.is_text])
 
     findings = RestoreReport(

@@ -68,7 +68,8 @@ def open_conflicts(context: Context, store: Store) -> list[OpenConflict]:
     changes = find_changes(context, store, request, Ledger())
     if changes.is_idle:
         return []
-    tasks = (task for task in plan_sync(context, store, request, changes, dry_run=True).memories if task.conflicts)
+    plan = plan_sync(context, store, request, changes, dry_run=True)
+    tasks = (task for task in plan.memories if task.conflicts and task.seen)
     found = [
         OpenConflict(unsettled_of(task), task.own.version, task) for task in tasks if task.own and task.own.version
     ]

@@ -206,6 +206,23 @@ def test_a_wipe_does_not_spread_and_is_reported(fleet, laptop, desktop, notes):
     fleet.assert_at_rest()
 
 
+def test_what_was_wiped_here_comes_back_with_a_change_elsewhere(fleet, laptop, desktop, notes):
+    edit(laptop, "worth", "not worth", NOTES[0])
+    laptop("backup")
+    laptop.home.wipe(".codex/memories")
+    edit(desktop, "worth", "well worth", NOTES[0])
+    desktop.sync()
+    laptop.sync(expect=None)
+    assert "well worth" in laptop.read(NOTES[0]) and laptop.read(NOTES[1]) is None
+
+
+def test_a_memory_that_is_too_large_to_merge_is_named(laptop, desktop, monkeypatch):
+    monkeypatch.setattr("backup.capture.file_items.MAX_CHUNK", 20)
+    laptop.write(RULES, TEXT)
+    laptop.sync()
+    assert "CLAUDE.md: it is over 8 MiB" in desktop("sync", expect=3).err
+
+
 def test_a_stump_does_not_spread_but_the_edit_before_it_does(fleet, laptop, desktop, both):
     edit(laptop, "tabs", "spaces")
     laptop("backup")
