@@ -1,6 +1,6 @@
 """One unattended run: back up, repack and check the store, index, push, check the remotes, and tell of what is wrong.
 
-A step that fails is logged, and the rest go on.
+It syncs after the push if the user has chosen that. A step that fails is logged, and the rest go on.
 """
 
 import time
@@ -60,6 +60,7 @@ def request(context: Context, *, push: bool, retry: bool = False) -> list[LogEve
         if push and context.config.remotes and Store.exists(context.store_path):
             for _ in queued_runs(context, "push", {}):
                 events += _perform(context, "push", lambda context: _push(context, retry=retry))
+                events += _perform(context, "sync", _sync) if context.config.sync.automatic else []
                 events += _perform(context, "check", _check_remotes)
         if events and Store.exists(context.store_path):
             events += _perform(context, "health", lambda context: _tell_of_alarms(context, thorough=push))
@@ -84,7 +85,7 @@ def _perform(context: Context, name: str, step: Step) -> list[LogEvent]:
         events = [LogEvent(name, "failed", message_of(error))]
         if name == "backup":
             last_run.note_failure(context, events[0].text)
-    if name in ("backup", "push"):
+    if name in ("backup", "push", "sync"):
         failure = next((event.text for event in events if event.outcome != "done"), None)
         events += filter(None, [alarm.note_outcome(context, name, failure, _ADVICE)])
     log.append(context, events)
@@ -194,6 +195,13 @@ def _push(context: Context, *, retry: bool) -> Iterator[LogEvent]:
             yield LogEvent("push", "incomplete", f"{name}: {problem.path}: {problem.reason}")
         sent = f"sent {counted(result.snapshots, 'snapshot')}, {size(result.sent_bytes)}"
         yield LogEvent("push", "done", f"{name}: {sent if result.sent_bytes or result.snapshots else 'up to date'}")
+
+
+def _sync(context: Context) -> Iterator[LogEvent]:
+    from hansard.unattended_sync import sync_events
+
+    yield from sync_events(context, PATIENCE)
+    yield from _index(context)
 
 
 def _tell_of_alarms(context: Context, *, thorough: bool) -> Iterator[LogEvent]:
