@@ -58,6 +58,7 @@ class Cause(Enum):
     """Why something was not restored, or not taken back."""
 
     ERROR = auto()  # described by its only fact
+    DAMAGED = auto()  # in the store
     DIFFERS = auto()
     CONVERSATION_DIFFERS = auto()
     ROWS_DIFFER = auto()
@@ -108,7 +109,7 @@ ITEM_ERRORS = (Refused, DamagedStore, OSError, sqlite3.Error, OverflowError, Uni
 
 def reason_for(error: Exception) -> Reason:
     if isinstance(error, DamagedStore):
-        return Reason.error(f"the store is damaged: {error.damage.reason}")
+        return Reason(Cause.DAMAGED, (error.damage.reason, error.damage.where))
     return error.reason if isinstance(error, Refused) else Reason.error(reason_of(error))
 
 
@@ -153,6 +154,8 @@ class Topic(Enum):
     SIGN_IN = auto()
     RETENTION = auto()
     TORN_LINE = auto()
+    TORN_DOCUMENT = auto()
+    PART_LOST = auto()
     MISSING_TABLES = auto()
     KEEP_PUSHING = auto()
 

@@ -92,6 +92,8 @@ class _Repair:
         if not after.damage:
             repair.tidy_up(store)
             self._forget_again()
+        if before.damage:
+            self._mark_index_stale()  # again, since a replay may have run meanwhile
         record_result(self._context, store, after, started)
         remaining = {finding.where for finding in after.damage}
         gone = {finding.where for finding in lost}

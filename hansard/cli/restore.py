@@ -11,9 +11,10 @@ import typer
 from msgspec.structs import replace
 
 from backup.context import Context
-from backup.errors import HansardError, UsageError
+from backup.errors import HansardError, Problem, UsageError
 from backup.paths import is_absolute, is_windows
-from backup.store import NoStore, Store
+from backup.repair.damage import note_damage
+from backup.store import Damage, NoStore, Store
 from backup.system import real_path
 from hansard.cli import flags, restore_report
 from hansard.cli.common import can_ask, command_app, confirm, examples
@@ -25,7 +26,7 @@ from restore.apply import apply_restore
 from restore.paths.mapping import Pair
 from restore.plan.planner import plan_restore
 from restore.plan.report import report_of
-from restore.records import Advice, Failure, Reason, RestoreReport, RestoreRequest, Topic
+from restore.records import Advice, Cause, Failure, Reason, RestoreReport, RestoreRequest, Topic
 
 if TYPE_CHECKING:
     from backup.remotes.reading import RemoteStore
@@ -94,6 +95,7 @@ def restore(
     else:
         with _opened(context, location, key) as (opened, found):
             report = _restore(context, opened, request, dry_run=dry_run, asks=asks, as_json=as_json)
+            _note_damage(context, location, report)
             if found and not dry_run and not target:
                 _adopt(context, opened)
         if found:
@@ -177,6 +179,20 @@ def _restore(
         return report
     with progress_bar("Restoring") as progress:
         return apply_restore(plan, progress)
+
+
+def _note_damage(context: Context, location: str | None, report: RestoreReport) -> None:
+    reasons = (problem.reason for problem in report.problems if problem.reason.cause is Cause.DAMAGED)
+    met = [Damage(where, why) for why, where in (reason.facts for reason in reasons)]
+    if location is None:
+        note_damage(context, met)
+    elif met:
+        from backup.remotes.settings import find_remote
+        from backup.remotes.state import mark_damaged
+
+        if remote := find_remote(context, location):
+            machines = [machine.id for machine in report.machines]
+            mark_damaged(context, remote, [Problem(id, one.where, one.reason) for one in met for id in machines])
 
 
 def _adopt(context: Context, store: Store) -> None:

@@ -6,6 +6,7 @@ from restore.records import Advice, Cause, Reason, RestoreReport, Topic, Undone
 
 _CAUSES = {
     Cause.ERROR: "{}",
+    Cause.DAMAGED: "the store is damaged: {}",
     Cause.DIFFERS: "it differs from the stored one",
     Cause.CONVERSATION_DIFFERS: "its conversation differs from the stored one",
     Cause.ROWS_DIFFER: "its rows differ from the stored ones",
@@ -46,6 +47,8 @@ _TOPICS = {
     Topic.SIGN_IN: "Sign in again, as logins are never backed up.",
     Topic.RETENTION: "{}",
     Topic.TORN_LINE: "The torn last line of {} is left out, or it would not open. --target keeps it.",
+    Topic.TORN_DOCUMENT: "The newest copy of {} is torn, so this is its last whole version. --target keeps it torn.",
+    Topic.PART_LOST: "{} lacks some lines, which were lost to damage in the store.",
     Topic.MISSING_TABLES: "{} has no table {}, so those rows are left out.",
     Topic.KEEP_PUSHING: "To go on pushing there:",
 }

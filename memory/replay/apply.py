@@ -5,7 +5,7 @@ from contextlib import closing
 from sqlite3 import Connection
 
 from backup.errors import Problem
-from backup.store import DamagedStore, Store
+from backup.store import Damage, DamagedStore, Store
 from memory.index.filters import storable
 from memory.replay.bundles import damaged
 from memory.replay.relations import update_relations
@@ -21,8 +21,8 @@ def apply(
     families: Mapping[str, str],
     version_of: Callable[[str], str],
     progress: Callable[[int, int], None] | None,
-) -> tuple[int, int, int, tuple[Problem, ...]]:
-    """Returns the counts of new and changed conversations, the bytes read, and the problems."""
+) -> tuple[int, int, int, tuple[Problem, ...], tuple[Damage, ...]]:
+    """Returns the counts of new and changed conversations, the bytes read, the problems, and the damage."""
     planner = Planner(db, store, tips)
     seen = dict(db.execute("SELECT id, snapshot FROM machines"))
     for machine, commit in tips.items():
@@ -31,7 +31,7 @@ def apply(
             db.execute("INSERT OR REPLACE INTO machines VALUES (?, ?, ?)", [machine, _label(store, commit), commit])
     planner.renew(version_of)
     units = planner.units()
-    problems = []
+    problems, met = [], list(planner.damage)
     for damage in planner.damage:
         skip = damaged(storable(damage.where), damage.reason)
         db.execute("INSERT INTO skips VALUES (NULL, ?, ?, 1, 1)", [skip.path, skip.reason])
@@ -45,11 +45,12 @@ def apply(
             for rows in batch:
                 writer.write(rows)
                 problems += [Problem(rows.source, path, reason) for path, reason, serious, _ in rows.skips if serious]
+                met += rows.damage
                 done += sizes[rows.number]
             if progress:
                 progress(done, total)
     update_relations(db)
-    return writer.new, writer.changed, total, tuple(problems)
+    return writer.new, writer.changed, total, tuple(problems), tuple(met)
 
 
 def _label(store: Store, commit: str) -> str:

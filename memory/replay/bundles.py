@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from backup.store import DamagedStore, Generation, Item, Kind, Row, Store, StoredItem
+from backup.store import Damage, DamagedStore, Generation, Item, Kind, Row, Store, StoredItem
 from backup.store.layout import folder_of
 from backup.store.rows import fold
 from memory.model import Conversation, Found, Label, Memory
@@ -25,6 +25,11 @@ class UnitContent:
     neighbours: set[str] = field(default_factory=set)
     not_understood: set[str] = field(default_factory=set)  # has messages, it seems, and the reader found none
     locations: dict[str, str] = field(default_factory=dict)  # how a message names each conversation's path
+    damage: list[Damage] = field(default_factory=list)
+
+    def note_damage(self, damage: Damage) -> None:
+        self.damage.append(damage)
+        self.skips[damaged(damage.where, damage.reason)] += 1
 
 
 def read_unit(store: Store, tips: Mapping[str, str], unit: Unit, reader: Reader | None) -> UnitContent:
@@ -36,7 +41,7 @@ def read_unit(store: Store, tips: Mapping[str, str], unit: Unit, reader: Reader 
             elif reader:
                 _MachineCopy(store, machine, tips[machine], items, reading).read(reader)
         except DamagedStore as error:
-            reading.skips[damaged(error.damage.where, error.damage.reason)] += 1
+            reading.note_damage(error.damage)
     return reading
 
 
@@ -61,7 +66,7 @@ def is_blank(conversation: Conversation) -> bool:
 
 
 def damaged(where: str, reason: str) -> Skip:
-    return Skip(where, f"damaged in the store ({reason}); after a repair, the index needs a rebuild", True)
+    return Skip(where, f"damaged in the store ({reason})", True)
 
 
 class _MachineCopy:
@@ -113,7 +118,7 @@ class _MachineCopy:
         except Rejected as error:
             bundle.skip(error.where, str(error), serious=True)
         except DamagedStore as error:
-            self._reading.skips[damaged(error.damage.where, error.damage.reason)] += 1
+            self._reading.note_damage(error.damage)
         except Exception as error:  # no input may stop a replay
             bundle.skip("", f"the reader failed with {type(error).__name__}, which is a bug in Hansard", serious=True)
         return None

@@ -11,6 +11,7 @@ import msgspec
 
 from backup.fork_ids import fork_family, is_fork
 from backup.paths import is_absolute, joined
+from backup.store import Damage
 from memory.handoff_marker import recognise_handoff
 from memory.index.filters import folder_key, project_key, storable
 from memory.index.schema import CALL_BITS, MAX_CALLS, MAX_MESSAGES
@@ -62,6 +63,7 @@ class UnitRows:
     memories: list[tuple[dict[str, Any], list[Row]]]  # each with its secrets
     skips: list[Row]
     neighbours: list[str]
+    damage: list[Damage]
 
 
 def unit_rows(unit: Unit, reading: UnitContent) -> UnitRows:
@@ -84,7 +86,8 @@ def unit_rows(unit: Unit, reading: UnitContent) -> UnitRows:
         for skip, times in reading.skips.items()
     ]
     neighbours = sorted(set(map(storable, reading.neighbours)))
-    return UnitRows(unit.number, unit.source, conversations, _labels(reading), _memories(reading), skips, neighbours)
+    labels, memories = _labels(reading), _memories(reading)
+    return UnitRows(unit.number, unit.source, conversations, labels, memories, skips, neighbours, reading.damage)
 
 
 def conversations_in(reading: UnitContent) -> Iterator[tuple[str, Merged]]:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from backup.config import mistake
 from backup.context import Context
 from backup.errors import HansardError, Problem, Remedy, reason_of
-from backup.store import Store
+from backup.repair.damage import note_damage, stale_index_marker
+from backup.store import Damage, Store
 from backup.store.lock import locked
 from memory.index.database import SUFFIX, connect, current_file
 from memory.index.schema import TABLES
@@ -30,6 +31,7 @@ class ReplayReport(NamedTuple):
     changed: int = 0
     read_bytes: int = 0
     problems: tuple[Problem, ...] = ()  # in what this replay read
+    damage: tuple[Damage, ...] = ()  # those of the problems that lie in the store
 
 
 def index_folder(context: Context) -> Path:
@@ -44,15 +46,20 @@ def replay(
         needed = ".".join(map(str, _OLDEST_SQLITE))
         message = f"this Python's SQLite is {sqlite3.sqlite_version}, and the index needs {needed}"
         raise HansardError(message, _OTHER_PYTHON)
-    folder = index_folder(context)
+    folder, predates_repair = index_folder(context), stale_index_marker(context)
     try:
         with Store.open(context.store_path) as store:
             run = _Run(store, folder, reader_families(context), progress)
-            if not rebuild and run.is_current():
+            if not (rebuild or predates_repair.exists()) and run.is_current():
                 return ReplayReport()
             folder.mkdir(parents=True, exist_ok=True, mode=0o700)
             with locked(folder / _LOCK, "replay", wait):
-                return (None if rebuild else run.catch_up()) or run.build()
+                is_stale = predates_repair.exists()
+                report = (None if rebuild or is_stale else run.catch_up()) or run.build()
+                if is_stale:
+                    predates_repair.unlink(missing_ok=True)
+            note_damage(context, report.damage)
+            return report
     except (OSError, sqlite3.OperationalError) as error:
         if "fts5" in str(error):
             raise HansardError("this Python's SQLite has no FTS5", _OTHER_PYTHON) from None

@@ -9,6 +9,7 @@ from functools import partial
 from backup.agents.declaration import Files
 from restore.entry import Entry
 from restore.files.content import Comparison, Content, compare, has_lines_of, of_file, sliced, union, whole_size
+from restore.files.torn import last_whole
 from restore.fixes import fixes_of, matches
 from restore.paths.destinations import check_path, place_to_write
 from restore.records import Action, Cause, Reason, Refused
@@ -30,7 +31,8 @@ class FileTask:
     mtime_ns: int = 0
     place: str = ""  # where it is written, which a link can make another path than the entry's
     ahead: bool = False  # what is here continues what is stored
-    torn: bool = False
+    torn: bool = False  # its torn last line is left out
+    stands_in_for: Entry | None = None  # the newest copy, a torn document, whose last whole version this is
     only_removes: bool = False  # it is in place already, and only its leftovers go
     stored: tuple[Entry, Content] | None = None  # the stored copy that was not taken
     leftovers: list[tuple[str, Signature]] = field(default_factory=list)  # copies in the old place
@@ -63,7 +65,7 @@ def plan_file(copies: Sequence[Entry], *, overwrite: bool, exact: bool) -> FileT
     else:
         task = _plan_local([entry for entry in copies if not entry.origin], first, seen)
         if stored:
-            task = _against_stored(task, _best_stored(stored), seen, overwrite)
+            task = _against_stored(task, _best_whole(stored, exact), seen, overwrite)
     assert task
     if task.action.changes:
         task.place = place_to_write(first)
@@ -142,6 +144,14 @@ def _is_same_file(one: str, other: str) -> bool:
         return False
 
 
+def _best_whole(stored: Sequence[Entry], exact: bool) -> FileTask:
+    whole = {(entry if exact else last_whole(entry) or entry): entry for entry in stored}
+    best = _best_stored(list(whole))
+    if whole[best.entry] is not best.entry:
+        best.stands_in_for = whole[best.entry]
+    return best
+
+
 def _best_stored(stored: Sequence[Entry]) -> FileTask:
     """Of several machines' copies, the one that continues the others, or else the newest."""
     best = FileTask(stored[0], _mapped(stored[0]), Action.WRITE, None)
@@ -182,6 +192,8 @@ def _against_stored(present: FileTask | None, stored: FileTask, seen: Signature 
     stored.leftovers, stored.rivals = present.leftovers, present.rivals
     if relation == Comparison.BEHIND:
         stored.action = Action.EXTEND
+    elif stored.stands_in_for and compare(present.content, _mapped(stored.stands_in_for))[0] == Comparison.SAME:
+        stored.action = Action.REPLACE  # the store has those very bytes, and the agent cannot open them
     elif merged := fixes_of(entry).merged(entry, stored.content, present.content):
         if compare(merged, present.content)[0] == Comparison.SAME:
             return present

@@ -28,7 +28,9 @@ def report_of(plan: RestorePlan) -> RestoreReport:
         for entry, action, reason in outcomes
         if action == Action.FAIL and reason
     ]
-    advice = () if plan.request.target else _advice(plan, outcomes)
+    advice = [] if plan.request.target else list(_advice(plan, outcomes))
+    spliced = (entry for entry, action, _ in outcomes if action.changes and entry.item.lost_bytes)
+    advice += (Advice(entry.source.id, Topic.PART_LOST, (entry.item.label,)) for entry in spliced)
     return replace(
         plan.findings,
         steps=tuple(steps),
@@ -99,6 +101,8 @@ def _advice(plan: RestorePlan, outcomes: list[_Outcome]) -> Iterator[Advice]:
     for task in plan.files:
         if task.torn and task.action.changes:
             yield Advice(task.entry.source.id, Topic.TORN_LINE, (task.entry.location,))
+        if task.stands_in_for and task.action.changes:
+            yield Advice(task.entry.source.id, Topic.TORN_DOCUMENT, (task.entry.location,))
     for database in plan.databases:
         if database.missing_tables:
             name, tables = os.path.basename(database.entry.path), ", ".join(sorted(database.missing_tables))

@@ -27,7 +27,7 @@ def choose_origins(planning: PlanContext, store: Store, also: Collection[str]) -
     unreadable = Reason.error("this branch of the store cannot be read")
     problems += (Failure("", name, unreadable) for name in store.unreadable_refs)
     if not everyone:
-        causes = (f"{problem.path}: {problem.reason.facts[0]}" for problem in problems)
+        causes = (f"the store is damaged at {problem.path}: {problem.reason.facts[0]}" for problem in problems)
         cause = next(causes, f"{store.path} has no snapshot yet")
         raise HansardError(cause, "Nothing was changed.", remedy=Remedy.RESTORE_FROM_OTHER)
     if request.machine is not None:

@@ -172,7 +172,7 @@ def test_a_transcript_that_lost_a_chunk_for_good_keeps_its_other_lines(home, han
     home.wipe(transcript("two"))
     assert "two.jsonl" in hansard("verify", "--repair", expect=3).out
     assert findings(hansard) == ["set-aside"]
-    hansard("restore", "--yes")
+    assert "lost to damage" in hansard("restore", "--yes").out
     whole = text.splitlines(keepends=True)
     assert home.read(transcript("two")) == b"".join(whole[:2] + whole[4:])
     assert list(hansard.context.store_path.glob("damaged/set-aside/*.pack"))
@@ -286,6 +286,24 @@ def test_what_was_forgotten_does_not_return_from_a_remote_that_still_has_it(home
     hansard("backup")
     assert b"harmless words" in hansard.everything_stored()
     assert b"leaked password" not in hansard.everything_stored()
+
+
+def test_search_finds_what_a_repair_brought_back(hansard):
+    two_snapshots(hansard)
+    chunk(hansard)
+    hansard("replay", expect=3)
+    assert "damage" in findings(hansard)
+    hansard("backup")
+    assert "two" in hansard("search", "second").out
+
+
+def test_a_restore_that_meets_damage_puts_it_on_record(home, hansard):
+    two_snapshots(hansard)
+    chunk(hansard)
+    home.wipe(".claude")
+    hansard("restore", "--yes", expect=3)
+    assert "damage" in findings(hansard)
+    assert (home.path / transcript("one")).exists()
 
 
 def test_a_repair_that_stops_at_any_step_loses_nothing(home, hansard, tmp_path, monkeypatch):
