@@ -27,6 +27,30 @@ def is_within(path: str, folder: str) -> bool:
     return (comparable(path) + "/").startswith(comparable(folder) + "/")
 
 
+def is_folder(path: str | None) -> bool:
+    """Whether a path, which may be another system's, is a folder here."""
+    return path is not None and os.path.isabs(path) and os.path.isdir(path)
+
+
+def folders_above(path: str) -> list[str]:
+    """The path itself, and then each folder above it, up to the one below the root or the drive."""
+    ends = [match.end() for match in re.finditer(r"[^\\/]+" if is_windows(path) else r"[^/]+", path)]
+    return [path, *(path[:end] for end in reversed(ends[:-1]))]
+
+
+def path_within(path: str, folder: str) -> str:
+    """What remains of a path below a folder that holds it, with `/`."""
+    depth = comparable(path).count("/") - comparable(folder).count("/")
+    names = (path.replace("\\", "/") if is_windows(path) else path).rstrip("/").split("/")
+    return "/".join(names[len(names) - depth :])
+
+
+def rebased(path: str, old: str, new: str) -> str:
+    """A path in or below the folder `old`, at the same place in `new`."""
+    rest = path_within(path, old)
+    return joined(new, rest) if rest else new
+
+
 def database_uri(path: str | os.PathLike[str], options: str) -> str:
     """A file here, for SQLite. `Path.as_uri` would make a Windows server the URI's host, which SQLite refuses."""
     text = os.path.abspath(path).replace(os.sep, "/").replace("%", "%25").replace("?", "%3F").replace("#", "%23")

@@ -3,6 +3,7 @@
 import os
 import re
 
+from backup.identity.repositories import Clone, original_clone, read_clone
 from backup.store.git import git_program
 
 
@@ -18,6 +19,10 @@ class Repository:
         urls = dict(re.findall(r"^remote\.(.*)\.url (.*)$", self._ask("config", "--get-regexp", r"^remote\."), re.M))
         url = urls.get(only) if only else urls.get("origin") or next(iter(urls.values()), None)
         return without_credentials(url) if url else None
+
+    def identifying_remote(self) -> str | None:
+        """Its remote or, if it was cloned from another work tree on this disk, that one's."""
+        return original_clone(self._folder, lambda top: Repository(top).remote()).remote
 
     def root_commit(self) -> str | None:
         return min(self._ask("rev-list", "--max-parents=0", "HEAD").split(), default=None)
@@ -52,6 +57,12 @@ class Repository:
         except (CommandError, OSError):
             return ""
         return os.fsdecode(output)
+
+
+def identified_clone(top: str) -> Clone:
+    """`read_clone`, with the root commit where there is no remote to go by."""
+    clone = read_clone(top)
+    return clone if clone.remote else clone._replace(root_commit=Repository(top).root_commit())
 
 
 def without_credentials(url: str) -> str:

@@ -12,6 +12,7 @@ from pydantic import Field
 
 from backup.context import Context
 from backup.errors import HansardError, Remedy
+from backup.identity.known import KnownProjects
 from backup.snapshots import machines
 from backup.store import Store
 from hansard.wording.answers import fallback_remark
@@ -142,10 +143,11 @@ class Tools:
             with Store.open(self._context.store_path) as store:
                 ordered = sorted(machines(self._context, store), key=lambda machine: machine.is_this)
                 latest = {one.id: one for machine in ordered for one in versions.list_memories(store, machine)}
+                projects = KnownProjects.load(self._context, store)
                 if name:
                     memory = versions.find_memory(list(latest.values()), name)
-                    return wrapped(_memory_text(store, memory, version or None, page))
-                lines = list(map(_memory, latest.values()))[(page - 1) * LISTED_MEMORIES :]
+                    return wrapped(_memory_text(store, memory, projects, version or None, page))
+                lines = [_memory(one, projects) for one in latest.values()][(page - 1) * LISTED_MEMORIES :]
                 return wrapped(_paged(lines, LISTED_MEMORIES, page))
         except HansardError as error:
             raise _refusal(error) from None
@@ -187,7 +189,8 @@ def _start(text: str, length: int) -> str:
 
 
 def _heading(one: IndexedConversation, time: float | None = None, position: int | None = None) -> str:
-    return f'{cited(one, time, position)} "{one_line(one.title, 80)}" in {one_line(one.project or "no project", 200)}'
+    project = one_line(one.project_here or "no project", 200)
+    return f'{cited(one, time, position)} "{one_line(one.title, 80)}" in {project}'
 
 
 def _hit(db: sqlite3.Connection, hit: Hit) -> str:
@@ -209,17 +212,19 @@ def _message(message: IndexedMessage) -> str:
     return "\n".join(lines)
 
 
-def _memory(memory: versions.StoredMemory) -> str:
+def _memory(memory: versions.StoredMemory, projects: KnownProjects) -> str:
     item = memory.item
-    scope = f"of {item.project}" if item.project else "global"
+    scope = f"of {projects.folder_here(memory.machine.id, item.project)}" if item.project else "global"
     scope += ", deleted" * bool(item.gone)
     return f"[{item.source} {day(item.mtime_ns / 1e9)} {memory.id}] {item.location} ({scope})"
 
 
-def _memory_text(store: Store, memory: versions.StoredMemory, number: int | None, page: int) -> Iterator[str]:
+def _memory_text(
+    store: Store, memory: versions.StoredMemory, projects: KnownProjects, number: int | None, page: int
+) -> Iterator[str]:
     known = versions.versions_of(store, memory)
     chosen = versions.pick_version(known, number)
     dates = ", ".join(f"{one.number} ({one.snapshot.time.astimezone():%Y-%m-%d})" for one in known[:20])
-    yield f"{_memory(memory)}\nVersions: {dates}{', …' * (len(known) > 20)}. This is {chosen.number}:"
+    yield f"{_memory(memory, projects)}\nVersions: {dates}{', …' * (len(known) > 20)}. This is {chosen.number}:"
     # The store's text is not redacted, and half a key would not be recognised.
     yield from _slice(redact(versions.text_of(store.read(chosen.stored)))[0], page)

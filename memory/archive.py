@@ -146,11 +146,19 @@ class FilterOptions(NamedTuple):
         indexed = (source for (source,) in db.execute("SELECT source FROM readers").fetchall())
         return Filter(
             named_sources(context, self.sources or (), indexed),
-            ProjectFilter.parse(self.project) if self.project else None,
+            _project_filter(db, self.project) if self.project else None,
             machine_id(conversations.machine_labels(db), self.machine) if self.machine else None,
             since.timestamp() if since else None,
             until.timestamp() if until else None,
         )
+
+
+def _project_filter(db: Connection, typed: str) -> ProjectFilter:
+    from backup.identity.repositories import with_repository
+    from backup.repositories import identified_clone
+    from memory.index.projects import known_repositories
+
+    return with_repository(ProjectFilter.parse(typed), known_repositories(db), identified_clone)
 
 
 def time_limit(text: str | None, *, end: bool = False) -> datetime | None:

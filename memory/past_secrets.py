@@ -13,17 +13,18 @@ from memory.versions import text_of
 
 def past_secrets(store: Store, db: Connection, only: Filter) -> Iterator[Secret]:
     """Each with the last version that had it."""
-    chosen = {(one.machine, one.root, one.path) for one in list_memories(db, only._replace(until=None))}
+    listed = list_memories(db, only._replace(until=None))
+    chosen = {(one.machine, one.root, one.path): one.project_here for one in listed}
     for machine, tip in store.tips().items():
         for stored in store.items(tip, kinds=(Kind.MEMORY, Kind.INSTRUCTIONS)):
-            item = stored.item
-            if item.generation > 1 and (machine, storable(item.root), storable(item.path)) in chosen:
-                for secret in _edited_out(store, machine, tip, stored):
+            key = machine, storable(stored.item.root), storable(stored.item.path)
+            if stored.item.generation > 1 and key in chosen:
+                for secret in _edited_out(store, machine, tip, stored, chosen[key]):
                     if (only.since or 0) <= (secret.time or 0) < (only.until or float("inf")):
                         yield secret
 
 
-def _edited_out(store: Store, machine: str, tip: str, latest: StoredItem) -> Iterator[Secret]:
+def _edited_out(store: Store, machine: str, tip: str, latest: StoredItem, project: str | None) -> Iterator[Secret]:
     seen = set()
     for _, stored in store.versions(tip, latest.folder):
         item = stored.item
@@ -31,6 +32,6 @@ def _edited_out(store: Store, machine: str, tip: str, latest: StoredItem) -> Ite
             if finding.fingerprint not in seen and item.generation < latest.item.generation:
                 yield Secret(
                     *(finding.kind, finding.masked, finding.fingerprint, item.source, (machine,), None, None),
-                    *(item.path, item.project, item.mtime_ns / 1e9, item.root, item.generation),
+                    *(item.path, item.project, item.mtime_ns / 1e9, item.root, item.generation, project),
                 )
             seen.add(finding.fingerprint)

@@ -12,7 +12,7 @@ from backup.errors import HansardError, reason_of
 from backup.system import remove_file, replace_file, sync_file
 from restore.fixes import fixes_for
 from restore.paths.destinations import check_path
-from restore.paths.projects import load_placements
+from restore.paths.placements import load_placements
 from restore.records import Refused
 from restore.rows.sql import Shapes, Values, open_to_read, open_to_write
 from restore.undo.journal import FileRecord, Journal, sole_restore, with_real_path

@@ -21,6 +21,7 @@ class RestoreRequest(msgspec.Struct, frozen=True, kw_only=True):
     all_machines: bool = False  # by default only this one, if it has a snapshot
     maps: tuple[tuple[str, str], ...] = ()
     search: tuple[str, ...] = ()
+    inside: str | None = None  # where the user is: a clone there is the one to use for its repository
     target: Path | None = None  # exact bytes below this folder, instead of in place
     overwrite: bool = False
     deleted: bool = False
@@ -71,6 +72,7 @@ class Cause(Enum):
     WIPED_ELSEWHERE = auto()
     LINK_NOT_DELETED = auto()
     NO_PROJECT = auto()
+    OTHER_REPOSITORY = auto()
     NO_DATABASE = auto()
     NO_ROOT = auto()
     UNSET_VARIABLE = auto()
@@ -142,6 +144,7 @@ class Waiting(msgspec.Struct, frozen=True):
     recorded: str  # the top of its repository, where it has one
     path: str
     remote: str | None
+    clones: tuple[str, ...] = ()  # if several are here, and no mapping chooses one
 
 
 class Topic(Enum):

@@ -18,6 +18,7 @@ from backup.capture.report import BackupReport, What
 from backup.context import Context
 from backup.errors import Problem
 from backup.paths import joined
+from backup.restored import with_links
 from backup.store import (
     FORMAT,
     Chunk,
@@ -45,6 +46,7 @@ class SnapshotDraft:
         self, context: Context, store: Store | None, catalog: Catalog, report: BackupReport, *, dry_run: bool
     ) -> None:
         self.store, self.catalog, self.report, self._dry_run = store, catalog, report, dry_run
+        self._context = context
         self.now = datetime.now(UTC).replace(microsecond=0)
         self.machine = (machine.known_id(context) or "") if dry_run else machine.machine_id(context)
         self._tips = store.tips() if store else {}
@@ -157,7 +159,10 @@ class SnapshotDraft:
     def commit(self, *, partial: bool = False) -> None:
         header = replace(self._header, roots=tuple(self.roots.values()), projects=dict(self.projects))
         header, tip = self.coverage.cleaned(header), self.writer.parent
-        if self.store and not self._dry_run and (not self.writer.is_empty or (tip and header != self._header)):
+        has_changes = not self.writer.is_empty
+        projects = with_links(self._context, header.projects, self._header.projects, has_changes=has_changes)
+        header = replace(header, projects=projects)
+        if self.store and not self._dry_run and (has_changes or (tip and header != self._header)):
             # The machine's id differs from the header's after a cloned disk took a new one.
             self._header = replace(self._blank, roots=header.roots, projects=header.projects)
             self.number += 1

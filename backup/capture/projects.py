@@ -129,7 +129,9 @@ class ProjectSearch:
         """Record the repository's identity, and return the Markdown files that it tracks."""
         repository = Repository(folder)
         was = self._draft.projects.get(folder) or Project()
-        facts = Project(folder, repository.remote() or was.remote, repository.root_commit() or was.root_commit)
+        facts = Project(
+            folder, repository.identifying_remote() or was.remote, repository.root_commit() or was.root_commit
+        )
         for project in (folder, *self.folders[folder]):
             self._draft.projects[project] = facts
         return [path for path in repository.markdown_files() if not re.search(r"(^|/)node_modules/", path)]

@@ -125,10 +125,20 @@ class StoredRoot(Record, frozen=True):
     place: str  # how it was found, in a form that another machine can expand: `DATA/opencode`, `$CODEX_HOME`
 
 
+class ProjectLink(Record, frozen=True):
+    """That a project, or a folder above it, is another machine's folder. See `backup.identity.links`."""
+
+    machine: str
+    folder: str  # a hash of its path there
+    levels: Count = 0  # how far above the project the folder is here
+    found: bool = False  # by a search for clones, rather than named by the user
+
+
 class Project(Record, frozen=True):
     repository: str | None = None  # the top of the git work tree that holds it
     remote: str | None = None
     root_commit: str | None = None
+    links: tuple[ProjectLink, ...] = ()
 
 
 class Header(Record, frozen=True):

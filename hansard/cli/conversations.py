@@ -66,7 +66,13 @@ def conversations(
 
 def _show(found: list[IndexedConversation], ids: list[str]) -> None:
     rows = [
-        (Styled(id, "cyan"), local(one.updated), one.source, fitted(folder_name(one.project), 24), f"{one.prompts:,}")
+        (
+            Styled(id, "cyan"),
+            local(one.updated),
+            one.source,
+            fitted(folder_name(one.project_here), 24),
+            f"{one.prompts:,}",
+        )
         for id, one in zip(ids, found, strict=True)
     ]
     taken = sum(max(map(width_of, column)) + 2 for column in zip(_HEADINGS[:-1], *rows, strict=True))

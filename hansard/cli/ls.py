@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from backup.context import Context
-from backup.projects import ProjectFilter
+from backup.identity.known import KnownProjects
 from backup.snapshots import named_sources, one_machine, snapshot_at, stored_sources
 from backup.store import Item, Store
 from hansard.cli import flags
@@ -45,9 +45,10 @@ def ls(
             if (not gone or item.gone)
             and (not conversation or (item.conversation or "").lower().startswith(conversation.strip().lower()))
         ]
-    if project:
-        wanted = ProjectFilter.parse(project)
-        items = [item for item in items if wanted.matches(item.project)]
+        if project:
+            known = KnownProjects.load(context, opened)
+            wanted = known.filter(project)
+            items = [item for item in items if known.matches(wanted, chosen.id, item.project)]
     shown = limited(sorted(items, key=lambda item: (item.source, item.label)), limit)
     if as_json:
         print_json([item_json(item) for item in shown])

@@ -10,7 +10,7 @@ import typer
 
 from backup.context import Context
 from backup.errors import HansardError, UsageError
-from backup.projects import ProjectFilter
+from backup.identity.known import KnownProjects
 from backup.snapshots import named_sources, one_machine, stored_sources
 from backup.store import Store
 from hansard.cli import backup, flags, memory_resolve
@@ -42,14 +42,16 @@ def list_command(
     with Store.open(context.store_path) as opened:
         sources = named_sources(context, source or (), stored_sources(context, opened))
         memories = list_memories(opened, one_machine(context, opened, machine), sources, damage.append)
+        known = KnownProjects.load(context, opened)
     if project:
-        wanted = ProjectFilter.parse(project)
-        memories = [one for one in memories if wanted.matches(one.item.project)]
+        wanted = known.filter(project)
+        memories = [one for one in memories if known.matches(wanted, one.machine.id, one.item.project)]
     shown = limited(memories, limit)
     if as_json:
-        print_json([{"id": one.id, **item_json(one.item), "versions": one.item.generation} for one in shown])
+        print_json([_json(one, known) for one in shown])
     else:
-        print_table(map(_row, shown), ("id", "source", "scope", "versions", "size", "", "path"), right=(3, 4))
+        rows = (_row(one, known) for one in shown)
+        print_table(rows, ("id", "source", "scope", "versions", "size", "", "path"), right=(3, 4))
     if not memories:
         note("No memory matches." if source or project else "The store has no memories.")
     damage.finish()
@@ -84,15 +86,13 @@ def log(
     store: flags.Store = None,
 ) -> None:
     """List a memory's versions, newest first."""
-    with _versions(store, machine, name) as (_, _, memory, versions):
-        shown = limited(versions, limit)
+    with _versions(store, machine, name) as (context, opened, memory, versions):
+        shown, scope = limited(versions, limit), _scope(memory, KnownProjects.load(context, opened))
     if as_json:
         print_json(list(map(_version_json, shown)))
         return
     gone = memory.item.gone
-    print(
-        plain(f"{tilde(memory.item.location)} ({_scope(memory)}){f', gone since {when(gone.since)}' if gone else ''}")
-    )
+    print(plain(f"{tilde(memory.item.location)} ({scope}){f', gone since {when(gone.since)}' if gone else ''}"))
     rows = ((one.number, one.snapshot.number, when(one.snapshot.time), size(one.stored.item.size)) for one in shown)
     print_table(rows, ("version", "snapshot", "saved", "size"), right=(0, 1, 3))
 
@@ -197,15 +197,21 @@ def _copy_on(context: Context, store: Store, memory: StoredMemory, name: str) ->
     return StoredMemory(other, found)
 
 
-def _scope(memory: StoredMemory) -> str:
+def _scope(memory: StoredMemory, known: KnownProjects) -> str:
+    project = known.folder_here(memory.machine.id, memory.item.project)
+    return tilde(project) if project else "global" if memory.item.scope == "global" else "unknown project"
+
+
+def _json(memory: StoredMemory, known: KnownProjects) -> dict[str, object]:
     item = memory.item
-    return tilde(item.project) if item.project else "global" if item.scope == "global" else "unknown project"
+    project = known.folder_here(memory.machine.id, item.project)
+    return {"id": memory.id, **item_json(item), "project_here": project, "versions": item.generation}
 
 
-def _row(memory: StoredMemory) -> tuple[object, ...]:
+def _row(memory: StoredMemory, known: KnownProjects) -> tuple[object, ...]:
     item = memory.item
     gone = Styled("gone" if item.gone else "", "yellow")
-    return memory.id, item.source, _scope(memory), item.generation, size(item.size), gone, tilde(item.location)
+    return memory.id, item.source, _scope(memory, known), item.generation, size(item.size), gone, tilde(item.location)
 
 
 def _version_json(version: Version) -> dict[str, object]:

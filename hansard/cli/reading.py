@@ -66,10 +66,12 @@ def nothing_found(db: sqlite3.Connection, what: str, only: Filter) -> str:
 
 
 def conversation_json(conversation: IndexedConversation) -> dict[str, object]:
-    first = ("id", "source", "project", "title", "parent", "relation")
+    first = ("id", "source", "title", "parent", "relation")
     rest = ("gone", "scheduled", "machines", "model", "prompts", "replies", "tool_calls", "cost")
     return {
         **{name: getattr(conversation, name) for name in first},
+        "project": conversation.project_stored,
+        "project_here": conversation.project_here,
         "started": instant(conversation.started),
         "updated": instant(conversation.updated),
         **{name: getattr(conversation, name) for name in rest},

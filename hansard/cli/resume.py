@@ -105,7 +105,7 @@ def _reopen(
         what = f"the id `{one.id}`" if can_resume(one.source) else f"a conversation of {one.source}"
         raise HansardError(f"no command is known that reopens {what}", "`--in AGENT` continues it in another agent.")
     with Store.open(context.store_path) as opened:
-        plan = plan_conversation(context, opened, one.source, one.id)
+        plan = plan_conversation(context, opened, one.source, one.id, inside=os.curdir)
         report = report_of(plan)
         if not plan.files and not plan.databases:
             raise not_restorable(report, f"conversation {one.id} of {one.source}")

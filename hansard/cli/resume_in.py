@@ -64,7 +64,7 @@ def planned_handoff(
 
 def _project_here(context: Context, one: IndexedConversation) -> str | None:
     with Store.open(context.store_path) as store:
-        plan = plan_conversation(context, store, one.source, one.id)
+        plan = plan_conversation(context, store, one.source, one.id, inside=os.curdir)
         return folder_to_resume_in(plan, one.id, one.project)
 
 

@@ -98,7 +98,8 @@ def _json(hit: Hit) -> dict[str, object]:
         "conversation": conversation and conversation.id,
         "memory": memory and joined(memory.root, memory.path),
         "source": place.source,
-        "project": place.project,
+        "project": conversation.project_stored if conversation else place.project,
+        "project_here": place.project_here,
         "title": conversation and conversation.title,
         "gone": place.gone,
         "message": None if hit.role in ("title", "memory") else hit.position + 1,
@@ -123,12 +124,12 @@ def _show(hits: list[Hit], ids: dict[str, str], *, every_hit: bool) -> None:
 
 def _heading(hit: Hit, ids: dict[str, str], columns: int) -> str:
     if memory := hit.memory:
-        scope = folder_name(memory.project) or "global"
+        scope = folder_name(memory.project_here) or "global"
         facts = [memory.source, scope, local(memory.updated)[:10], *["[gone]"] * memory.gone]
         return f"{styled(plain(tilde(joined(memory.root, memory.path))), 'cyan')}  {plain('  '.join(facts))}"
     assert hit.conversation
     one = hit.conversation
-    facts = [one.source, folder_name(one.project), local(hit.time)[:10], *(f"[{mark}]" for mark in marks_of(one))]
+    facts = [one.source, folder_name(one.project_here), local(hit.time)[:10], *(f"[{mark}]" for mark in marks_of(one))]
     start = f"{styled(plain(ids[one.id]), 'cyan')}  {plain('  '.join(filter(None, facts)))}  "
     return start + styled(fitted(plain(one.title), max(columns - width_of(start), 20)), "bold")
 

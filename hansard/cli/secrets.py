@@ -76,7 +76,7 @@ def _show(places: list[Secret]) -> None:
     for place in places:
         holders.setdefault((place.source, place.conversation or _memory_of(place)), []).append(place)
     print_table(
-        (f"  {local(last.time)}", last.source, folder_name(last.project), _where([last, *earlier]))
+        (f"  {local(last.time)}", last.source, folder_name(last.project_here), _where([last, *earlier]))
         for last, *earlier in holders.values()
     )
     ids = dict.fromkeys(place.conversation for place in places if place.conversation)
@@ -114,6 +114,7 @@ def _json(places: list[Secret]) -> dict[str, object]:
         "places": [
             {
                 **{name: getattr(place, name) for name in ("source", "conversation", "path", "project", "machines")},
+                "project_here": place.project_here,
                 "message": None if place.position is None else place.position + 1,
                 "version": place.version,
                 "time": instant(place.time),

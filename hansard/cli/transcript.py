@@ -61,7 +61,7 @@ def _facts(shown: LoadedConversation) -> Iterator[tuple[str, list[str]]]:
     yield "Id", [one.id]
     gone = ["gone: only the store still has it"] * one.gone
     yield "Source", [", ".join(filter(None, [one.source, one.model, *["scheduled"] * one.scheduled, *gone]))]
-    yield "Project", [tilde(one.project)] if one.project else []
+    yield "Project", [tilde(one.project_here)] if one.project_here else []
     yield "Machines", [", ".join(shown.machines)] if shown.machines else []
     yield "Time", [" to ".join(dict.fromkeys([local(one.started), local(one.updated)]))]
     counts = (

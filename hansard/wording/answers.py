@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from backup.paths import is_within
+from backup.paths import is_within, path_within
 from hansard.wording.text import counted, tilde
 from memory.index.records import ConversationCounts, Fallback, IndexedCall, IndexedConversation
 
@@ -31,5 +31,6 @@ def arguments_of(call: IndexedCall) -> object:
 
 
 def in_project(path: str, conversation: IndexedConversation) -> str:
-    project = (conversation.project or "").rstrip("/\\")
-    return (project and is_within(path, project) and path[len(project) + 1 :]) or tilde(path)
+    """A conversation that went from one machine to another has paths of both."""
+    projects = filter(None, (conversation.project, conversation.project_here))
+    return next((path_within(path, one) for one in projects if is_within(path, one)), "") or tilde(path)

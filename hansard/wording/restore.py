@@ -19,6 +19,7 @@ _CAUSES = {
     Cause.WIPED_ELSEWHERE: "vanished on {} with most of its folder, and stays here",
     Cause.LINK_NOT_DELETED: "another machine deleted it, but here it is a link, which only you remove",
     Cause.NO_PROJECT: "its project's folder is not here",
+    Cause.OTHER_REPOSITORY: "{} holds another repository; name the right folder with --map",
     Cause.NO_DATABASE: "the agent has not made its database yet",
     Cause.NO_ROOT: "this machine has no folder like {}; name one with --map {}=FOLDER",
     Cause.UNSET_VARIABLE: "it was found through {}, which is not set now; set it, or name a folder with --map",

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from backup.paths import comparable
-from backup.projects import ProjectFilter, project_name
+from backup.projects import ProjectFilter
 
 
 class Filter(NamedTuple):
@@ -26,13 +26,8 @@ def project_key(project: str | None) -> str | None:
     return f"{comparable(project)}/" if project else None
 
 
-def folder_key(project: str | None) -> str | None:
-    """The `folder` column."""
-    return project_name(project) if project else None
-
-
 def project_where(wanted: ProjectFilter) -> Clause:
-    """`wanted.matches`, as a condition on conversations or memories `AS c`."""
+    """`wanted.matches`, as a condition on `project_paths AS c`."""
     starts = dict.fromkeys(map(comparable, wanted.folders))
     # "0" is the character after "/", so each range holds the keys that start with the folder's.
     clauses: list[Clause] = [("c.project_key >= ? AND c.project_key < ?", [f"{one}/", f"{one}0"]) for one in starts]
@@ -40,6 +35,12 @@ def project_where(wanted: ProjectFilter) -> Clause:
         clauses.append(("c.folder = ?", [wanted.name]))
     where, values = _joined(clauses, " OR ")
     return f"({where or 0})", values
+
+
+def in_projects(wanted: ProjectFilter) -> Clause:
+    """A condition on conversations or memories `AS c`: that some path or name of its project matches."""
+    where, values = project_where(wanted)
+    return f"c.project_id IN (SELECT c.id FROM project_paths AS c WHERE {where})", values
 
 
 def conversations_where(only: Filter) -> Clause:
@@ -86,7 +87,7 @@ def _shared(only: Filter) -> list[Clause]:
     if only.sources:
         clauses.append((f"c.source IN ({marks(len(only.sources))})", list(only.sources)))
     if only.project:
-        clauses.append(project_where(only.project))
+        clauses.append(in_projects(only.project))
     if only.machine:
         clauses.append(("instr(' ' || c.machines || ' ', ?)", [f" {only.machine} "]))
     if only.since is not None:

@@ -6,7 +6,8 @@ from typing import Any
 from memory.index.filters import EVERYTHING, Filter, memories_where
 from memory.index.records import IndexedMemory
 
-_SELECT = "SELECT number, source, kind, root, path, project, machines, gone, updated, text FROM memories AS c"
+_SELECT = """SELECT number, source, kind, root, path, project, machines, gone, updated, text, project_here
+    FROM memories AS c"""
 
 
 def list_memories(

@@ -13,19 +13,19 @@ def list_secrets(db: Connection, only: Filter = EVERYTHING) -> list[Secret]:
     during, times = time_where("m.time", only)
     in_memories, memory_values = memories_where(only)
     rows = db.execute(
-        f"""SELECT s.kind, s.masked, s.fingerprint, c.source, c.machines, c.id, s.message, c.path, c.project,
-                   coalesce(m.time, c.updated), NULL
+        f"""SELECT s.kind, s.masked, s.fingerprint, c.source, c.machines, c.id, s.message, c.path, c.project_stored,
+                   coalesce(m.time, c.updated), NULL, NULL, c.project_here
             FROM secrets AS s JOIN conversations AS c ON c.number = s.conversation
             LEFT JOIN messages AS m ON m.number = s.message WHERE {where} AND {during}
             UNION
             SELECT s.kind, s.masked, s.fingerprint, c.source, c.machines, NULL, NULL, c.path, c.project, c.updated,
-                   c.root
+                   c.root, NULL, c.project_here
             FROM secrets AS s JOIN memories AS c ON c.number = s.memory WHERE {in_memories}
             ORDER BY 10, 4, 6, 7""",
         [*values, *times, *memory_values],
     )
     return [
-        Secret._make((*row[:4], tuple(row[4].split()), row[5], row[6] and position_of(row[6]), *row[7:], None))
+        Secret._make((*row[:4], tuple(row[4].split()), row[5], row[6] and position_of(row[6]), *row[7:]))
         for row in rows
     ]
 

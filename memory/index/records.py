@@ -24,7 +24,7 @@ class IndexedConversation(NamedTuple):
     number: int  # valid in this index only: links should use source and id
     source: str
     id: str
-    project: str | None
+    project: str | None  # as its transcript has it, which may be the path on the machine where it began
     title: str
     parent: str | None
     relation: str | None  # to the parent: subagent, fork or handoff
@@ -41,6 +41,8 @@ class IndexedConversation(NamedTuple):
     tokens: Tokens
     cost: float | None  # in US dollars, where the agent reports one
     path: str | None  # of its transcript, below the source's root
+    project_stored: str | None  # as recorded, by this machine if it has the conversation
+    project_here: str | None  # the folder to show: this machine's, if it has the project
     parent_source: str  # another than its own only for a handoff
     forked_at: int | None  # see `memory.model.Conversation`
 
@@ -123,6 +125,7 @@ class IndexedMemory(NamedTuple):
     gone: bool
     updated: float | None
     text: str
+    project_here: str | None = None
 
 
 class Snippet(NamedTuple):
@@ -171,6 +174,7 @@ class Secret(NamedTuple):
     time: float | None
     root: str | None  # which a memory's path is below
     version: int | None  # of a memory whose latest text no longer has it
+    project_here: str | None
 
 
 class Skipped(NamedTuple):

@@ -1,7 +1,7 @@
 """The index's tables. Nothing migrates: an index of another version is rebuilt."""
 
 # Raise this with any change to the tables, to `terms.searchable`, or to what replay or redaction make of a message.
-VERSION = 9
+VERSION = 10
 
 # A row's number says where it belongs: the bits of its conversation, then its position, then its place among the
 # message's calls. So a conversation is one range of each table, and a search filters its matches without a join.
@@ -15,6 +15,9 @@ SPEND_SECONDS = 900
 
 _WORDS = "fts5(text, content='', tokenize='porter unicode61 remove_diacritics 2')"
 _TOKENS = "input INTEGER, output INTEGER, cache_read INTEGER, cache_write INTEGER, reasoning_tokens INTEGER, cost REAL"
+# `places` is a JSON list of each machine that has it, with the folder that it is stored under there. The rest is what
+# `ProjectIdentity` makes of one of those, while `project` stays as the reader gave it.
+_PROJECT = "places TEXT, project_id TEXT, project_stored TEXT, project_here TEXT, project_main TEXT"
 
 TABLES = f"""
 PRAGMA user_version = {VERSION};
@@ -37,10 +40,10 @@ CREATE TABLE conversations (
     number INTEGER PRIMARY KEY, source TEXT, id TEXT, project TEXT, title TEXT, parent TEXT, relation TEXT,
     started REAL, updated REAL, gone INTEGER, scheduled INTEGER, machines TEXT, model TEXT,
     prompts INTEGER, replies INTEGER, tool_calls INTEGER, messages INTEGER, {_TOKENS}, path TEXT,
-    unit INTEGER, hidden INTEGER DEFAULT 0, fallback INTEGER, folder TEXT, searched_title TEXT,
+    unit INTEGER, hidden INTEGER DEFAULT 0, fallback INTEGER, searched_title TEXT,
     own_project TEXT, own_title TEXT, own_parent TEXT, own_relation TEXT, own_started REAL, opening TEXT,
     parent_source TEXT, carried INTEGER, forked_at INTEGER,
-    own_id TEXT, suffix TEXT, project_key TEXT
+    own_id TEXT, suffix TEXT, {_PROJECT}
 );
 CREATE INDEX conversations_by_id ON conversations (id, source);
 CREATE INDEX conversations_by_own_id ON conversations (own_id);
@@ -48,7 +51,7 @@ CREATE INDEX counted_by_own_parent ON conversations (own_parent) WHERE suffix <>
 CREATE INDEX handoffs_by_own_parent ON conversations (own_parent) WHERE carried > 0;
 CREATE INDEX conversations_by_unit ON conversations (unit);
 CREATE INDEX conversations_by_parent ON conversations (parent);
-CREATE INDEX conversations_by_project ON conversations (project_key);
+CREATE INDEX conversations_by_project ON conversations (project_id);
 CREATE INDEX conversations_by_time ON conversations (updated);
 CREATE TABLE metadata (conversation INTEGER PRIMARY KEY, json TEXT);
 CREATE TABLE labels (unit INTEGER, source TEXT, id TEXT, title TEXT, project TEXT, started REAL);
@@ -80,9 +83,15 @@ CREATE INDEX spend_by_conversation ON spend (conversation);
 
 CREATE TABLE memories (
     number INTEGER PRIMARY KEY, source TEXT, kind TEXT, root TEXT, path TEXT, project TEXT, machines TEXT,
-    gone INTEGER, updated REAL, unit INTEGER, folder TEXT, project_key TEXT, text TEXT
+    gone INTEGER, updated REAL, unit INTEGER, {_PROJECT}, text TEXT
 );
 CREATE INDEX memories_by_unit ON memories (unit);
+
+-- Each path and each name that a project goes by, on any machine.
+CREATE TABLE project_paths (id TEXT, project_key TEXT, folder TEXT);
+CREATE INDEX project_paths_by_key ON project_paths (project_key);
+CREATE INDEX project_paths_by_folder ON project_paths (folder);
+CREATE TABLE repositories (name TEXT, remote TEXT, root_commit TEXT);
 
 -- A secret sits in a message, in a conversation's title or metadata (no message), or in a memory.
 CREATE TABLE secrets (conversation INTEGER, message INTEGER, memory INTEGER, kind TEXT, masked TEXT, fingerprint TEXT);

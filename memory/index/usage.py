@@ -9,7 +9,7 @@ from memory.index.schema import SPEND_SECONDS
 GROUPS = {
     "day": "date(s.time, 'unixepoch', 'localtime')",
     "model": "s.model",
-    "project": "c.project",
+    "project": "c.project_main",
     "source": "c.source",
 }
 
@@ -19,13 +19,15 @@ def usage(db: Connection, by: str | None, only: Filter = EVERYTHING) -> list[Spe
     where, values = conversations_where(only)
     since = only.since and only.since // SPEND_SECONDS * SPEND_SECONDS
     during, times = time_where("s.time", only._replace(since=since))
+    # Two projects can have one path, if only one of them is on this machine.
+    groups = "1, c.project_id" if by == "project" else "1"
     order = "1" if by == "day" else "total(s.input + s.output + s.cache_read + s.cache_write) DESC, 1"
     rows = db.execute(
         f"""SELECT {GROUPS[by] if by else "NULL"}, count(DISTINCT s.conversation), sum(s.replies),
                    round(sum(s.cost), 9),
                    sum(s.input), sum(s.output), sum(s.cache_read), sum(s.cache_write), sum(s.reasoning_tokens)
             FROM spend AS s JOIN conversations AS c ON c.number = s.conversation
-            WHERE {where} AND {during} GROUP BY 1 ORDER BY {order}""",
+            WHERE {where} AND {during} GROUP BY {groups} ORDER BY {order}""",
         [*values, *times],
     )
     return [Spend(group, count, replies, Tokens(*tokens), cost) for group, count, replies, cost, *tokens in rows]

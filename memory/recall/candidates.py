@@ -44,7 +44,7 @@ def candidates_for(scope: Scope, keywords: list[Keyword]) -> list[RecallCandidat
 def without_project(scope: Scope, prompt: str) -> tuple[str, str | None]:
     """Takes a phrase such as "the shop repo" out of the prompt, and returns that project as the place to search."""
     for match in re.finditer(r"(?i)(?<![\w.-])([\w.-]+) (?:repo|repository|project)\b", prompt):
-        if scope.db.execute("SELECT 1 FROM conversations WHERE folder = ?", [match[1].casefold()]).fetchone():
+        if scope.db.execute("SELECT 1 FROM project_paths WHERE folder = ?", [match[1].casefold()]).fetchone():
             return prompt.replace(match[0], ""), match[1]
     return prompt, None
 

@@ -53,6 +53,7 @@ def chosen(scored: list[tuple[float, RecallCandidate]], threshold: float) -> lis
 def _quote(scope: Scope, one: RecallCandidate) -> Quote:
     exchange = one.exchange
     conversation = by_number(scope.db, exchange.number >> CONVERSATION_SHIFT)
-    where = "" if conversation.project in (None, scope.project) else f" in {one_line(conversation.project or '', 100)}"
+    project = conversation.project_here
+    where = f" in {one_line(project, 100)}" if project and project != scope.project else ""
     heading = cited(conversation, exchange.time, position_of(exchange.number)) + where
     return Quote(f"{heading}\nAsked: {one.asked.text}\nAnswer: {one.answer.text}", (exchange.key,))

@@ -1,11 +1,14 @@
 """Who is asking, and from where."""
 
+import os
 from collections.abc import Container
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from backup.identity.repositories import REPOSITORY, read_clone, with_repository
 from backup.projects import ProjectFilter, project_name
-from memory.index.filters import Clause, Filter, conversations_where, project_where, storable
+from memory.index.filters import Clause, Filter, conversations_where, in_projects, storable
+from memory.index.projects import is_known_clone, known_repositories
 
 
 class Scope(NamedTuple):
@@ -21,9 +24,18 @@ class Scope(NamedTuple):
         return f"{where} AND NOT {own_subagent}", [*values, storable(self.session)]
 
     def here(self) -> Clause:
-        """A condition for this project. Its folder's name is enough, so it may have moved or be on another machine."""
+        """A condition for this project, in any clone and on any machine.
+
+        It may have moved, so its folder's name is enough, unless both are repositories that can be told apart.
+        """
+        is_clone = os.path.isabs(self.project) and os.path.lexists(os.path.join(self.project, ".git"))
         # Below a home or /tmp lies everything, and none of it is this project.
-        is_wide = self.project.replace("\\", "/").rstrip("/").count("/") < 3
-        wanted = ProjectFilter(() if is_wide else (self.project,), project_name(self.project))
-        where, values = project_where(wanted)
-        return f"coalesce({where}, 0)", values
+        is_wide = not is_clone and self.project.replace("\\", "/").rstrip("/").count("/") < 3
+        wanted = ProjectFilter(() if is_wide else (self.project,))
+        if is_clone:
+            wanted = with_repository(wanted, known_repositories(self.db))
+        inside, values = in_projects(wanted)
+        named, names = in_projects(ProjectFilter(name=project_name(self.project)))
+        if is_clone and (read_clone(self.project).remote or is_known_clone(self.db, self.project)):
+            named += f" AND c.project_id NOT GLOB '{REPOSITORY}*'"
+        return f"coalesce({inside} OR {named}, 0)", [*values, *names]

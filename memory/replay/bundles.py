@@ -130,7 +130,7 @@ class _MachineCopy:
                 home = max(homes, key=lambda stored: (not stored.item.gone, stored.item.mtime_ns)).item
                 one.project = one.project or home.project or bundle.project
                 place, gone = (self._machine, home.root, home.project), earlier or bool(home.gone)
-                copy = Copy(one, self._machine, place, home.path, home.mtime_ns / 1e9, gone, earlier)
+                copy = Copy(one, self._machine, place, home.path, home.mtime_ns / 1e9, gone, earlier, home.project)
                 self._reading.locations[home.path] = home.label
                 self._reading.copies.setdefault(family_of(one), []).append(copy)
             elif isinstance(one, Label):

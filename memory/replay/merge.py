@@ -15,6 +15,7 @@ class Copy(NamedTuple):
     mtime: float
     gone: bool
     earlier: bool  # a state that the agent has since rewritten
+    stored_project: str | None = None
 
 
 class Merged(NamedTuple):
@@ -23,6 +24,7 @@ class Merged(NamedTuple):
     path: str
     mtime: float
     gone: bool
+    places: dict[str, str | None]  # by machine, best first, the project that its copy is stored under
 
 
 def merged(copies: list[Copy]) -> Merged:
@@ -40,7 +42,10 @@ def merged(copies: list[Copy]) -> Merged:
         whole.project = whole.project or other.conversation.project
         if not whole.parent:
             whole.parent, whole.relation = other.conversation.parent, other.conversation.relation
-    return Merged(whole, sorted({copy.machine for copy in copies}), best.path, best.mtime, best.gone)
+    places: dict[str, str | None] = {}
+    for copy in (best, *others):
+        places.setdefault(copy.machine, copy.stored_project)
+    return Merged(whole, sorted(places), best.path, best.mtime, best.gone, places)
 
 
 def _standing(copy: Copy) -> tuple[bool, bool, float, int, float]:

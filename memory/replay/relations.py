@@ -2,7 +2,6 @@
 
 from sqlite3 import Connection
 
-from memory.index.filters import folder_key, project_key
 from memory.index.schema import CALL_BITS, CONVERSATION_SHIFT, SPEND_SECONDS
 from memory.index.terms import searchable
 from memory.replay.writer import unindex
@@ -37,8 +36,6 @@ _DESCRIBE = (
     f"""UPDATE conversations SET
             title = coalesce({_label("title")}, own_title, opening),
             project = coalesce({_label("project")}, own_project),
-            folder = folder_key(coalesce({_label("project")}, own_project)),
-            project_key = project_key(coalesce({_label("project")}, own_project)),
             started = coalesce({_label("started")}, own_started),
             hidden = number <> (
                 SELECT o.number FROM conversations AS o WHERE o.own_id = conversations.own_id
@@ -95,8 +92,6 @@ _COUNT_ONCE = (
 
 
 def update_relations(db: Connection) -> None:
-    for function in (folder_key, project_key):
-        db.create_function(function.__name__, 1, function, deterministic=True)
     for statement in (*_DESCRIBE, *_COUNT_ONCE):
         db.execute(statement)
     _index_titles(db)

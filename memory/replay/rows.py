@@ -1,6 +1,7 @@
 """Shapes what a reader found into the index's rows. Numbers here count from the conversation's first."""
 
 import hashlib
+import json
 import posixpath
 import zlib
 from collections.abc import Iterable, Iterator
@@ -13,7 +14,7 @@ from backup.fork_ids import fork_family, is_fork
 from backup.paths import is_absolute, joined
 from backup.store import Damage
 from memory.handoff_marker import recognise_handoff
-from memory.index.filters import folder_key, project_key, storable
+from memory.index.filters import storable
 from memory.index.schema import CALL_BITS, MAX_CALLS, MAX_MESSAGES
 from memory.index.terms import call_text, message_words, searchable
 from memory.model import Conversation, Message, ToolCall, Usage
@@ -135,8 +136,7 @@ def _memories(reading: UnitContent) -> list[tuple[dict[str, Any], list[Row]]]:
             "root": storable(item.root if item.kind.is_text else item.location),
             "path": storable(memory.name),
             "project": project,
-            "folder": folder_key(project),
-            "project_key": project_key(project),
+            "places": json.dumps([(machine, memory.project)]),
             "machines": machine,
             "gone": bool(item.gone),
             "updated": memory.updated or item.mtime_ns / 1e9,
@@ -229,6 +229,7 @@ def _columns(source: str, one: Merged, cleaner: Cleaner) -> dict[str, Any]:
         "scheduled": bool(conversation.scheduled),
         "fallback": bool(conversation.fallback),
         "machines": " ".join(one.machines),
+        "places": json.dumps(list(one.places.items())),
         "path": storable(one.path),
         "model": next((reply.model for reply in reversed(replies) if reply.model), None),
         "prompts": len(prompts),

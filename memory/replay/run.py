@@ -49,7 +49,7 @@ def replay(
     folder, predates_repair = index_folder(context), stale_index_marker(context)
     try:
         with Store.open(context.store_path) as store:
-            run = _Run(store, folder, reader_families(context), progress)
+            run = _Run(context, store, progress)
             if not (rebuild or predates_repair.exists()) and run.is_current():
                 return ReplayReport()
             folder.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -96,8 +96,9 @@ def reader_families(context: Context) -> dict[str, str]:
 
 
 class _Run:
-    def __init__(self, store: Store, folder: Path, families: Mapping[str, str], progress: Progress | None) -> None:
-        self._store, self._folder, self._families, self._progress = store, folder, families, progress
+    def __init__(self, context: Context, store: Store, progress: Progress | None) -> None:
+        self._context, self._store, self._progress = context, store, progress
+        self._folder, self._families = index_folder(context), reader_families(context)
 
     def is_current(self) -> bool:
         try:
@@ -146,11 +147,15 @@ class _Run:
         return report._replace(rebuilt=True)
 
     def _apply(self, db: sqlite3.Connection, tips: Mapping[str, str]) -> ReplayReport:
-        from memory.replay.apply import apply  # most commands find the index current, and start faster without it
+        # Most commands find the index current, and start faster without these.
+        from backup.identity.known import KnownProjects
+        from memory.replay.apply import apply
+        from memory.replay.projects import update_projects
 
         db.execute("PRAGMA cache_size = -24000")  # KiB
         db.execute("BEGIN IMMEDIATE")
         report = apply(db, self._store, tips, self._families, self._version_of, self._progress)
+        update_projects(db, KnownProjects.load(self._context, self._store))
         db.execute("COMMIT")
         return ReplayReport(False, *report)
 

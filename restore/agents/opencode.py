@@ -6,12 +6,12 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from backup.identity.repositories import host_and_path
 from backup.projects import repository_top
 from backup.repositories import Repository
 from backup.store import Project
 from restore.entry import Entry
 from restore.fixes import Fields, Fixes, Values
-from restore.paths.clones import host_and_path
 from restore.paths.mapping import is_folder
 
 _GLOBAL = "global"

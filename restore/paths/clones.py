@@ -1,70 +1,88 @@
-"""Finding a recorded repository among the clones on this machine."""
+"""Finding the clones on this machine. A search is kept in the cache, and repeated only when it may find more."""
 
 import os
-import re
-from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
+import time
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
 
-from backup.projects import folder_name
-from backup.repositories import Repository
-from backup.store import Project
+import msgspec
+
+from backup.context import Context
+from backup.files import load_state, save_state
+from backup.identity.repositories import config_file
 
 MAX_DEPTH, MAX_FOLDERS = 6, 20_000
+# Between searches, the nearest folders and those that hold a clone are checked for change. A clone that is made
+# anywhere else is found by the next search that is due.
+WATCHED_FOLDERS, SEARCH_SECONDS = 1000, 3600
 # Nobody clones into these, and on macOS looking into Library makes the system ask for permission.
 _SKIPPED = frozenset(("node_modules", "site-packages", "venv", "__pycache__", "Library", "AppData"))
+_FILE = "clones.json"
 
 
-class CloneFinder:
-    def __init__(self, folders: Sequence[str]) -> None:
-        self.folders = folders
-        self._remote = cache(lambda folder: address_of(Repository(folder).remote()))
-        self._root_commit = cache(lambda folder: Repository(folder).root_commit())
+class CloneSearch(msgspec.Struct, frozen=True):
+    starts: list[str]
+    time: float
+    clones: list[str]
+    watched: dict[str, tuple[int, int]]  # each folder's mtime, and a checksum of the names that matter in it
 
-    def is_clone(self, folder: str, recorded: Project) -> bool:
-        return self._has_remote(folder, recorded) or self._has_root(folder, recorded)
-
-    def clones(self, recorded: Project) -> list[str]:
-        """The likeliest clones of a repository. Forks share a root commit, so a remote counts for more."""
-        found = [folder for folder in self._repositories if self._has_remote(folder, recorded)]
-        found = found or [folder for folder in self._repositories if self._has_root(folder, recorded)]
-        found = [one for one in found if folder_name(one) == folder_name(recorded.repository or "/")] or found
-        return [one for one in found if os.path.isdir(os.path.join(one, ".git"))] or found  # not linked work trees
-
-    def _has_remote(self, folder: str, recorded: Project) -> bool:
-        return bool(recorded.remote) and self._remote(folder) == address_of(recorded.remote)
-
-    def _has_root(self, folder: str, recorded: Project) -> bool:
-        return bool(recorded.root_commit) and self._root_commit(folder) == recorded.root_commit
-
-    @cached_property
-    def _repositories(self) -> list[str]:
-        return sorted({os.path.realpath(found) for folder in self.folders for found in _repositories_in(folder)})
+    def is_current(self) -> bool:
+        """Files come and go in a home all the time, so a new mtime only leads to a look at that folder."""
+        if not 0 <= time.time() - self.time < SEARCH_SECONDS:
+            return False
+        watched = self.watched.items()
+        return all(_mtime(path) == mtime or _checksum(_listing(path)) == names for path, (mtime, names) in watched)
 
 
-def address_of(remote: str | None) -> str | None:
-    """`host/path`, which the https and ssh forms of one remote share."""
-    return remote and (host_and_path(remote) or remote.rstrip("/").removesuffix(".git")).lower()
-
-
-def host_and_path(remote: str) -> str | None:
-    """None for a remote that is a folder."""
-    match = re.fullmatch(r"(?!file:)\w[\w+]*://(?:[^/]*@)?([^/:]+)(?::\d*)?/+(.+)", remote)
-    match = match or re.fullmatch(r"(?:[^/]*@)?([^/:\\]{2,}):(?!//)/?(.+)", remote)
-    return match and f"{match[1].lower()}/{match[2].rstrip('/').removesuffix('.git')}"
-
-
-def _repositories_in(start: str) -> Iterator[str]:
-    folders = [(start, 0)]
-    for folder, depth in folders:
-        try:
-            with os.scandir(folder) as listing:
-                entries = list(listing)
-            if any(entry.name == ".git" for entry in entries):
-                yield folder
+def search_clones(starts: Sequence[str]) -> CloneSearch:
+    clones: set[str] = set()
+    seen: dict[str, tuple[int, int]] = {}
+    for start in starts:
+        folders = [(start, 0)]
+        for folder, depth in folders:
+            mtime, names = _mtime(folder), _listing(folder)
+            if ".git" in names:
+                clones.add(folder)
                 if depth:  # the start may be a home that is kept in git
                     continue
+            seen[folder] = mtime, _checksum(names)
             if depth < MAX_DEPTH and len(folders) < MAX_FOLDERS:
-                wanted = (one for one in entries if one.name[0] != "." and one.name not in _SKIPPED)
-                folders += ((one.path, depth + 1) for one in wanted if one.is_dir(follow_symlinks=False))
-        except OSError:
-            continue
+                folders += ((os.path.join(folder, name), depth + 1) for name in names if name != ".git")
+    watched = [*starts, *list(seen)[:WATCHED_FOLDERS], *map(os.path.dirname, clones)]
+    stamps = {path: seen[path] for path in watched if path in seen and (path in starts or path not in clones)}
+    return CloneSearch(list(starts), time.time(), sorted(set(map(os.path.realpath, clones))), stamps)
+
+
+def cached_clones(context: Context, starts: Sequence[str]) -> list[str]:
+    """What `search_clones` would find, for the price of a few stats if nothing has changed."""
+    search = load_state(context.cache_dir / _FILE, CloneSearch)
+    if not search or search.starts != list(starts) or not search.is_current():
+        search = search_clones(starts)
+        with suppress(OSError):  # the next run searches again
+            save_state(context.cache_dir / _FILE, search)
+    return [top for top in search.clones if os.path.exists(config_file(top))]
+
+
+def _listing(folder: str) -> list[str]:
+    """The folders that are worth entering, and `.git`."""
+    try:
+        with os.scandir(folder) as entries:
+            return sorted(entry.name for entry in entries if entry.name == ".git" or _is_entered(entry))
+    except OSError:
+        return []
+
+
+def _is_entered(entry: os.DirEntry[str]) -> bool:
+    return entry.name[0] != "." and entry.name not in _SKIPPED and entry.is_dir(follow_symlinks=False)
+
+
+def _checksum(names: list[str]) -> int:
+    return zlib.crc32(os.fsencode("/".join(names)))
+
+
+def _mtime(folder: str) -> int:
+    try:
+        return os.stat(folder).st_mtime_ns
+    except OSError:
+        return 0

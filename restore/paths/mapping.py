@@ -1,12 +1,12 @@
 """Turning one machine's paths into another's, by whole components, between POSIX and Windows too."""
 
-import os
 import re
 from collections.abc import Iterable
 from functools import lru_cache
 from urllib.parse import quote
 
 from backup.paths import is_absolute, is_windows, path_of_uri
+from backup.paths import is_folder as is_folder
 
 Pair = tuple[str, str]
 
@@ -58,11 +58,6 @@ class PathMap:
 def is_plain(path: str) -> bool:
     """Whether a recorded path is absolute, and means what it seems to."""
     return is_absolute(path) and "\0" not in path and not {".", ".."} & set(_components(path))
-
-
-def is_folder(path: str | None) -> bool:
-    """Whether a path, which may be another system's, is a folder here."""
-    return path is not None and os.path.isabs(path) and os.path.isdir(path)
 
 
 def _components(path: str) -> list[str]:

@@ -3,43 +3,18 @@
 import copy
 from collections.abc import Sequence
 
-import msgspec
-
-from backup.context import Context
-from backup.files import load_state, save_state
 from backup.machine import known_id
 from backup.paths import is_within
-from backup.restored import PLACEMENTS_FILE
 from backup.store import SCHEMA, SHARED, Item, Project
 from backup.system import real_path
 from restore.entry import Entry, Origin, PlanContext
-from restore.paths.clones import CloneFinder
 from restore.paths.mapping import Pair, PathMap, is_folder, is_plain
-from restore.records import Advice, Topic, Waiting
-
-
-class Move(msgspec.Struct, frozen=True):
-    after: int  # this machine's newest snapshot at the time
-    pairs: list[Pair]
-
-
-class Placements(msgspec.Struct, frozen=True):
-    """What earlier restores decided, so that a repeat needs no options and moves nothing back."""
-
-    pairs: dict[str, list[Pair]] = {}  # by machine
-    waiting: dict[str, list[str]] = {}  # by machine, as recorded
-    search: list[str] = []
-    projects: list[str] = []  # the new folders, for `backup.restored`
-    moves: list[Move] = []  # on this machine, oldest first
-
-
-def load_placements(context: Context) -> Placements:
-    return load_state(context.state_dir / PLACEMENTS_FILE, Placements) or Placements()
-
-
-def save_placements(context: Context, placements: Placements) -> None:
-    if placements != load_placements(context):
-        save_state(context.state_dir / PLACEMENTS_FILE, placements, durable=True)
+from restore.paths.placements import Move
+from restore.paths.placements import Placements as Placements
+from restore.paths.placements import load_placements as load_placements
+from restore.paths.placements import save_placements as save_placements
+from restore.paths.repositories import RepositoryPlaces, repository_places
+from restore.records import Waiting
 
 
 def projects_of(origin: Origin) -> list[str]:
@@ -66,9 +41,6 @@ class ProjectLocator:
         self.local = self.given  # for what the agents have here already
         self.arrived: set[str] = set()  # folders that were waited for, and are here now
         self.waiting: list[Waiting] = []  # since an earlier restore, with files that are held back for them
-        self._finder = CloneFinder(request.search)
-        # Nobody says where they will clone a project that waits, so it is looked for more widely.
-        self._wide_finder = CloneFinder([*self.placements.search, self._home])
         self._moves: list[Pair] = []  # from where an earlier restore put a project, to where it is now
         self._seen_paths: set[str] = set()
         self._followed: dict[tuple[str, int], PathMap] = {}
@@ -76,7 +48,7 @@ class ProjectLocator:
     def locate(self, origins: Sequence[Origin]) -> None:
         """This machine's origin comes last, because it has backed up what was restored here from the others."""
         for origin in sorted(origins, key=lambda origin: not origin.foreign):
-            self._locate(origin)
+            self._locate(origin, repository_places(self._planning, origin.store))
         pairs = [pair for origin in origins for pair in origin.mapping.pairs if pair[0] != pair[1]] + self._moves
         # The home maps to itself, so that a pair for a folder above it does not move it.
         self.local = PathMap([(self._home, self._home), *_repeatable(pairs)])
@@ -102,17 +74,34 @@ class ProjectLocator:
         used = set(map(PathMap([*((home, home) for home in homes), *maps]).match, paths))
         return [pair for pair in maps if pair not in used]
 
-    def _locate(self, origin: Origin) -> None:
+    def _locate(self, origin: Origin, places: RepositoryPlaces) -> None:
+        self._recover_pairs(places)
         home, projects = (origin.header.home, self._home), projects_of(origin)
         awaited = set(self._before.waiting.get(origin.machine, ()))
-        previous = PathMap([home, *self._remembered_pairs(origin)])
+        learned = [pair for pair in places.mapped(origin, projects) if not self.given.match(pair[0])]
+        # What an earlier restore left waiting is at its expected path, whatever has been learned since.
+        followed = [pair for pair in learned if not any(is_within(old, pair[0]) for old in awaited)]
+        previous = PathMap([home, *followed, *self._remembered_pairs(origin)])
         pairs = self._known_pairs(origin, projects, previous)
-        expected = PathMap([home, *(pairs if origin.foreign else _repeatable(pairs))])
-        clones = self._find_clones(origin, projects, expected, awaited)
+        expected = PathMap([home, *learned, *(pairs if origin.foreign else _repeatable(pairs))])
+        chosen = PathMap(pair for pair in pairs if pair not in self._before.clones or pair in self.given.pairs)
+        clones = places.find_clones(origin, projects, expected, chosen, awaited)
         origin.mapping = _with_real_paths(expected.plus(*clones), projects)
-        self._note_moves(projects, previous, origin.mapping)
+        self._note_moves(origin, projects, previous, awaited)
         self._remember(origin, [*pairs, *clones], projects, awaited)
+        self.placements.clones[:] = sorted({*self.placements.clones, *clones} - set(chosen.pairs))
+        if entered := places.entered_clone(origin, projects):  # for this once, so it is not remembered
+            origin.mapping = origin.mapping.plus(*entered)
+            self.placements.projects[:] = sorted({*self.placements.projects, *map(origin.mapping, dict(entered))})
         self._note_arrivals(origin, awaited)
+
+    def _recover_pairs(self, places: RepositoryPlaces) -> None:
+        """If the state folder was lost, this machine's header still has its mappings."""
+        if not self._before.pairs:
+            for placements in (self._before, self.placements):
+                for one in places.known.own_mappings:
+                    placements.pairs.setdefault(one.machine, []).append((one.theirs, one.own))
+                    placements.clones.extend([(one.theirs, one.own)] * one.found)
 
     def _remembered_pairs(self, origin: Origin) -> list[Pair]:
         """On this machine, a pair lapses once a new project is in its old folder. See `mapping_for` for older items."""
@@ -131,28 +120,15 @@ class ProjectLocator:
             pairs += _vacated(self._moves)
         return pairs + given.pairs
 
-    def _find_clones(self, origin: Origin, projects: list[str], mapping: PathMap, awaited: set[str]) -> list[Pair]:
-        """A pair for each repository that is not where the mapping expects it, and has one clone elsewhere."""
-        found = []
-        for project in projects:
-            finder = self._wide_finder if project in awaited else self._finder
-            recorded = origin.header.projects.get(project) or Project()
-            if not (top := recorded.repository) or not is_plain(top) or not finder.folders:
-                continue
-            # An empty folder of the right name, or another repository in it, does not end the search.
-            if is_folder(mapping(top)) and (self.given.match(top) or finder.is_clone(mapping(top), recorded)):
-                continue
-            clones = finder.clones(recorded)
-            if len(clones) == 1:
-                found.append((top, clones[0]))
-                mapping = mapping.plus(found[-1])
-            elif clones:
-                self._planning.advice.append(Advice("", Topic.SEVERAL_CLONES, (top, ", ".join(clones))))
-        return found
-
-    def _note_moves(self, projects: list[str], previous: PathMap, mapping: PathMap) -> None:
-        self._moves += [(previous(old), mapping(old)) for old in projects if previous(old) != mapping(old)]
-        self._seen_paths.update(projects, map(previous, projects))
+    def _note_moves(self, origin: Origin, projects: list[str], previous: PathMap, awaited: set[str]) -> None:
+        mapping, placed = origin.mapping, projects
+        if self._planning.request.syncing:  # which puts nothing at a path that is only expected
+            remembered = PathMap([*self._remembered_pairs(origin), *self.given.pairs])
+            placed = [
+                old for old in projects if old in awaited or remembered.match(old) or self.given.match(previous(old))
+            ]
+        self._moves += [(previous(old), mapping(old)) for old in placed if previous(old) != mapping(old)]
+        self._seen_paths.update(projects, origin.header.projects, map(previous, projects))
 
     def _remember(self, origin: Origin, pairs: list[Pair], projects: list[str], awaited: set[str]) -> None:
         placements, mapping = self.placements, origin.mapping
@@ -160,6 +136,8 @@ class ProjectLocator:
         if self._planning.request.is_filtered:  # what the filter leaves out still has to be completed
             missing |= awaited
         moved = {mapping(old) for old in projects if mapping(old) != old}
+        if self._planning.request.syncing:  # it sees only what changed, and keeps its own list of what waits
+            missing, moved = awaited, set(filter(is_folder, moved))
         placements.projects[:] = sorted(set(placements.projects) - {was for was, _ in self._moves} | moved)
         if pairs or origin.machine in placements.pairs:
             placements.pairs[origin.machine] = PathMap(pairs).pairs

@@ -25,8 +25,9 @@ from restore.paths import destinations
 from restore.paths.destinations import allowlist_of
 from restore.paths.mapping import PathMap, is_folder
 from restore.paths.projects import ProjectLocator
+from restore.paths.repositories import repository_places
 from restore.plan.additions import NOT_BACKED_UP, could_be_added, path_not_added, tables_not_added
-from restore.records import Advice, Failure, Reason, Refused, Topic
+from restore.records import Advice, Cause, Failure, Reason, Refused, Topic
 from restore.rows.sql import conversations_in, open_to_read
 
 
@@ -112,6 +113,9 @@ class StoredEntries:
         if self._request.target:
             return FoundRoot(source, root, destinations.root_below(self._request.target, self._origin, item), "")
         if root.in_projects:
+            places = repository_places(self._planning, self._origin.store)
+            if not self._request.syncing and places.is_other_repository(self._origin, item.root, mapping(item.root)):
+                raise Refused(mapping(item.root), cause=Cause.OTHER_REPOSITORY)
             return FoundRoot(source, root, mapping(item.root), "")
         found = destinations.root_here(self._planning.context, self._origin, source, item, self._request.maps)
         return replace(found, path=fixes_for(source.id).root(found.path))
@@ -135,7 +139,7 @@ class LocalEntries:
         self._identities = {self._fixes.identity(entry.item.path) for entry in stored if entry.item.conversation}
         self._in_project = {(entry.item.conversation, entry.project) for entry in stored if entry.item.conversation}
         self._conversations = {conversation for conversation, _ in self._in_project}
-        self._own = {entry.item.location for entry in stored if entry.origin and not entry.origin.foreign}
+        self._own = {entry.item.location for entry in stored if entry.origin and not entry.is_foreign and entry.moved}
 
     def entries(self, root: Root, folder: str) -> Iterator[Entry]:
         allowlist, found = allowlist_of(root), []
@@ -245,7 +249,7 @@ def _reconcile_projects(entries: Sequence[Entry]) -> None:
     known = (one for one in entries if one.item.conversation and one.item.project and fixes_of(one) is not NO_FIXES)
     for copies in grouped(known, lambda entry: entry.key):
         leads: dict[Origin | None, Entry] = {}
-        for entry in sorted(copies, key=lambda one: (bool(one.origin), bool(one.item.gone), bool(one.item.part))):
+        for entry in sorted(copies, key=_standing):
             leads.setdefault(entry.origin, entry)
         if len(leads) > 1 and len(set(projects := [lead.project or "" for lead in leads.values()])) > 1:
             winner = next(filter(is_folder, projects), projects[0])
@@ -253,3 +257,7 @@ def _reconcile_projects(entries: Sequence[Entry]) -> None:
                 if entry.item.project == leads[entry.origin].item.project and entry.project != winner:
                     entry.map = entry.map.plus((entry.item.project or "", winner))
                     entry.planning.anything_moves = True
+
+
+def _standing(entry: Entry) -> tuple[bool, ...]:
+    return bool(entry.origin), entry.is_foreign, bool(entry.item.gone), bool(entry.item.part)

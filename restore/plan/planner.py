@@ -21,7 +21,8 @@ from restore.files.decide import FileTask
 from restore.fixes import NO_FIXES, fixes_for, fixes_of
 from restore.memories.plan import MemoryPlanner, MemoryTask
 from restore.paths.mapping import is_folder
-from restore.paths.projects import Placements, ProjectLocator, load_placements, projects_of
+from restore.paths.placements import Placements, load_placements
+from restore.paths.projects import ProjectLocator, projects_of
 from restore.plan.entries import LocalEntries, StoredEntries, with_paths_here
 from restore.plan.selection import Selection, choose_origins, with_more_conversations, without_superseded
 from restore.plan.tasks import Tasks
@@ -69,9 +70,11 @@ def plan_restore(context: Context, store: Store, request: RestoreRequest) -> Res
     return plan
 
 
-def plan_conversation(context: Context, store: Store, source: str, conversation: str) -> RestorePlan:
+def plan_conversation(
+    context: Context, store: Store, source: str, conversation: str, inside: str | None = None
+) -> RestorePlan:
     """A conversation from whichever machines have it, with its subagents and what it was forked from."""
-    request = RestoreRequest(sources=(source,), conversations=(conversation,), all_machines=True)
+    request = RestoreRequest(sources=(source,), conversations=(conversation,), all_machines=True, inside=inside)
     return plan_restore(context, store, request)
 
 

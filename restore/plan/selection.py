@@ -8,11 +8,13 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from backup.errors import HansardError, Remedy, UsageError
+from backup.identity.known import KnownProjects
 from backup.projects import ProjectFilter
 from backup.snapshots import Machine, machines, named_machine, snapshot_at
 from backup.store import ROWS, SCHEMA, SHARED, DamagedStore, Store
-from restore.entry import Entry, Origin, PlanContext
+from restore.entry import Entry, Origin, PlanContext, grouped
 from restore.fixes import fixes_of, matches
+from restore.paths.repositories import repository_places
 from restore.records import Criterion, Failure, Reason, RestoreRequest, reason_for
 
 
@@ -124,15 +126,17 @@ class Selection:
         return [entry for entry in self._entries if entry in wanted]
 
     def _in_projects(self, entries: Sequence[Entry]) -> list[Entry]:
-        known = {(entry.item.project, entry.project) for entry in entries if entry.item.project}
-        chosen: set[str | None] = set()
+        stored = next((entry for entry in entries if entry.origin), None)
+        known = repository_places(stored.planning, stored.origin.store).known if stored and stored.origin else None
+        by_project = grouped(entries, lambda entry: (entry.origin, entry.item.project, entry.project))
+        chosen: set[Entry] = set()
         for text in self._request.projects:
-            wanted = ProjectFilter.parse(text)
-            found = {old for old, new in known if wanted.matches(old) or wanted.matches(new)}
+            wanted = known.filter(text) if known else ProjectFilter.parse(text)
+            found = [entry for group in by_project if _is_in(group[0], wanted, known) for entry in group]
             self.unmatched += [] if found else [(Criterion.PROJECT, text)]
-            chosen |= found
-        keys = {entry.key for entry in entries if entry.item.project in chosen and entry.item.conversation}
-        return [entry for entry in entries if entry.item.project in chosen or entry.key in keys]
+            chosen.update(found)
+        keys = {entry.key for entry in chosen if entry.item.conversation}
+        return [entry for entry in entries if entry in chosen or entry.key in keys]
 
     def _named(self, name: str) -> list[Key]:
         name = name.strip().lower()
@@ -206,3 +210,12 @@ def _parents(entry: Entry) -> Iterator[str]:
 def _folders_above(path: str) -> Iterator[str]:
     while path:
         yield (path := posixpath.dirname(path))
+
+
+def _is_in(entry: Entry, wanted: ProjectFilter, known: KnownProjects | None) -> bool:
+    """By its path here or as recorded, or by any other that its project goes by."""
+    if wanted.matches(entry.project) or wanted.matches(entry.item.project):
+        return True
+    return bool(
+        known and known.matches(wanted, entry.origin.machine if entry.origin else known.this, entry.item.project)
+    )

@@ -19,7 +19,7 @@ from restore.files.decide import Signature, signature
 from restore.fixes import fixes_for, matches
 from restore.memories.own import OwnMemories
 from restore.paths.destinations import check_no_link
-from restore.paths.projects import save_placements
+from restore.paths.placements import save_placements
 from restore.records import Cause, Reason, Refused, Undone, reason_for
 from restore.rows import sql
 from restore.sync.ledger import restart_ledger

@@ -82,6 +82,18 @@ def test_a_session_begins_with_what_its_own_project_settled(settled, home, hook)
     assert ANSWER in hook("digest", session="moved", project="code/app")
 
 
+def test_the_digest_goes_by_the_repository_and_not_by_the_folders_name(home, hansard, hook):
+    project = home.project("work/app", remote="https://example.com/team/app.git")
+    talk(home, Turn(QUESTION, ANSWER))
+    hansard("import")
+    home.git(project, "worktree", "add", "--quiet", str(home.path / "trees/fix"))
+    home.project("other-name", remote="git@example.com:team/app")
+    home.project("forks/app", remote="https://example.com/ada/app.git")
+    assert ANSWER in hook("digest", session="tree", project="trees/fix")
+    assert ANSWER in hook("digest", session="clone", project="other-name")
+    assert not hook("digest", session="fork", project="forks/app")
+
+
 def test_a_prompt_gets_its_answer_once_and_others_get_silence(settled, hook):
     for prompt in ("run the tests", "add a CSV format to the quillon exporter", "", '"a" AND (* \ud83d', "x " * 99_999):
         assert not hook("prompt", prompt=prompt)

@@ -9,11 +9,11 @@ from urllib.parse import urlencode
 
 import pytest
 
-from backup.projects import ProjectFilter
+from backup.projects import ProjectFilter, project_name
 from fixtures.home import Home
 from fixtures.script import Delegate, Turn
 from hansard.mcp_server import build_server
-from memory.index.filters import folder_key, project_key, project_where
+from memory.index.filters import project_key, project_where
 from tests.hansard.test_mcp_server import called
 from tests.memory.archive import talk
 from tests.web.support import running
@@ -114,7 +114,10 @@ def test_the_index_matches_projects_as_the_filter_does():
     projects, matched = [None, *(path() for _ in range(400))], 0
     with closing(sqlite3.connect(":memory:")) as db:
         db.execute("CREATE TABLE c (project, project_key, folder)")
-        db.executemany("INSERT INTO c VALUES (?, ?, ?)", [(one, project_key(one), folder_key(one)) for one in projects])
+        db.executemany(
+            "INSERT INTO c VALUES (?, ?, ?)",
+            [(one, project_key(one), project_name(one) if one else None) for one in projects],
+        )
         for wanted in [ProjectFilter(), *(ProjectFilter.parse(path()) for _ in range(150))]:
             where, values = project_where(wanted)
             found = [one for (one,) in db.execute(f"SELECT project FROM c WHERE {where} ORDER BY rowid", values)]

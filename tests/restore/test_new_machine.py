@@ -25,7 +25,7 @@ def chat(home, project):
 
 def clone(project, home, folder, remote=REMOTE):
     home.git(".", "clone", "--quiet", str(project), folder)
-    home.git(folder, "remote", "set-url", "origin", remote)
+    home.git(folder, "remote", *(("set-url", "origin", remote) if remote else ("remove", "origin")))
     home.wipe(f"{folder}/CLAUDE.local.md")
     return home.path / folder
 
@@ -65,7 +65,7 @@ def test_the_next_backup_stores_little(home, hansard, move, project):
     assert hansard.json("backup")["added_bytes"] < first / 4
 
 
-@pytest.mark.parametrize("remote", [REMOTE, "git@example.com:team/app", "https://example.com/renamed.git"])
+@pytest.mark.parametrize("remote", [REMOTE, "git@example.com:team/app", None])
 def test_a_repository_is_found_by_its_remote_or_its_root_commit(grace, move, project, chat, remote):
     found = clone(project, grace, "code/deep/other-name", remote)
     grace.project("code/app", remote="https://example.com/unrelated.git")

@@ -81,7 +81,7 @@ def _reopening(visit: Visit, main: IndexedConversation, shown: IndexedConversati
     is_here = not main.gone and known_id(visit.context) in main.machines
     resumable = main.relation != "subagent" and resume_arguments(main.source, main.id)
     if is_here:
-        command = resume_command(main.source, main.id, main.project) if resumable else None
+        command = resume_command(main.source, main.id, main.project_here) if resumable else None
         return Reopening(f"Resume {what}", command) if command else None
     if resumable:
         return Reopening(f"Restore and resume {what}", f"hansard resume {quoted(main.id)}{store}")

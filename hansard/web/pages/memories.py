@@ -9,6 +9,7 @@ from starlette.responses import Response
 
 from backup.context import Context
 from backup.errors import UsageError
+from backup.identity.known import KnownProjects
 from backup.paths import joined
 from backup.projects import folder_name
 from backup.snapshots import Machine, machines, named_machine
@@ -108,12 +109,15 @@ def group_of(app_state: AppState, context: Context, db: Connection, name: str | 
             return MemoryGroup(None, [], {}, damage)
         machine = named_machine(among, name) if name else among[0]
         entries, unread = app_state.of_index(
-            db, f"memories {machine.id}", machine, lambda: _entries(db, store, machine)
+            db, f"memories {machine.id}", machine, lambda: _entries(context, db, store, machine)
         )
     return MemoryGroup(machine, among, entries, damage + unread)
 
 
-def _entries(db: Connection, store: Store, machine: Machine) -> tuple[dict[str, MemoryRow], list[DamagedStore]]:
+def _entries(
+    context: Context, db: Connection, store: Store, machine: Machine
+) -> tuple[dict[str, MemoryRow], list[DamagedStore]]:
+    projects = KnownProjects.load(context, store)
     texts = {
         (one.source, joined(one.root, one.path)): one for one in indexed.list_memories(db, Filter(machine=machine.id))
     }
@@ -122,7 +126,8 @@ def _entries(db: Connection, store: Store, machine: Machine) -> tuple[dict[str, 
     for memory in versions.list_memories(store, machine, on_damage=damage.append):
         item, key = memory.item, memory.stored.folder.rpartition("-")[2]
         latest = texts.pop((item.source, storable(item.location)), None)
-        about = item.source, item.kind, item.location, item.scope, item.project, item.gone is not None
+        project = projects.folder_here(machine.id, item.project)
+        about = item.source, item.kind, item.location, item.scope, project, item.gone is not None
         entries.append(MemoryRow(key, *about, item.mtime_ns / 1e9, latest.text if latest else "", memory))
     for (source, location), one in texts.items():
         key, scope = (
@@ -130,7 +135,7 @@ def _entries(db: Connection, store: Store, machine: Machine) -> tuple[dict[str, 
             "project" if one.project else "global",
         )
         entries.append(
-            MemoryRow(key, source, one.kind, location, scope, one.project, one.gone, one.updated, one.text, None)
+            MemoryRow(key, source, one.kind, location, scope, one.project_here, one.gone, one.updated, one.text, None)
         )
     entries.sort(key=lambda entry: (entry.scope, entry.project or "", entry.location))
     return {entry.key: entry for entry in entries}, damage
