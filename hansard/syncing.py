@@ -61,7 +61,8 @@ class SyncReport:
 
     @property
     def waiting(self) -> list[Waiting]:
-        return sorted({one.project.path: one.project for one in self.ledger.waiting}.values(), key=lambda one: one.path)
+        by_path = {one.project.path: one.project for one in self.ledger.waiting if not one.is_excluded}
+        return sorted(by_path.values(), key=lambda one: one.path)
 
     @property
     def is_complete(self) -> bool:

@@ -17,7 +17,7 @@ from restore.files.decide import FileTask, signature
 from restore.fixes import fixes_of, matches
 from restore.memories.plan import MemoryTask
 from restore.paths.destinations import place_to_write
-from restore.paths.projects import load_placements, save_placements
+from restore.paths.placements import load_placements, save_placements
 from restore.plan.planner import RestorePlan
 from restore.plan.report import report_of
 from restore.records import ITEM_ERRORS, Action, Reason, Refused, RestoreReport, reason_for

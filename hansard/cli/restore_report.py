@@ -120,7 +120,7 @@ def restore_json(report: RestoreReport, *, dry_run: bool) -> dict[str, object]:
 
 
 def waiting_json(project: Waiting) -> dict[str, object]:
-    return {"recorded": project.recorded, "path": project.path, "clone": _clone(project)}
+    return {"recorded": project.recorded, "path": project.path, "clone": _clone(project), "clones": project.clones}
 
 
 def show_undo_plan(changes: Sequence[Undone], *, to_stderr: bool = False) -> None:
@@ -216,7 +216,7 @@ def show_waiting(waiting: Sequence[Waiting], command: str = "restore") -> None:
         return
     print(f"Waiting for {counted(len(waiting), 'project')}:")
     for project in sorted(waiting, key=lambda one: not one.remote)[:_MAX_LISTED]:
-        print(plain(f"  {_clone(project) or tilde(project.path)}"))
+        print(plain(f"  {_clone(project) or _choice(project) or tilde(project.path)}"))
     if len(waiting) > _MAX_LISTED:
         print(f"  ... and {len(waiting) - _MAX_LISTED:,} more, which --json lists")
     print(f"Run `hansard {command}` again when they are here. --search DIR or --map OLD=NEW finds them elsewhere.\n")
@@ -226,6 +226,13 @@ def _clone(project: Waiting) -> str | None:
     if not project.remote or not _CLONABLE.fullmatch(project.remote):
         return None
     return f"git clone {quoted(project.remote)} {quoted(project.path)}"
+
+
+def _choice(project: Waiting) -> str | None:
+    if not project.clones:
+        return None
+    example = quoted(f"{project.recorded}={project.clones[0]}")
+    return f"several clones are here ({', '.join(map(tilde, project.clones))}), so choose one: --map {example}"
 
 
 def show_advice(report: RestoreReport) -> None:

@@ -9,10 +9,7 @@ from backup.store import SCHEMA, SHARED, Item, Project
 from backup.system import real_path
 from restore.entry import Entry, Origin, PlanContext
 from restore.paths.mapping import Pair, PathMap, is_folder, is_plain
-from restore.paths.placements import Move
-from restore.paths.placements import Placements as Placements
-from restore.paths.placements import load_placements as load_placements
-from restore.paths.placements import save_placements as save_placements
+from restore.paths.placements import Move, load_placements
 from restore.paths.repositories import RepositoryPlaces, repository_places
 from restore.records import Waiting
 

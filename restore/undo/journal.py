@@ -26,7 +26,7 @@ from backup.store.lock import locked
 from backup.system import remove_file, replace_file, sync_file
 from restore.entry import Entry
 from restore.paths.destinations import check_no_link
-from restore.paths.projects import Placements
+from restore.paths.placements import Placements
 from restore.records import Refused
 from restore.sync.ledger import discard_ledger
 

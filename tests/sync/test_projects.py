@@ -1,0 +1,104 @@
+"""Sync finds where each project is here, or lets it wait."""
+
+import pytest
+
+from backup.sources.claude_code import folder_name
+from fixtures.agents import codex
+from restore.paths import clones
+from tests.restore.helpers import turns
+from tests.restore.test_identity import REMOTE, claude_folders, clone, memory_of, talk
+
+
+@pytest.fixture
+def billing(laptop):
+    project = laptop.home.project("work/billing", remote=REMOTE)
+    talk(laptop.home, project, "first")
+    codex.add_conversation(laptop.home, project, turns(1))
+    laptop.write(memory_of(project), "Tuesdays.\n")
+    laptop.sync()
+    return project
+
+
+def planted(machine):
+    return [*machine.home.files(".claude/projects"), *machine.home.files(".codex/sessions")]
+
+
+def test_a_clone_in_the_home_is_found_and_the_way_back_needs_no_search(fleet, laptop, desktop, billing):
+    there = clone(billing, desktop.home, "src/money")
+    assert desktop.sync()["waiting"] == []
+    clone(billing, laptop.home, "second")
+    talk(desktop.home, there, "second")
+    desktop.append(memory_of(there), "Fridays.\n")
+    desktop.sync()
+    assert laptop.sync()["waiting"] == []
+    assert claude_folders(desktop.home) == {folder_name(str(there))}
+    assert claude_folders(laptop.home) == {folder_name(str(billing))}
+    assert laptop.read(memory_of(billing)) == "Tuesdays.\nFridays.\n"
+    assert laptop.read(f".claude/projects/{folder_name(str(billing))}/second.jsonl")
+    fleet.assert_at_rest()
+
+
+def test_a_project_waits_without_a_search_in_every_run_until_it_is_cloned(fleet, desktop, billing, monkeypatch):
+    desktop.home.project("src/other")
+    (waiting,) = desktop.sync()["waiting"]
+    assert REMOTE in waiting["clone"]
+    assert planted(desktop) == []
+    with monkeypatch.context() as patch:
+        patch.delattr(clones, "search_clones")
+        desktop.write("src/other/notes.txt", "No clone.\n")
+        assert desktop.sync()["waiting"] == [waiting]
+    there = clone(billing, desktop.home, "src/other/money")
+    assert desktop.sync()["waiting"] == []
+    assert desktop.read(memory_of(there)) == "Tuesdays.\n"
+    assert len(planted(desktop)) == 3
+    fleet.sync()
+    fleet.assert_at_rest()
+
+
+@pytest.mark.parametrize("here", ["several", "fork", "plain"])
+def test_it_waits_for_a_mapping_where_no_folder_is_certainly_the_project(fleet, laptop, desktop, billing, here):
+    if here == "several":
+        there, _ = (clone(billing, desktop.home, folder) for folder in ("a/billing", "b/money"))
+    elif here == "fork":
+        there = clone(billing, desktop.home, "work/billing", "https://example.com/grace/billing.git")
+    else:
+        there = desktop.home.project("work/billing")
+    assert len(desktop.sync()["waiting"]) == 1
+    assert ("several clones" in "".join((said := desktop("sync")).out + said.err)) == (here == "several")
+    assert planted(desktop) == []
+    assert desktop.sync("--map", f"{billing}={there}")["waiting"] == []
+    desktop.append(memory_of(there), "Fridays.\n")
+    desktop.sync()
+    assert laptop.sync()["waiting"] == []
+    assert laptop.read(memory_of(billing)) == "Tuesdays.\nFridays.\n"
+    fleet.sync()
+    fleet.assert_at_rest()
+
+
+def test_a_mapping_on_one_machine_ends_the_wait_on_the_other(fleet, laptop, desktop):
+    notes, docs = laptop.home.project("notes"), desktop.home.project("docs")
+    talk(laptop.home, notes, "first")
+    talk(desktop.home, docs, "second")
+    fleet.sync()
+    assert len(laptop.sync()["waiting"]) == 1
+    desktop.sync("--map", f"{notes}={docs}")
+    assert laptop.sync()["waiting"] == []
+    assert len(planted(laptop)) == len(planted(desktop)) == 2
+    assert claude_folders(laptop.home) == {folder_name(str(notes))}
+
+
+def test_nothing_is_written_for_a_project_that_is_excluded_here(desktop, billing):
+    there = clone(billing, desktop.home, "clients/money")
+    desktop("exclude", "add", there, "--keep")
+    assert desktop.sync()["waiting"] == []
+    assert planted(desktop) == []
+    desktop("exclude", "remove", there)
+    desktop.sync()
+    assert len(planted(desktop)) == 3
+
+
+def test_a_folder_of_an_unknown_project_is_not_planted(laptop, desktop):
+    laptop.write(".claude/projects/-srv-long-gone/memory/MEMORY.md", "Mondays.\n")
+    laptop.sync()
+    desktop.sync()
+    assert planted(desktop) == []
