@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from backup.status.findings import FindingKind
 from fixtures.home import Home
 from scripts.docs import DOCS, command_reference, every_command, examples_of
 from tests.support import MEMORY, TRANSCRIPT, lines, needs, posix_only
@@ -83,3 +84,9 @@ def test_every_configuration_in_the_manual_is_accepted(hansard):
         hansard.configure(text)
         hansard("backup", "--dry-run")
     assert hansard.context.config.exclude.patterns
+
+
+def test_the_page_on_health_has_every_kind_of_finding_as_it_is():
+    page = (DOCS / "health.md").read_text(encoding="utf-8")
+    listed = re.findall(r"^\| `([a-z-]+)` \| (alarm|warning|notice) \| (yes|no) \|", page, re.M)
+    assert sorted(listed) == sorted((kind, kind.severity, "yes" if kind.dismissible else "no") for kind in FindingKind)

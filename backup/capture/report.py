@@ -86,7 +86,7 @@ class BackupReport(msgspec.Struct):
     unmatched_exclusions: list[str] = []  # entries of the configuration that mean no folder and no project
     with_losses: set[str] = set()  # the sources of which something was wiped, or a memory was cut or deleted
     unwritten: list[Problem] = []  # our own housekeeping, on which no snapshot depends
-    newest: tuple[int, str | None] = (0, None)  # the number and commit of this machine's newest snapshot afterwards
+    newest: Snapshot | None = None  # this machine's, whether or not this run made it
     started: datetime = msgspec.field(default_factory=lambda: datetime.now(UTC))
     repairs: list[RepairReport] = []  # of the store, before the snapshot was taken
     joins: bool = False  # this machine is new to a store that has others

@@ -15,8 +15,10 @@ from backup.repair.damage import note_damage
 from backup.sources import PROJECT, all_sources, enabled_sources, source_ids
 from backup.status import evidence, last_run
 from backup.status.findings import FindingKind
+from backup.status.last_run import NewestSnapshot
 from backup.status.restarts import note_restart
 from backup.store import Damage, DamagedStore, Store
+from backup.store.branches import stamp
 from backup.store.git import GitError
 from backup.store.lock import StoreBusy
 
@@ -34,10 +36,11 @@ def back_up(context: Context, options: BackupOptions, progress: Progress | None 
         if not isinstance(error, StoreBusy | UsageError):
             last_run.note_failure(context, message_of(error), everything=everything)
         raise
-    sources_in_full, (snapshot, commit) = report.sources if whole else (), report.newest
+    tip = report.newest
+    newest = NewestSnapshot(tip.number, tip.commit, stamp(tip)) if tip else None
     try:
         last_run.note_run(
-            context, sources_in_full, report.problems, everything=everything, snapshot=snapshot, commit=commit
+            context, report.sources if whole else (), report.problems, everything=everything, newest=newest
         )
     except OSError as error:
         report.unwritten.append(Problem("state", str(context.state_dir), reason_of(error)))
@@ -106,7 +109,7 @@ def _capture(
                 note_restart(context, before, draft.number)
             report.joins = draft.number == 0 and bool(store and store.tips())
             Capture(context, options, draft, progress).run(sources)
-            report.newest = draft.number, draft.writer.parent
+            report.newest = store.snapshot(draft.writer.parent) if store and draft.writer.parent else None
         return report
 
     try:

@@ -33,13 +33,13 @@ def repair_if_due(context: Context, wait: float = DEFAULT_WAIT) -> RepairReport 
 def repair_after(context: Context, error: HansardError, wait: float = DEFAULT_WAIT) -> RepairReport | None:
     """Repair the store if it is damage that made a backup fail. Returns None if it was something else."""
     from backup.repair.run import repair_store
-    from backup.store.integrity import has_newest_objects
+    from backup.store.integrity import has_objects
 
     if isinstance(error, DamagedStore):
         damage.note_damage(context, [error.damage])
     else:  # git says that it cannot read a folder in the same way as that the disk is full
         with Store.open(context.store_path) as store:
-            if has_newest_objects(store):
+            if has_objects(store, newest_only=True):
                 return None
     return repair_store(context, wait=wait)
 

@@ -37,6 +37,10 @@ class _Streak(msgspec.Struct, frozen=True):
     command: str | None = None  # for when the failure is that the configuration cannot be read
 
 
+class _Told(msgspec.Struct, frozen=True):
+    times: dict[str, datetime] = {}  # when the user last heard of each alarm
+
+
 def last_command(context: Context) -> str | None:
     return _load(context, "backup").command
 
@@ -61,9 +65,9 @@ def note_outcome(context: Context, step: str, failure: str | None, advice: str =
 
 
 def note_alarms(context: Context, alarms: Mapping[str, str], advice: str = "") -> LogEvent | None:
-    """Tell of findings at once, and then daily while they stand. `alarms` has each one's sentence, by its id."""
+    """Tell of findings at once, and then daily while they stand. `alarms` has each one's sentence, by a key."""
     notes, now = folder(context) / "alarms.json", datetime.now(UTC)
-    before = load_state(notes, dict[str, datetime]) or {}
+    before = (load_state(notes, _Told) or _Told()).times
     told = {id: time for id, time in before.items() if id in alarms and abs(now - time) < _REMINDER}
     event = None
     if news := [id for id in alarms if id not in told]:
@@ -72,7 +76,7 @@ def note_alarms(context: Context, alarms: Mapping[str, str], advice: str = "") -
             told = dict.fromkeys(alarms, now)
     if told != before:
         with suppress(OSError):
-            save_state(notes, told)
+            save_state(notes, _Told(told))
     return event
 
 

@@ -47,7 +47,7 @@ class FindingKind(StrEnum):
     DISK_FULL = "disk-full", Area.STORE, Severity.ALARM, PERMANENT
     PACK_DAMAGED = "pack-damaged", Area.STORE, Severity.ALARM, DISMISSIBLE
     EARLIER_DAMAGED = "earlier-damage", Area.STORE, Severity.ALARM, DISMISSIBLE
-    SET_ASIDE = "set-aside", Area.STORE, Severity.WARNING, DISMISSIBLE
+    SET_ASIDE = "set-aside", Area.STORE, Severity.ALARM, DISMISSIBLE
     FORGETTING = "forgetting", Area.STORE, Severity.WARNING, PERMANENT
 
     BACKUP_FAILED = "failed", Area.BACKUP, Severity.ALARM, PERMANENT

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -15,6 +16,12 @@ from backup.files import load_state, save_state
 
 _MAX_PROBLEMS = 50
 _UNRECORDED = "the disk was too full even to record why"
+
+
+class NewestSnapshot(NamedTuple):
+    number: int
+    commit: str
+    stamp: str
 
 
 class LastRun(msgspec.Struct, frozen=True):
@@ -28,6 +35,7 @@ class LastRun(msgspec.Struct, frozen=True):
     # This machine's newest snapshot after the last run, by which a store that has lost some is recognised.
     snapshot: int | None = None
     commit: str | None = None
+    stamp: str | None = None  # tells it from another store's even after a `forget` has changed the commit
 
     @property
     def had_store(self) -> bool:
@@ -51,8 +59,7 @@ def note_run(
     problems: Sequence[Problem],
     *,
     everything: bool,
-    snapshot: int,
-    commit: str | None,
+    newest: NewestSnapshot | None,
 ) -> None:
     """`sources` are those that were backed up in full, but for `problems`. Raises OSError if it cannot be noted."""
     was, now = load(context), datetime.now(UTC).replace(microsecond=0)
@@ -65,8 +72,9 @@ def note_run(
         sources=was.sources | dict.fromkeys(sound, now),
         error=None if everything or was.error_in_part else was.error,
         problems=(*problems, *standing)[:_MAX_PROBLEMS],
-        snapshot=snapshot,
-        commit=commit,
+        snapshot=newest.number if newest else 0,
+        commit=newest.commit if newest else None,
+        stamp=newest.stamp if newest else None,
     )
     _save(context, run)
 

@@ -163,6 +163,10 @@ class _SourceLosses:
         return {item.conversation for item in files if item.conversation and self._rule.is_transcript(item.path)}
 
     @cached_property
+    def _has_one_file(self) -> bool:
+        return len({item.path for item in self._items}) == 1
+
+    @cached_property
     def _arrived_transcripts(self) -> str:
         return "\n".join(filter(self._rule.is_transcript, (one.path for one in self._live.arrived)))
 
@@ -183,7 +187,7 @@ class _SourceLosses:
         if item.kind == Kind.TABLE:
             declared = self._rule.rule_for(item.path)
             restorable = isinstance(declared, Database) and any(table.restored for table in declared.tables)
-            return restorable and item.part != SCHEMA
+            return item.part != SCHEMA and (restorable or self._has_one_file)
         return item.kind.is_text or self._rule.is_transcript(item.path)
 
 

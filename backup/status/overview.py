@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from itertools import takewhile
 
 import msgspec
 
@@ -22,6 +23,7 @@ from backup.status.losses import check_losses
 from backup.status.restarts import check_restarts
 from backup.status.store_check import check_store, damage_finding
 from backup.store import DamagedStore, Store, tombstones
+from backup.store.branches import stamp
 from backup.store.upkeep import size_on_disk
 from backup.store.walk import OnDamage
 
@@ -55,8 +57,8 @@ def overview(
                 held = inventory_of(store, this, damage.append)
             findings += check_store(context, store)
             check_restarts(context, store)
+            findings += _missing_snapshots(context, run, store, this) if not damage else ()
         findings += check_losses(context, this, held.items)
-        findings += _missing_snapshots(context, run, this) if not damage else ()
     others = tuple(machine for machine in found if not machine.is_this)
     findings += (damage_finding(error.damage) for error in damage)
     if this is None and not damage and (others or run.snapshot != 0):
@@ -70,10 +72,17 @@ def overview(
     return Overview(health, run, this, others, held, size_on_disk(context.store_path), tuple(damage))
 
 
-def _missing_snapshots(context: Context, run: last_run.LastRun, this: Machine | None) -> Iterator[Finding]:
-    """The store may have lost this machine's branch, or have been replaced by an older copy of itself."""
+def _missing_snapshots(
+    context: Context, run: last_run.LastRun, store: Store, this: Machine | None
+) -> Iterator[Finding]:
+    """The store may have lost this machine's branch, or have been replaced by an older copy or another store."""
     if known_id(context) and run.is_ahead_of(kept := this.tip.number if this else 0):
         yield Finding(FindingKind.SNAPSHOTS_MISSING, facts={"kept": kept, "has_remote": bool(context.config.remotes)})
+    elif this and run.stamp:
+        with suppress(DamagedStore):  # among the findings already
+            snapshots = takewhile(lambda one: one.number >= (run.snapshot or 0), store.snapshots(this.tip.commit))
+            if run.stamp not in map(stamp, snapshots):
+                yield Finding(FindingKind.SNAPSHOTS_MISSING, facts={"is_another": True})
 
 
 def _of_agents(context: Context, *, expects_one: bool) -> Iterator[Finding]:

@@ -17,7 +17,7 @@ from backup.files import load_state, save_state
 from backup.status import evidence
 from backup.status.findings import Finding, FindingKind
 from backup.store import Store
-from backup.store.integrity import damage_in_newest, has_newest_objects, is_intact, object_files
+from backup.store.integrity import damage_in_newest, has_objects, is_intact, object_files
 from backup.store.records import Damage
 
 WITNESS = "newest-snapshots"
@@ -40,7 +40,8 @@ def check_store(context: Context, store: Store) -> list[Finding]:
         }
         # A repack in another process may have removed some meanwhile.
         spoilt = [name for name in files if name not in intact and os.path.lexists(store.path / name)]
-        last = _LastCheck(intact, state, list(_findings(store, spoilt)))
+        only_added = bool(last.state) and not last.findings and last.intact.keys() <= files.keys()
+        last = _LastCheck(intact, state, list(_findings(store, spoilt, only_added=only_added)))
         with suppress(OSError):
             save_state(notes, last)
     return evidence.record(context, WITNESS, last.findings)
@@ -59,10 +60,13 @@ def _statuses(store: Store) -> dict[str, str]:
     return statuses
 
 
-def _findings(store: Store, spoilt: list[str]) -> Iterator[Finding]:
-    if not spoilt and not store.unreadable_refs and has_newest_objects(store):
+def _findings(store: Store, spoilt: list[str], *, only_added: bool) -> Iterator[Finding]:
+    """While files are only added to a sound store, its earlier snapshots cannot lose anything."""
+    if not spoilt and not store.unreadable_refs and has_objects(store, newest_only=only_added):
         return
-    damage = damage_in_newest(store)
-    yield from map(damage_finding, damage)
-    for name in () if damage else spoilt:
-        yield Finding(FindingKind.PACK_DAMAGED, path=str(store.path / name))
+    if damage := damage_in_newest(store):
+        yield from map(damage_finding, damage)
+    elif spoilt:
+        yield from (Finding(FindingKind.PACK_DAMAGED, path=str(store.path / name)) for name in spoilt)
+    else:
+        yield Finding(FindingKind.PACK_DAMAGED, path=str(store.path), facts={"missing": True})

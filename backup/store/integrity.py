@@ -34,10 +34,10 @@ def is_intact(store: Store, name: str) -> bool:
         return False
 
 
-def has_newest_objects(store: Store) -> bool:
-    """Whether git finds everything that each machine's newest snapshot refers to."""
+def has_objects(store: Store, *, newest_only: bool) -> bool:
+    """Whether git finds everything that the snapshots refer to: all of them, or each machine's newest."""
     try:
-        store.git.run("rev-list", "--objects", "--no-walk", "--quiet", "--branches")
+        store.git.run("rev-list", "--objects", "--quiet", *(["--no-walk"] if newest_only else []), "--branches")
     except GitError:
         return False
     return True

@@ -35,6 +35,8 @@ def _store_missing(finding: Finding) -> Wording:
 
 
 def _snapshots_missing(finding: Finding) -> Wording:
+    if finding.facts.get("is_another"):
+        return Wording("the last backup went into another store than the one that is there now", "hansard backup")
     which = "snapshots after number {kept}" if finding.facts["kept"] else "earlier snapshots"
     sentence = f"this machine's {which} are no longer in the store"
     if finding.facts["has_remote"]:
@@ -42,6 +44,12 @@ def _snapshots_missing(finding: Finding) -> Wording:
     if finding.kind.dismissible:
         return Wording(sentence, "hansard dismiss {id}", lead="Put the old store back. If they are lost for good")
     return Wording(sentence, "hansard backup", lead="Put the old store back. To go on without them")
+
+
+def _pack_damaged(finding: Finding) -> Wording:
+    what = "lacks something that an earlier snapshot needs" if finding.facts else "does not match its checksum"
+    lead = "The newest snapshots are whole. To check and repair the earlier ones"
+    return Wording(f"{{path}} {what}", "hansard verify --repair", lead=lead)
 
 
 def _overdue(finding: Finding) -> Wording:
@@ -137,11 +145,7 @@ WORDINGS: dict[FindingKind, Wording | Callable[[Finding], Wording]] = {
         lead="A backup stores again whatever the agent still has of it. To accept the loss",
     ),
     FindingKind.DISK_FULL: Wording("the disk that holds {path} is full", "hansard backup", lead="Make room, and then"),
-    FindingKind.PACK_DAMAGED: Wording(
-        "{path} does not match its checksum",
-        "hansard verify --repair",
-        lead="The newest snapshots are whole. To check and repair the earlier ones",
-    ),
+    FindingKind.PACK_DAMAGED: _pack_damaged,
     FindingKind.FORGETTING: Wording(
         "a forget was interrupted, or is still running, so the store may still hold its bytes",
         "hansard forget",

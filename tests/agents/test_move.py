@@ -113,6 +113,24 @@ def test_a_renamed_project_is_mended_with_what_was_never_backed_up(sealed_home, 
     assert run.model_saw("Sloe after the backup")
 
 
+@pytest.mark.parametrize("name", AGENTS)
+def test_an_agents_ordinary_work_raises_no_alarm(sealed_home, old_machine, name):
+    old = old_machine(name)
+    ada, store = sealed_home("ada", copy_of=old.home), ("--store", "/home/ada/store")
+
+    def assert_nothing_is_found():
+        status = ada.hansard("status", "--json", *store).json()
+        assert (status["safe"], status["notices"]) == (True, [])
+
+    ada.hansard("backup", *store)
+    assert_nothing_is_found()
+    ada.agent(name, f"work/{BILLING}").resume(old.ids[BILLING], "Sloe after the backup: run `echo two`")
+    ada.agent(name, f"work/{APP}").new("Damson: run `echo three`")
+    assert_nothing_is_found()
+    ada.hansard("backup", *store)
+    assert_nothing_is_found()
+
+
 @pytest.mark.parametrize("user", ["al", "bartholomew"])
 def test_a_codex_fork_keeps_its_parents_turns_whether_paths_shrink_or_grow(sealed_home, ada, user):
     codex = ada.agent("codex", "work/app")

@@ -9,6 +9,8 @@ import pytest
 
 from backup.agents.allowlist import Allowlist
 from backup.sources import built_in_sources
+from backup.status.findings import FindingKind
+from backup.status.overview import overview
 from fixtures import agents, story
 from fixtures.home import Home
 from memory.readers import reader_for
@@ -66,6 +68,7 @@ class Trial:
     wiped: Outcome
     moved: Outcome
     found: dict  # by source and id, the conversations that a backup of the new home finds
+    alarms: dict  # at each stage of the wipe, the sources of which something is said to be lost
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +78,7 @@ def trial(tmp_path_factory):
     built = agents.build_all(ada, agents.names())
     with user_of(ada) as hansard:
         hansard("backup")
+        alarms = {"backed up": said_to_be_lost(hansard)}
         store = ada.relative(hansard.context.store_path)
     before = Home(ada.path.rename(folder / "before"))  # on a new machine, the old folders are not there
 
@@ -91,7 +95,21 @@ def trial(tmp_path_factory):
         ada.wipe(*one.folders, *one.files)
     start_agents(before, ada, built)
     with user_of(ada) as hansard:
-        return Trial(built, before, Outcome(ada, *twice(hansard)), moved, found)
+        alarms["wiped"] = said_to_be_lost(hansard)
+        wiped = Outcome(ada, *twice(hansard))
+        alarms["restored"] = said_to_be_lost(hansard)
+    return Trial(built, before, wiped, moved, found, alarms)
+
+
+def said_to_be_lost(hansard):
+    return {one.subject for one in overview(hansard.context).health.findings if one.kind is FindingKind.WIPED}
+
+
+@each_source
+def test_a_wipe_is_an_alarm_before_any_backup_has_seen_it_and_until_it_is_restored(trial, name):
+    # Aider keeps its history in the projects, and Piebald's rows cannot be put back in their place.
+    expected = {"aider": [], "piebald": ["wiped", "restored"]}.get(name, ["wiped"])
+    assert [stage for stage, sources in trial.alarms.items() if name in sources] == expected
 
 
 @each_source

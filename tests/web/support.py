@@ -49,8 +49,8 @@ class App:
 
 
 @contextmanager
-def running(home, *arguments, env=None):
-    command = [*HANSARD, "app", *map(str, arguments or ["--no-browser"])]
+def running(home, *arguments, env=None, through=()):
+    command = [*through, *HANSARD, "app", *map(str, arguments or ["--no-browser"])]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
     with subprocess.Popen(command, env=home.env() | (env or {}), **pipes) as process:
         try:

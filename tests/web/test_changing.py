@@ -102,7 +102,7 @@ def test_the_overview_has_the_push_and_the_notices_that_status_has(page, home, h
     hansard("push")
     hansard("key", "export")
     page.goto("/")
-    assert page.inner_text("h1") == "Backed up, here and off-site"
+    assert page.inner_text("h1") == "Backed up on this machine"
     assert "vault: encrypted, up to date" in page.inner_text(".facts")
     home.write(MEMORY, "not pushed yet")
     back_up()

@@ -70,6 +70,19 @@ def test_whatever_happens_to_a_pack_safe_means_that_a_restore_is_whole(home, han
     assert alarms >= len(packs(hansard))
 
 
+def test_a_lost_pack_is_missed_although_the_newest_snapshot_does_not_need_it(home, hansard):
+    before = packs(hansard)
+    home.write(MEMORY, "third")
+    hansard("backup")
+    of_third = [file for file in packs(hansard) if file not in before]
+    for text in ("fourth", "fifth"):
+        home.write(MEMORY, text)
+        hansard("backup")
+    assert found(hansard) == []
+    home.wipe(*of_third)
+    assert found(hansard) == ["pack-damaged"]
+
+
 def test_a_pack_is_read_once_and_then_only_if_it_changes(home, hansard, monkeypatch):
     read, real = [], store_check.is_intact
     monkeypatch.setattr(store_check, "is_intact", lambda store, name: read.append(name) or real(store, name))
@@ -93,6 +106,8 @@ def test_a_store_that_was_replaced_by_an_older_copy_is_noticed(home, hansard, tm
     assert found(hansard) == ["history-restarted"]
     home.wipe(store)
     (tmp_path / "newer").rename(store)
+    assert "went into another store" in notice_of(hansard, "snapshots-missing")["message"]
+    follow(hansard, "snapshots-missing")
     assert found(hansard) == []
 
 
