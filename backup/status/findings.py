@@ -59,6 +59,7 @@ class FindingKind(StrEnum):
     AGENT_OFF = "disabled", Area.BACKUP, Severity.NOTICE, DISMISSIBLE
 
     WIPED = "wipe", Area.ROOT, Severity.ALARM, DISMISSIBLE
+    CONFLICT = "conflict", Area.ROOT, Severity.WARNING, DISMISSIBLE
     SHRUNK = "shrunk", Area.ROOT, Severity.WARNING, DISMISSIBLE
     DELETED = "deleted", Area.ROOT, Severity.NOTICE, DISMISSIBLE
 

@@ -166,6 +166,12 @@ WORDINGS: dict[FindingKind, Wording | Callable[[Finding], Wording]] = {
         "{subject} is installed, but is not backed up", "hansard config sources enable {subject}", _SETTINGS
     ),
     FindingKind.WIPED: _wiped,
+    FindingKind.CONFLICT: Wording(
+        "{path} differs from the one on {machines}, and the two cannot be merged",
+        "hansard memory resolve {path}",
+        "/conflicts",
+        "To choose",
+    ),
     FindingKind.SHRUNK: _shrunk,
     FindingKind.DELETED: Wording(
         "{path} was deleted", "hansard memory restore {path}", _MEMORY_PAGE, "To bring it back"

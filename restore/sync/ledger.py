@@ -8,9 +8,13 @@ import msgspec
 from backup.context import Context
 from backup.files import load_state, save_state
 from backup.restored import PLACEMENTS_FILE
+from backup.status import evidence
+from backup.status.findings import Finding, FindingKind
 from backup.store.chunks import digest_of
 from restore.sync.projects import WaitingProject
 from restore.sync.records import ItemRef, SyncRequest, Unsettled
+
+_WITNESS = "sync"
 
 
 class Ledger(msgspec.Struct, frozen=True, kw_only=True):
@@ -28,6 +32,12 @@ def load_ledger(context: Context) -> Ledger:
 def save_ledger(context: Context, ledger: Ledger) -> None:
     if ledger != load_ledger(context):
         save_state(_file(context), ledger)
+        # Health knows of a stump by itself.
+        conflicts = (one for one in ledger.unsettled if not one.is_cut)
+        findings = (
+            Finding(FindingKind.CONFLICT, one.source, one.path, {"machines": one.machines}) for one in conflicts
+        )
+        evidence.record(context, _WITNESS, findings)
 
 
 def restart_ledger(context: Context) -> None:
@@ -37,6 +47,7 @@ def restart_ledger(context: Context) -> None:
 
 def discard_ledger(context: Context) -> None:
     _file(context).unlink(missing_ok=True)
+    evidence.record(context, _WITNESS, ())
 
 
 def settings_of(context: Context, request: SyncRequest) -> str:

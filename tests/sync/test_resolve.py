@@ -40,6 +40,7 @@ def editor(machine, change):
 
 
 def test_status_names_the_file_and_resolve_and_diff_show_both(desktop, conflict):
+    assert f"hansard memory resolve ~/{RULES}" in desktop("status").out
     for shown in (
         desktop("memory", "resolve", expect=3),
         desktop("memory", "diff", "CLAUDE.md", "--against", "laptop"),
@@ -97,6 +98,7 @@ def test_a_stump_is_passed_on_or_replaced_as_the_user_chooses(fleet, laptop, des
 
 def test_the_app_shows_both_and_takes_an_edit(fleet, desktop, conflict):
     with running(desktop.home) as app:
+        assert 'href="/conflicts"' in app.ask("/").text
         address = re.search(r'href="(/conflicts/\w+)"', app.ask("/conflicts").text)[1]
         page = app.ask(address).text
         assert "on laptop" in page and "<b>nothing" not in page
