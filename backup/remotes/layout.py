@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from backup.remotes.carriers import FOLDERS
@@ -78,7 +79,7 @@ def epochs_of(files: Mapping[str, int]) -> dict[str, list[Epoch]]:
     machines: dict[str, list[Epoch]] = {}
     for folder in sorted(folders):
         if match := _FOLDER.fullmatch(folder):
-            machines.setdefault(match[1], []).append(_epoch(folder, folders[folder]))
+            machines.setdefault(match[1], []).append(_epoch(folder, frozenset(folders[folder].items())))
     return machines
 
 
@@ -93,7 +94,9 @@ def may_fork(epochs: list[Epoch]) -> bool:
     return len(set(numbers)) < len(numbers) or sum(bool(epoch.bundles) for epoch in epochs) > 1
 
 
-def _epoch(folder: str, files: Mapping[str, int]) -> Epoch:
+@lru_cache(maxsize=16)  # a sync lists a remote up to three times, and an epoch can have thousands of files
+def _epoch(folder: str, listing: frozenset[tuple[str, int]]) -> Epoch:
+    files = dict(listing)
     parts: dict[str, list[re.Match[str]]] = {}
     for name in sorted(files):
         if match := _PART.fullmatch(name):
