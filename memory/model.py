@@ -4,6 +4,7 @@ Readers fill these records in as they go. Redaction, size limits, and counting a
 index's work, not theirs.
 """
 
+import zlib
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -51,12 +52,26 @@ class ToolCall:
     name: str
     arguments: Any = None
     id: str | None = None
-    result: str | None = None  # None while unanswered
+    held_result: str | bytes | None = None  # None while unanswered, and bytes once compressed. Use `result`.
     failed: bool = False
     child: str | None = None  # the id of the subagent's conversation
     command: str | None = None
     files: list[str] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)
+
+    @property
+    def result(self) -> str | None:
+        held = self.held_result
+        return zlib.decompress(held).decode(errors="surrogatepass") if isinstance(held, bytes) else held
+
+    @result.setter
+    def result(self, text: str | None) -> None:
+        self.held_result = text if text is None or isinstance(text, str) else ""  # A file may hold anything.
+
+    def compress(self) -> None:
+        """For a huge conversation, whose results would take two or three times their size as Python's strings."""
+        if isinstance(self.held_result, str):
+            self.held_result = zlib.compress(self.held_result.encode(errors="surrogatepass"), 1)
 
 
 @dataclass(slots=True)

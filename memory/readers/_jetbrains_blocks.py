@@ -47,7 +47,7 @@ class JetBrainsBlocks(Transcript):
 def _calls(kind: str, step: Record) -> list[ToolCall]:
     match kind:
         case "TerminalBlockUpdatedEvent":
-            return [ToolCall("terminal", {"command": step.get("command")}, result=step.get("output"))]
+            return [ToolCall("terminal", {"command": step.get("command")}, held_result=step.get("output"))]
         case "ViewFilesBlockUpdatedEvent":
             paths = (file.get("relativePath") or file.get("path") for file in step.get("files") or ())
             return [ToolCall("view", {"path": path}) for path in paths]

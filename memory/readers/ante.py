@@ -40,7 +40,7 @@ class _AnteSession(Chat):
         elif kind == "ToolEnd":
             self.result(value["tool_use_id"], _output(value.get("result_json")), failed=_failed(value))
         elif kind == "ShellOutput":
-            call = ToolCall("bash", {"command": value["command"]}, result=_output(value), failed=_failed(value))
+            call = ToolCall("bash", {"command": value["command"]}, held_result=_output(value), failed=_failed(value))
             self.add("note", id=id, time=time).calls.append(call)
         elif kind == "CompactEnd":
             self.add("summary", text_of(value.get("summary")), id=id, time=time)

@@ -65,6 +65,7 @@ class ClaudeCodeSession(Transcript):
         self._titles: dict[str, Any] = {}
         self._prompt_after: dict[str, int] = {}
         self._rewound: dict[int, int] = {}
+        self._has_chain = False
 
     def record(self, record: Record) -> None:
         conversation, kind = self.conversation, record.get("type")
@@ -89,6 +90,7 @@ class ClaudeCodeSession(Transcript):
 
     def assistant(self, record: Record) -> None:
         message, time = record["message"], record.get("timestamp")
+        self._has_chain = bool(record.get("parentUuid"))
         if message.get("model") == "<synthetic>":
             self.add("note", text_of(message["content"]), id=record.get("uuid"), time=time)
             return
@@ -151,11 +153,17 @@ class ClaudeCodeSession(Transcript):
         position = len(self.conversation.messages)
         prompt = self.add("prompt", text, id=record.get("uuid"), time=record.get("timestamp"))
         prompt.key, prompt.images = prompt.id, images
-        if parent := record.get("parentUuid"):
+        if parent := self._follows(record):
             # A second prompt after the same record means that the user went back to it.
             if parent in self._prompt_after:
                 self._rewound[self._prompt_after[parent]] = position
             self._prompt_after[parent] = position
+
+    def _follows(self, record: Record) -> str | None:
+        """A prompt without a parent follows the start, unless its writer keeps no chain or it is a subagent's."""
+        is_chained = self._has_chain or not self._prompt_after
+        is_first = is_chained and record.get("parentUuid", "") is None and not record.get("isSidechain")
+        return record.get("parentUuid") or ("start" if is_first else None)
 
     def _complete(self, call: ToolCall, details: Record) -> None:
         if agent := details.get("agentId"):

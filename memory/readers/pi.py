@@ -69,7 +69,7 @@ class PiSession(Transcript):
             self.result(message.get("toolCallId"), content, failed=bool(message.get("isError")))
         elif role == "bashExecution":
             failed = bool(message.get("exitCode"))
-            call = ToolCall("bash", {"command": message["command"]}, result=message.get("output"), failed=failed)
+            call = ToolCall("bash", {"command": message["command"]}, held_result=message.get("output"), failed=failed)
             self.add("note", id=id, time=time).calls.append(call)
         elif role not in ("custom", "hookMessage"):
             raise UnknownRecord(role)

@@ -53,7 +53,8 @@ def _message(message: Message) -> None:
 
 def _call(call: ToolCall) -> None:
     call.name, call.id, call.child = name_of(call.name) or "unknown", name_of(call.id), name_of(call.child)
-    call.result = None if call.result is None else _text(call.result)
+    if (result := call.result) is not None and (mended := _text(result)) != result:
+        call.result = mended
     call.command, call.failed = _text(call.command) or None, bool(call.failed)
     call.files = [path for path in map(name_of, call.files) if path]
     for edit in call.edits:

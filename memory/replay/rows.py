@@ -34,6 +34,7 @@ NULL = ""
 _NO_USAGE = (NULL,) * 6
 NOT_UNDERSTOOD = "a conversation in a shape that this Hansard cannot read; it is stored, and a later one may read it"
 _PIECE_MESSAGES = 1000
+_PIECE_CALLS = 100  # whose rows can be far larger
 _MOST_BRACKETS = 200  # in metadata, which others must be able to parse and print
 _UNIQUE_ID = 16  # characters; a shorter one, such as "3", means something only in its conversation
 _pack = msgspec.msgpack.Encoder().encode
@@ -195,7 +196,7 @@ def _pieces(source: str, conversation: Conversation, suffix: str, known: list[in
         head = number, key, digest, role, message.time or NULL, message.model or NULL, int(message.removed)
         rows.tables["messages"].append((*head, *tokens, message.id or NULL, message.images, message.sequence or NULL))
         _add_content(rows.tables, number, message, conversation.project)
-        if len(rows.tables["messages"]) == _PIECE_MESSAGES:
+        if len(rows.tables["messages"]) == _PIECE_MESSAGES or len(rows.tables["calls"]) >= _PIECE_CALLS:
             yield rows
             rows = Piece()
     rows.stale += range(len(conversation.messages) + len(charges), len(known))

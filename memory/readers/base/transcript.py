@@ -1,9 +1,13 @@
 """Assembles a conversation from records that come one at a time."""
 
+from collections import deque
 from typing import Any
 
 from memory.model import IMAGE, Conversation, Message, Role, ToolCall
 from memory.readers.base.values import images_in, maybe_json, moment, text_of
+
+_UNCOMPRESSED = 16 << 20  # characters of results that a conversation holds as they are
+_RECENT_CALLS = 50  # whose results may still arrive or change
 
 
 class Transcript:
@@ -13,6 +17,8 @@ class Transcript:
         self.conversation = conversation
         self.calls: dict[str, ToolCall] = {}
         self._replies: dict[str, Message] = {}
+        self._recent_calls: deque[ToolCall] = deque()
+        self._result_size = 0
 
     def add(self, role: Role, text: str = "", *, id: str | None = None, time: Any = None) -> Message:
         message = Message(role, text, id, moment(time))
@@ -46,6 +52,7 @@ class Transcript:
         if call is None or not any(call is other for other in reply.calls):
             call = ToolCall(name, id=id)
             reply.calls.append(call)
+            self._compress_older_results(call)
             if id:
                 self.calls[id] = call
         call.arguments = maybe_json(arguments)
@@ -57,7 +64,7 @@ class Transcript:
         if call is not None:
             call.result, call.failed = with_images(text_of(content), content), failed
         elif text := text_of(content):
-            self.add("note", id=call_id).calls.append(ToolCall("unknown", id=call_id, result=text, failed=failed))
+            self.add("note", id=call_id).calls.append(ToolCall("unknown", id=call_id, held_result=text, failed=failed))
         return call
 
     def blocks(self, reply: Message, content: Any) -> None:
@@ -84,6 +91,14 @@ class Transcript:
             if isinstance(block, dict) and block.get("type") == "tool_result"
         ]
         return [call for call in answered if call is not None]
+
+    def _compress_older_results(self, newest: ToolCall) -> None:
+        self._recent_calls.append(newest)
+        if len(self._recent_calls) > _RECENT_CALLS:
+            call = self._recent_calls.popleft()
+            self._result_size += len(call.held_result) if isinstance(call.held_result, str) else 0
+            if self._result_size > _UNCOMPRESSED:
+                call.compress()
 
 
 def with_images(text: str, content: Any) -> str:

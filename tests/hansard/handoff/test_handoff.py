@@ -216,6 +216,41 @@ def test_rewound_turns_stay_behind(home, hansard):
     assert (prompts(hansard, handoff["id"]), handoff["left_out"]["removed"]) == (["one"], 2)
 
 
+def test_a_first_prompt_that_was_typed_again_stays_behind(home, hansard):
+    project = str(home.project("work/app"))
+    chain = [("user", None, "a mistake"), ("assistant", "0", "Oh."), ("user", None, "one"), ("assistant", "2", "Yes.")]
+    records = (
+        {"type": role, "uuid": str(number), "parentUuid": parent, "cwd": project, "message": {"content": text}}
+        for number, (role, parent, text) in enumerate(chain)
+    )
+    home.write_jsonl(f".claude/projects/{folder_name(project)}/again.jsonl", records)
+    assert prompts(hansard, hand_over(hansard, "again", "pi")["id"]) == ["one"]
+
+
+def test_results_that_were_compressed_to_save_memory_arrive_whole(home, hansard, monkeypatch):
+    monkeypatch.setattr("memory.readers.base.transcript._UNCOMPRESSED", 0)
+    calls = [Shell("make", f"✓ {number} {SECRET}") for number in range(60)]
+    text = written(home, hand_over(hansard, talk(home, Turn("Go", calls=calls)).id, "pi", "--keep-secrets"))
+    assert all(call.output in text for call in calls)
+
+
+def test_a_link_in_the_agents_folder_is_followed_and_undone(home, hansard):
+    id = talk(home, WORK, source="codex").id
+    (home.path / ".claude").mkdir()
+    (home.path / ".claude/projects").symlink_to(home.project("disk"))
+    assert prompts(hansard, hand_over(hansard, id, "claude-code")["id"]) == [WORK.prompt]
+    hansard("restore", "--undo")
+    assert list(home.files("disk")) == ["disk/README.md"]
+
+
+def test_without_a_target_no_start_only_restores(home, hansard):
+    original = talk(home, WORK)
+    hansard("backup")
+    home.wipe(".claude")
+    assert hansard.json("resume", original.id, "--no-start")["gone"] is False
+    assert (home.path / original.files[0]).exists()
+
+
 def test_a_fork_that_holds_no_copy_brings_its_originals_turns_up_to_the_fork(home, hansard):
     original = talk(home, "one", "two", source="codex")
     fork = talk(home, "another way", source="codex", fork_of=original)
