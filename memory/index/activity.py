@@ -7,6 +7,11 @@ from memory.index.filters import EVERYTHING, Filter, conversations_where, storab
 from memory.index.records import Commit, IndexedConversation, Touch, TouchedFile
 from memory.index.schema import CALL_BITS, CONVERSATION_SHIFT, position_of, span_of
 
+# The file's path, moved from the conversation's recorded folder to that folder here or in the main clone.
+_SAME_FILE = """substr(f.path, 1, length(c.project)) = c.project AND ? IN (
+    replace(c.project_here || substr(f.path, length(c.project) + 1), '\\', '/'),
+    replace(c.project_main || substr(f.path, length(c.project) + 1), '\\', '/'))"""
+
 
 def files_of(db: Connection, conversation: IndexedConversation) -> list[TouchedFile]:
     """In the order of their first use."""
@@ -29,7 +34,10 @@ def commits_of(db: Connection, conversation: IndexedConversation) -> list[Commit
 def file_history(
     db: Connection, path: str, only: Filter = EVERYTHING, *, edits_only: bool = False, limit: int = 20, offset: int = 0
 ) -> list[Touch]:
-    """The reads and edits of a file, newest first. A relative path matches the end of any path."""
+    """The reads and edits of a file, newest first. A relative path matches the end of any path.
+
+    An absolute one also matches the same file of its project, in any clone and on any machine.
+    """
     path = storable(path).replace("\\", "/").removeprefix("./")
     where, values = conversations_where(only)
     during, times = time_where("m.time", only)
@@ -38,9 +46,10 @@ def file_history(
         f"""SELECT f.call, m.time, f.path, f.action, f.diff FROM files AS f
             CROSS JOIN messages AS m ON m.number = f.call >> {CALL_BITS} << {CALL_BITS}
             CROSS JOIN conversations AS c ON c.number = f.call >> {CONVERSATION_SHIFT}
-            WHERE f.name = ? AND (f.path = ? OR substr(replace('/' || f.path, '\\', '/'), -length(?)) = ?)
+            WHERE f.name = ?
+              AND (f.path = ? OR substr(replace('/' || f.path, '\\', '/'), -length(?)) = ? OR {_SAME_FILE})
               AND (f.action = 'edit' OR NOT ?) AND NOT m.copy AND {where} AND {during}
             ORDER BY m.time DESC, f.call DESC LIMIT ? OFFSET ?""",
-        [path.rpartition("/")[2], path, ending, ending, edits_only, *values, *times, limit, offset],
+        [path.rpartition("/")[2], path, ending, ending, path, edits_only, *values, *times, limit, offset],
     ).fetchall()
     return [Touch(by_number(db, call >> CONVERSATION_SHIFT), position_of(call), *rest) for call, *rest in rows]

@@ -75,7 +75,9 @@ class ProjectLocator:
         self._recover_pairs(places)
         home, projects = (origin.header.home, self._home), projects_of(origin)
         awaited = set(self._before.waiting.get(origin.machine, ()))
-        learned = [pair for pair in places.mapped(origin, projects) if not self.given.match(pair[0])]
+        # Shared rows name every project, though a sync reads only the items of some.
+        recorded = sorted({*projects, *filter(is_plain, origin.header.projects)})
+        learned = [pair for pair in places.mapped(origin, recorded) if not self.given.match(pair[0])]
         # What an earlier restore left waiting is at its expected path, whatever has been learned since.
         followed = [pair for pair in learned if not any(is_within(old, pair[0]) for old in awaited)]
         previous = PathMap([home, *followed, *self._remembered_pairs(origin)])

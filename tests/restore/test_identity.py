@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+from contextlib import closing
 
 import pytest
 
@@ -14,6 +15,10 @@ from backup.sources.claude_code import folder_name
 from backup.store import FORMAT, Header, Project
 from fixtures.agents import claude_code, codex, pi
 from fixtures.home import Home
+from fixtures.script import Edit, Turn
+from memory.index.activity import file_history
+from memory.index.database import open_index
+from memory.replay import index_folder
 from tests.restore.helpers import turns
 
 REMOTE = "https://example.com/team/billing.git"
@@ -162,13 +167,14 @@ def test_a_header_names_no_folder_of_another_machine_and_forget_takes_its_links(
     talk(home, home.project("other"), "other")
     on(home)("backup")
     on(grace)("restore", "--map", f"{project}={grace.project('docs')}", "--project", project)
+    grace.write(memory_of(grace.path / "docs"), "Tuesdays.\n")
     on(grace)("backup")
     assert b'"links"' in on(grace).everything_stored()
     on(home)("forget", "--project", project, "--yes")
     assert b"secret-client" not in on(home).everything_stored()
-    on(grace)("forget", "--project", grace.path / "docs", "--yes", expect=None)
+    on(grace)("forget", "--project", grace.path / "docs", "--yes")
     on(grace)("backup")
-    assert b"secret-client" not in on(grace).everything_stored()
+    assert b'"links"' not in on(grace).everything_stored()
 
 
 def test_worktrees_and_second_clones_belong_to_the_project_and_keep_their_folders(on, home, grace, billing):
@@ -211,6 +217,16 @@ def test_a_fork_in_the_same_place_is_another_project(on, home, grace, billing):
     result = on(grace)("restore", "--from", on(grace).context.store_path, "--source", "project", expect=3)
     assert "another repository" in result.err
     assert not (fork / "CLAUDE.local.md").exists()
+
+
+def test_a_files_history_has_the_edits_of_other_machines(on, home, grace, billing):
+    claude_code.add_conversation(home, billing, [Turn("Fix it", "Done.", [Edit("api/app.py", "a", "b")])], id="first")
+    on(home)("backup")
+    talk(grace, there := clone(billing, grace, "src/money"), "second")
+    on(grace)("import")
+    with closing(open_index(index_folder(on(grace).context))) as db:
+        assert [one.conversation.id for one in file_history(db, str(there / "api/app.py"))] == ["first"]
+        assert file_history(db, str(there / "app.py")) == []
 
 
 def test_a_clone_that_no_backup_has_seen_stands_for_its_project(on, home, grace, billing, monkeypatch):

@@ -102,3 +102,44 @@ def test_a_folder_of_an_unknown_project_is_not_planted(laptop, desktop):
     laptop.sync()
     desktop.sync()
     assert planted(desktop) == []
+
+
+def test_each_clone_keeps_its_conversations_on_the_way_back(fleet, laptop, desktop, billing):
+    laptop.home.git(billing, "worktree", "add", "--quiet", str(tree := laptop.home.path / "trees/fix"))
+    second = clone(billing, laptop.home, "copy")
+    for id, folder in (("tree", tree), ("second", second)):
+        talk(laptop.home, folder, id)
+    laptop.sync()
+    before = planted(laptop)
+    there = clone(billing, desktop.home, "src/billing")
+    desktop.sync()
+    for id in ("tree", "second"):
+        desktop.append(f".claude/projects/{folder_name(str(there))}/{id}.jsonl", "{}\n")
+    desktop.append(memory_of(there), "Fridays.\n")
+    desktop.sync()
+    assert laptop.sync()["waiting"] == []
+    assert planted(laptop) == before
+    for id, folder in (("tree", tree), ("second", second)):
+        assert laptop.read(f".claude/projects/{folder_name(str(folder))}/{id}.jsonl").endswith("{}\n")
+    assert laptop.read(memory_of(billing)) == "Tuesdays.\nFridays.\n"
+    fleet.sync()
+    fleet.assert_at_rest()
+
+
+def test_a_clone_that_moved_is_found_again_and_a_removed_one_waits(fleet, laptop, desktop, billing):
+    there = clone(billing, desktop.home, "src/money")
+    desktop.sync()
+    moved = there.rename(there.with_name("cash"))
+    laptop.append(memory_of(billing), "Fridays.\n")
+    laptop.sync()
+    desktop.sync()
+    assert desktop.read(memory_of(moved)) == "Tuesdays.\nFridays.\n"
+    desktop("restore", expect=None)
+    assert desktop.read(f".claude/projects/{folder_name(str(moved))}/first.jsonl")
+    desktop.home.wipe("src")
+    talk(laptop.home, billing, "later")
+    laptop.sync()
+    assert len(desktop.sync()["waiting"]) == 1
+    assert not any("later" in name for name in planted(desktop))
+    laptop.sync()
+    assert laptop.read(memory_of(billing)) == "Tuesdays.\nFridays.\n"
