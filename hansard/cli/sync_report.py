@@ -1,10 +1,10 @@
 """Running a sync and wording its report. Free of typer, so that a plain `hansard sync` starts quickly."""
 
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from backup.context import Context
-from backup.errors import HansardError, Problem
+from backup.errors import HansardError
 from hansard.cli import restore_report
 from hansard.cli.backup_report import warn_of_backup
 from hansard.syncing import Exchange, Syncer, SyncReport
@@ -59,7 +59,10 @@ def show(report: SyncReport, *, dry_run: bool, as_json: bool, with_plan: bool) -
             print(plain(f"{exchange.remote.name}: {exchange_text(exchange, dry_run=dry_run)}"))
     if with_plan and report.restored.changes:
         show_plan(report.restored, with_moves=report.is_whole or dry_run)
-    restore_report.show_waiting(report.waiting, "sync")
+    if report.is_whole or dry_run:
+        restore_report.show_waiting(report.waiting, "sync")
+    elif report.waiting:
+        print(f"Waiting for {counted(len(report.waiting), 'project')}, which `hansard sync --dry-run` lists.")
     print(plain(_conclusion(report, dry_run=dry_run)))
     # An agent's retention is worth knowing once, and not after every sync.
     advice = tuple(one for one in report.restored.advice if report.is_whole or one.topic is not Topic.RETENTION)
@@ -120,18 +123,19 @@ def _warn(report: SyncReport) -> None:
 
 
 def _warn_of_left(steps: tuple[Step, ...]) -> None:
-    """Each conversation is named once, however many files and rows it has."""
-    left: defaultdict[Action, dict[str, Problem]] = defaultdict(dict)
+    """A conversation is named once, however many files it has, and so is a database, however many conversations."""
+    left: defaultdict[Action, dict[str, str]] = defaultdict(dict)
     for step in steps:
         if step.action in (Action.KEEP, Action.WAIT) and step.reason and step.reason.cause not in _SETTLED_BY_USER:
-            problem = Problem(step.item.source, step.path, reason_text(step.reason))
-            left[step.action].setdefault(step.item.conversation or step.path, problem)
-    for action, problems in left.items():
+            line = f"{tilde(step.path)}: {reason_text(step.reason)}"
+            left[step.action].setdefault(step.item.conversation or step.path, line)
+    for action, by_thing in left.items():
         say, verb = (warn, "kept") if action == Action.KEEP else (note, "Left for the next sync:")
-        for problem in list(problems.values())[:_MAX_LISTED]:
-            say(f"{verb} {tilde(problem.path)}: {problem.reason}")
-        if len(problems) > _MAX_LISTED:
-            say(f"{verb} {len(problems) - _MAX_LISTED:,} more, which --json lists")
+        lines = Counter(by_thing.values())
+        for line, count in list(lines.items())[:_MAX_LISTED]:
+            say(f"{verb} {line}" + (f" ({count:,} conversations)" if count > 1 else ""))
+        if len(lines) > _MAX_LISTED:
+            say(f"{verb} {len(lines) - _MAX_LISTED:,} more, which --json lists")
 
 
 def _conclusion(report: SyncReport, *, dry_run: bool) -> str:

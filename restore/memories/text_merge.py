@@ -67,7 +67,7 @@ def marked_text(git: Git, mine: bytes, base: bytes, theirs: bytes, *, names: tup
     pieces = [
         piece
         if isinstance(piece, bytes)
-        else b"<<<<<<< %s\n%s=======\n%s>>>>>>> %s\n" % (opening, piece.one, piece.other, closing)
+        else b"<<<<<<< mine (%s)\n%s=======\n%s>>>>>>> theirs (%s)\n" % (opening, piece.one, piece.other, closing)
         for piece in merge_file(git, lines_of(mine), lines_of(base), lines_of(theirs))
     ]
     return in_form_of(mine, b"".join(pieces))

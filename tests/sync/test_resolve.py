@@ -71,7 +71,9 @@ def test_an_edit_is_taken_only_without_markers(fleet, desktop, conflict, monkeyp
     assert str(kept) in refusal and kept.read_text().endswith("More.")
     assert "markers" in desktop("memory", "resolve", "--file", kept, expect=1).err
 
-    editor(desktop, "re.sub(r'(?s)<{7} desktop.*>{7} laptop', 'Use both.', text)")("memory", "resolve", "--edit")
+    editor(desktop, "re.sub(r'(?s)<{7} mine .desktop.*>{7} theirs .laptop.', 'Use both.', text)")(
+        "memory", "resolve", "--edit"
+    )
     assert_settled(fleet, TEXT.format("both"))
 
 
