@@ -144,6 +144,12 @@ class EncryptedRemote:
                 problems.append(Problem(machine, f"{epoch.folder}/{lost[0].stem}", reason))
         return Forks(whole, tuple(problems))
 
+    def salvage(self, into: Store, machines: Collection[str]) -> None:
+        """Unpack every bundle of these machines that can be read, also past damage, with `into` filling the gaps."""
+        for machine in self._epochs.keys() & set(machines):
+            whole = [bundle for epoch in self._epochs[machine] for bundle in epoch.bundles if bundle.is_whole]
+            self._unpack_readable(machine, whole, into)
+
     def _unpack_readable(self, machine: str, wanted: Sequence[RemoteBundle], into: Store) -> None:
         read = self._carrier.reader([part for bundle in wanted for part in bundle.parts])
         rest = [bundles.Incoming(b.commit, partial(self._pieces, read, b), b.size) for b in wanted]

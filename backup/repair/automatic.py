@@ -1,7 +1,6 @@
 """When a backup or a push repairs the store by itself. With no damage known, this reads one folder and two files."""
 
 import os
-import tempfile
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -53,6 +52,8 @@ def _is_worth_trying(context: Context) -> bool:
 
 
 def _can_reach_any(context: Context, names: tuple[str, ...]) -> bool:
+    import tempfile
+
     from backup.remotes.connect import connect
     from backup.remotes.keys import own_keys
     from backup.remotes.settings import find_remote

@@ -7,6 +7,8 @@ from pathlib import Path
 from backup.context import Context
 from backup.errors import HansardError
 from backup.forget.logs import FileRules
+from backup.remotes.connect import connect
+from backup.remotes.encrypted import EncryptedRemote
 from backup.remotes.keys import own_keys
 from backup.remotes.reading import RemoteStore, read
 from backup.remotes.settings import Remote, list_remotes
@@ -30,15 +32,28 @@ class RemoteCopies:
     def unreached(self) -> tuple[str, ...]:
         return tuple(name for name, found in self._read.items() if found is None)
 
-    def each(self, while_needed: Callable[[], bool]) -> Iterator[RemoteStore]:
+    def each(self, store: Store, while_needed: Callable[[], bool]) -> Iterator[RemoteStore]:
         for remote in self._remotes:
             if while_needed() and (found := self._copy_of(remote)):
                 yield found
+                if found.encrypted and found.damaged and while_needed():
+                    yield self._past_damage(remote, found, store)
+
+    def _past_damage(self, remote: Remote, found: RemoteStore, store: Store) -> RemoteStore:
+        """A bundle needs those before it, but the store may have what a damaged one held."""
+        salvaged, keys = self._scratch(store, found.store), own_keys(self._context)
+        with suppress(HansardError), connect(remote.place, keys, salvaged.path / "work", plain=False) as connection:
+            assert isinstance(connection, EncryptedRemote)
+            connection.salvage(salvaged, found.damaged)
+        return RemoteStore(salvaged)
+
+    def _scratch(self, *lenders: Store) -> Store:
+        self._views += 1
+        return self._stack.enter_context(branches.scratch(self._work / f"view-{self._views}", *lenders))
 
     def without_forgotten(self, found: RemoteStore, forgotten: Tombstones, machines: Collection[str]) -> Store:
         """A remote that has not been pushed to since a `forget` has the store's snapshots in their old form."""
-        self._views += 1
-        view = self._stack.enter_context(branches.scratch(self._work / f"view-{self._views}", found.store))
+        view = self._scratch(found.store)
         for machine, tip in found.store.tips().items():
             with suppress(DamagedStore, GitError):
                 if machine in machines:

@@ -104,7 +104,7 @@ class _Repair:
     def _take_back(self) -> None:
         self._mend_branches()
         self._from_live()
-        for lender in self._remotes.each(while_needed=self._lacks_something):
+        for lender in self._remotes.each(self._store, while_needed=self._lacks_something):
             take_from(lender.store, self._store, self._all_snapshots())
             # Past a lost commit nothing says which snapshots came before, so the remote's are offered.
             cut_off = [machine for machine in self._machines() if not self._is_unbroken(machine)]

@@ -97,7 +97,7 @@ def fast_import(store: Store, commands: Iterable[bytes]) -> str:
     with tempfile.TemporaryFile() as errors:
         importer = store.git.start("fast-import", "--quiet", "--done", "--depth=0", errors=errors.fileno())
         try:
-            with suppress(BrokenPipeError):  # git has died, and says why
+            with suppress(OSError):  # git has died, and says why
                 pipe_of(importer.stdin).writelines(commands)
             output = importer.communicate(b"reset refs/draft\n\ndone\n")[0]
         except BaseException:

@@ -112,7 +112,7 @@ def _unpack(pack: Path, into: Store, count: int) -> None:
     with open(pack, "rb") as data, open(into.path / "errors", "w+b") as errors:
         stated = _PACK_START.unpack(data.read(_PACK_START.size).ljust(_PACK_START.size, b"\0"))[2]
         with into.git.start(*arguments, errors=errors.fileno()) as unpacker:
-            with suppress(BrokenPipeError):  # it gives up where nothing more makes sense
+            with suppress(OSError):  # it gives up where nothing more makes sense
                 pipe_of(unpacker.stdin).write(_PACK_START.pack(b"PACK", 2, count or min(stated, 1 << 20)))
                 shutil.copyfileobj(data, pipe_of(unpacker.stdin))
             unpacker.communicate()

@@ -37,7 +37,7 @@ def sweep(path: Path, keep: str) -> None:
     for name in packs:
         stem = name.rpartition(".")[0]
         orphan = name.startswith("pack-") and f"{stem}.pack" not in packs
-        if orphan or name.startswith(("tmp_", ".tmp-")) or name.endswith(".keep"):
+        if orphan or name.startswith(("tmp_", ".tmp-", ".hansard-")) or name.endswith(".keep"):
             with suppress(PermissionError):  # on Windows a reader may still hold it, and it only takes up room
                 remove_file(path / "objects/pack" / name)
 

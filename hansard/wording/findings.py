@@ -141,8 +141,8 @@ WORDINGS: dict[FindingKind, Wording | Callable[[Finding], Wording]] = {
     ),
     FindingKind.SET_ASIDE: Wording(
         "damage at {path} could not be repaired, and was set aside",
-        "hansard dismiss {id}",
-        lead="A backup stores again whatever the agent still has of it. To accept the loss",
+        "hansard backup",
+        lead="To store again whatever the agent still has of it",
     ),
     FindingKind.DISK_FULL: Wording("the disk that holds {path} is full", "hansard backup", lead="Make room, and then"),
     FindingKind.PACK_DAMAGED: _pack_damaged,

@@ -7,8 +7,10 @@ import shutil
 
 import pytest
 
+from hansard.main import run
+from tests.backup.test_kills import KILLS, SEED, run_in_child
 from tests.offsite import export_key, flip, other_home, parts, save, say, tips, transcript
-from tests.support import MEMORY, damage, git, lines, stored_files, stored_item, stored_rows
+from tests.support import MEMORY, damage, git, lines, posix_only, stored_files, stored_item, stored_rows
 
 ROUNDS = int(os.environ.get("HANSARD_TEST_ROUNDS", "6"))
 DATABASE = ".local/share/opencode/opencode.db"
@@ -201,18 +203,18 @@ def test_a_chunk_that_another_zstd_made_is_replaced_by_one_with_the_same_bytes(h
 
 @pytest.mark.parametrize(("title", "code"), [("second", 0), ("changed since", 3)])
 def test_rows_come_back_from_the_live_database(home, hansard, title, code):
-    def run(statement):
+    def execute(statement):
         with home.database(DATABASE) as db:
             db.execute(statement)
 
-    run("CREATE TABLE session (id TEXT PRIMARY KEY, title TEXT, directory TEXT, time_updated INTEGER)")
+    execute("CREATE TABLE session (id TEXT PRIMARY KEY, title TEXT, directory TEXT, time_updated INTEGER)")
     for statement in ("INSERT INTO session VALUES ('a', 'first', '/w', 1)", "UPDATE session SET title = 'second'"):
-        run(statement)
+        execute(statement)
         hansard("backup", "--full")
     with hansard.store() as store:
         (rows,) = (one for tip in store.tips().values() for one in store.items(tip) if one.item.conversation)
     damage(hansard, rows.chunks[1].blob)
-    run(f"UPDATE session SET title = '{title}'")
+    execute(f"UPDATE session SET title = '{title}'")
     hansard("verify", "--repair", expect=code)
     hansard("backup")
     assert [row.values["title"] for row in stored_rows(hansard, "a")] == [title]
@@ -248,6 +250,19 @@ def test_a_second_remote_is_not_held_up_by_one_that_is_unplugged(home, hansard, 
     hansard("pull")
     assert stored_files(hansard)[transcript("two")] == files[transcript("two")]
     hansard("verify")
+
+
+def test_the_store_and_the_remote_make_up_for_each_others_damage(home, hansard, tmp_path):
+    hansard("remote", "add", "away", remote := tmp_path / "remote")
+    two_snapshots(hansard, push=True, push_second=True)
+    before = tips(hansard)
+    chunk(hansard)
+    home.wipe(".claude")
+    flip(parts(remote)[0])
+    hansard("verify", "--remote", "away", expect=1)
+    assert "mended:" in hansard("push").err
+    assert tips(hansard) == before
+    assert hansard.json("verify", "--remote", "away")["snapshots"] == 2
 
 
 def test_an_epoch_outlasts_damage_on_both_sides(home, hansard, tmp_path):
@@ -306,40 +321,30 @@ def test_a_restore_that_meets_damage_puts_it_on_record(home, hansard):
     assert (home.path / transcript("one")).exists()
 
 
-def test_a_repair_that_stops_at_any_step_loses_nothing(home, hansard, tmp_path, monkeypatch):
-    from backup.store.git import Git
-
-    class Stopped(BaseException):
-        pass
-
-    two_snapshots(hansard)
-    home.wipe(transcript("two"))
-    files = home.files(".claude")
-    for harm in ("text", "chunk"):
+@posix_only
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_repair_that_is_killed_loses_nothing_and_the_next_backup_finishes_it(home, hansard, tmp_path):
+    files = two_snapshots(hansard)
+    home.wipe(transcript("two"), transcript("one"))
+    del files[transcript("two")]
+    for harm in ("text", "chunk", "folder"):
         HARMS[harm](hansard)
     hansard("verify", expect=1)
-    damaged, start, left = shutil.copytree(home.path, tmp_path / "damaged"), Git.start, [0]
+    damaged, rng = shutil.copytree(home.path, tmp_path / "damaged"), random.Random(SEED)
 
-    def stopping(git, *arguments, **options):
-        left[0] -= bool({"fast-import", "index-pack", "pack-objects", "repack", "prune"} & set(arguments))
-        if left[0] == 0:
-            left[0] = -1
-            raise Stopped
-        return start(git, *arguments, **options)
+    def repair():
+        return run(["verify", "--repair"]) - 3
 
-    monkeypatch.setattr(Git, "start", stopping)
-    for step in range(4, 99, 2):
-        left[0] = step
-        try:
-            hansard("verify", "--repair", expect=3)
-            break
-        except Stopped:
-            hansard("backup")
-            assert findings(hansard) == ["set-aside"]
-            assert files.items() <= restored_from(hansard, hansard.context.store_path).items()
+    events = len(run_in_child(repair))
+    for _ in range(KILLS // 2):
         home.wipe(home.path)
         shutil.copytree(damaged, home.path)
-    assert 8 < step < 98
+        print("killing at", point := rng.randrange(events - 1), "of", events)
+        run_in_child(repair, point, rng.choice([0, rng.random() * 0.004]))
+        hansard("backup")
+        assert findings(hansard) == ["set-aside"]
+        assert restored_from(hansard, hansard.context.store_path) == files
+        git(hansard, "fsck", "--strict")
 
 
 @pytest.mark.parametrize("seed", range(ROUNDS))
