@@ -76,7 +76,6 @@ class TurnTree:
             self._forks.update(node for *_, node in choices if node and node != first)
 
     def side_of(self, history: CopyHistory) -> Side:
-        """It may also be an earlier state of one of the copies."""
         if history in self._outdated:
             return Side(history.id, None, _OUTDATED)
         nodes = self._nodes(history)

@@ -1,6 +1,6 @@
 """One sync: back up, exchange snapshots with the remotes, bring the agents up to date, and save what that changed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ from backup.remotes.push import Pushed, push_all
 from backup.remotes.reading import NeedsAgreement
 from backup.remotes.settings import Remote, list_remotes
 from backup.remotes.state import load_notes, remote_states
-from backup.store import Store, tombstones
+from backup.store import Store, StoredItem, tombstones
 from backup.store.lock import locked
 from restore.records import Action, HeldLoss, RestoreReport, Waiting
 from restore.sync.changes import Changes, find_changes
@@ -25,6 +25,7 @@ from restore.sync.ledger import Ledger, load_ledger, save_ledger
 from restore.sync.records import SyncRequest
 
 if TYPE_CHECKING:
+    from backup.divergence import CopyHistory
     from restore.sync.plan import SyncPlan
 
 _PATIENCE = 60.0  # seconds, since a hook or the schedule may be backing up
@@ -198,7 +199,7 @@ class Syncer:
     def _plan(self, store: Store, changes: Changes, *, dry_run: bool) -> "SyncPlan":
         from restore.sync.plan import plan_sync
 
-        return plan_sync(self._context, store, self._request, changes, dry_run=dry_run)
+        return plan_sync(self._context, store, self._request, changes, dry_run=dry_run, read_history=_read_history)
 
     def _note(self, plan: "SyncPlan") -> None:
         from restore.plan.report import report_of
@@ -207,6 +208,13 @@ class Syncer:
         report.restored, report.ledger = report_of(plan.restore), plan.ledger()
         report.is_whole = plan.changes.is_whole
         report.losses = [HeldLoss(task.entry.location, reason) for task in plan.memories for reason in task.losses]
+
+
+def _read_history(store: Store, machine: str, tip: str, items: Sequence[StoredItem]) -> "CopyHistory | None":
+    """The index's readers say what a turn is, so both give a fork the same id. Most runs need not load them."""
+    from memory.replay.forks import read_history
+
+    return read_history(store, machine, tip, items)
 
 
 @contextmanager

@@ -6,29 +6,40 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
+from enum import Enum, auto
 from pathlib import Path
 
 from backup.arrivals import Arrival, Arrivals
 from backup.errors import HansardError, Remedy, reason_of
 from backup.files import sync_folder
+from backup.fork_ids import is_fork
 from backup.system import is_link, sync_file
 from restore.entry import grouped
 from restore.files.decide import FileTask, signature
 from restore.fixes import fixes_of, matches
+from restore.guard import ConversationGuard
 from restore.memories.plan import MemoryTask
 from restore.paths.destinations import place_to_write
 from restore.paths.placements import load_placements, save_placements
 from restore.plan.planner import RestorePlan
 from restore.plan.report import report_of
-from restore.records import ITEM_ERRORS, Action, Reason, Refused, RestoreReport, reason_for
+from restore.records import ITEM_ERRORS, Action, Cause, Reason, Refused, RestoreReport
 from restore.rows import databases, sql
 from restore.rows.databases import DatabaseTask
+from restore.rows.merge import RowsTask
 from restore.undo.journal import Journal, is_unfinished, journals, sole_restore
+from restore.undo.undone import UndoneThings
 
 Progress = Callable[[int, int], None]
 
 _WRITERS = 2
 _CHANGED = "it changed while the restore ran; run the command again"
+
+
+class _Stage(Enum):
+    BEFORE_ROWS = auto()  # rows wait if such a file turns out to be open, or cannot be written
+    WITH_ROWS = auto()
+    AFTER_FORKS = auto()  # it replaces turns that go to a fork
 
 
 def apply_restore(plan: RestorePlan, progress: Progress = lambda done, total: None) -> RestoreReport:
@@ -54,6 +65,7 @@ def apply_restore(plan: RestorePlan, progress: Progress = lambda done, total: No
                 task.note_arrival()
         if plan.placements:
             save_placements(context, plan.placements)
+        _discard_undo_notes(plan)
     _tell_agents(plan)
     return report_of(plan)
 
@@ -61,27 +73,36 @@ def apply_restore(plan: RestorePlan, progress: Progress = lambda done, total: No
 class _Restorer:
     def __init__(self, plan: RestorePlan, journal: Journal, files: list[FileTask], progress: Progress) -> None:
         self._journal, self._files, self._progress = journal, files, progress
+        self._guard = ConversationGuard(plan.files, plan.databases)
         parts = [part for task in plan.databases for part in task.changing]
         self._total = sum(task.entry.item.size for task in files) + sum(part.entry.item.size for part in parts)
         self._done, self._lock, self._stopped = 0, threading.Lock(), False
 
     def carry_out(self, tables: list[DatabaseTask], locked: dict[DatabaseTask, sqlite3.Connection]) -> None:
+        self._guard.hold_back()
         # Markers first, so that a repeat after an interruption finds the same folders.
         is_marker = {task: matches(fixes_of(task.entry).markers, task.entry.path) for task in self._files}
         for task in filter(is_marker.get, self._files):
             self._write(task)
+        stages: dict[_Stage, list[FileTask]] = {stage: [] for stage in _Stage}
+        for task in self._files:
+            stages[_stage_of(task)] += [] if is_marker[task] else [task]
         with ThreadPoolExecutor(_WRITERS) as pool:
             try:
-                written = pool.map(self._write, [task for task in self._files if not is_marker[task]])
+                list(pool.map(self._write, stages[_Stage.BEFORE_ROWS]))
+                written = pool.map(self._write, stages[_Stage.WITH_ROWS])
                 for table in tables:
+                    self._guard.hold_back(table.parts)
                     self._merge(table, locked.get(table))
-                for _ in written:
-                    pass
+                list(written)
+                self._guard.hold_back(stages[_Stage.AFTER_FORKS])
+                for task in stages[_Stage.AFTER_FORKS]:
+                    self._write(task)
             finally:
                 self._stopped = True
         # Old copies go last, since one may be the source of several new files. Among them, markers and transcripts
         # go after the files below them, because a repeat finds those files only through them.
-        needed = {path for task in self._files if task.action == Action.FAIL for path, _ in task.leftovers}
+        needed = {path for task in self._files if not task.action.changes for path, _ in task.leftovers}
         for task in sorted(self._files, key=lambda task: (is_marker[task], -task.entry.path.count("/"))):
             self._remove_old_copies(task, needed)
 
@@ -99,7 +120,7 @@ class _Restorer:
                 db.close()
 
     def _write(self, task: FileTask) -> None:
-        if self._stopped or task.only_removes:
+        if self._stopped or task.only_removes or not task.action.changes:
             return
         entry, draft = task.entry, None
         try:
@@ -121,14 +142,16 @@ class _Restorer:
                     sync_file(out.fileno())
             os.chmod(draft, entry.item.mode & 0o775 | 0o600)
             os.utime(draft, ns=(task.mtime_ns, task.mtime_ns))
+            self._guard.check(task)
             if signature(entry.location) != task.seen or any(signature(path) != was for path, was in task.leftovers):
-                raise Refused(_CHANGED)
+                is_synced = entry.planning.request.syncing and not entry.item.kind.is_text
+                raise Refused(cause=Cause.NOT_BACKED_UP) if is_synced else Refused(_CHANGED)
             self._journal.publish(entry, draft, task.place)
             draft = None
             if isinstance(task, MemoryTask):
                 task.note_arrival()
         except ITEM_ERRORS as error:
-            task.action, task.reason = Action.FAIL, reason_for(error)
+            self._guard.stop(task, error)
         finally:
             if draft:
                 with suppress(OSError):
@@ -160,12 +183,31 @@ class _Restorer:
             self._progress(min(self._done, self._total), self._total)
 
 
+def _stage_of(task: FileTask) -> _Stage:
+    entry = task.entry
+    if entry.precedence and entry.precedence.fork:
+        return _Stage.AFTER_FORKS
+    is_replaced = task.seen and entry.item.conversation
+    return _Stage.BEFORE_ROWS if is_replaced or is_fork(entry.key[1]) else _Stage.WITH_ROWS
+
+
 def _lock(task: DatabaseTask) -> sqlite3.Connection | None:
     try:
         return None if task.is_new else sql.open_to_write(task.entry.location, task.entry.source.name)
     except sqlite3.Error as error:
         databases.fail(task.changing, error)
-        return None
+    except sql.Busy as busy:
+        databases.give_way(task, busy)
+    return None
+
+
+def _discard_undo_notes(plan: RestorePlan) -> None:
+    undone = UndoneThings(plan.context)
+    tasks: list[FileTask | RowsTask] = [*plan.files, *(part for task in plan.databases for part in task.parts)]
+    unfinished = {task.entry.key for task in tasks if task.action in (Action.WAIT, Action.FAIL)}
+    for task in tasks:
+        if task.action.changes and task.entry.key not in unfinished:
+            undone.discard(task.entry)
 
 
 def _tell_agents(plan: RestorePlan) -> None:

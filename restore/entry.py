@@ -3,9 +3,9 @@
 import os
 import time
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from backup.agents.added_tables import is_added
 from backup.agents.declaration import Database, Files, Source
@@ -57,6 +57,21 @@ class PlanContext:
         known: T = self._answers[question]
         return known
 
+    def without_answers(self) -> "PlanContext":
+        return replace(self, _answers={})
+
+
+class Precedence(NamedTuple):
+    """How another machine's copy stands to this one's, as a sync has worked out. By default both have its turns."""
+
+    own: tuple["Entry", ...] = ()  # the same file or rows, as this machine last stored them
+    is_ahead: bool = False  # it replaces whatever differs here, as long as that is stored
+    is_unread: bool = False  # nothing is known of its turns, so what differs here is kept
+    takes_turns_out: bool = False  # rows that it lacks are deleted here
+    keeps_deleted_out: bool = False  # rows that the agent here has deleted do not come back
+    fork: str | None = None  # the conversation that has to have the turns here before they are replaced
+    original: str | None = None  # the conversation that it is a fork of
+
 
 @dataclass(slots=True, eq=False)
 class Entry:
@@ -72,6 +87,7 @@ class Entry:
     origin: Origin | None = None
     stored: StoredItem | None = None
     arrived: bool = False  # its project was waiting, and is here now
+    precedence: Precedence | None = None
 
     @property
     def project(self) -> str | None:

@@ -19,6 +19,7 @@ from backup.store import Value
 from restore.entry import Entry, PlanContext
 from restore.files.content import Content, edit_lines
 from restore.files.json_fields import Changes, change_fields, change_fields_in_text
+from restore.forking import Forking
 from restore.records import Cause, Refused
 
 Values = dict[str, Value]
@@ -75,11 +76,12 @@ class Fixes:
     swept: tuple[str, ...] = ()  # the agent deletes these by age, so they get a new mtime
     whole_lines: tuple[str, ...] = ()  # the agent rejects these if the last line is torn
     markers: tuple[str, ...] = ()  # needed by everything in and below their folder
+    forking: Forking | None = None  # None if the agent is not known to open a fork that a sync makes
     sign_in: str = ""  # the command that signs in to the agent
 
     def for_fork(self) -> "Fixes":
         """What holds for an agent that is `restored_like` this one. Its login and its settings are its own."""
-        return replace(self, sign_in="")
+        return replace(self, sign_in="", forking=None)
 
     def root(self, path: str) -> str:
         """The root that the agent will really read, given the one that a restore would choose."""

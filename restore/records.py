@@ -47,7 +47,7 @@ class Action(StrEnum):
     DELETE = "delete"  # another machine deleted this memory
     SAME = "same"  # or what is there continues the store
     KEEP = "keep"  # something different is there
-    WAIT = "wait"  # for a project folder or a database
+    WAIT = "wait"  # for a project folder, a database, or an agent that has it open
     FAIL = "fail"
 
     @property
@@ -65,6 +65,10 @@ class Cause(Enum):
     ROWS_DIFFER = auto()
     OTHER_MACHINE_DIFFERS = auto()
     OLD_COPY_DIFFERS = auto()
+    CONTINUED_ON_BOTH = auto()
+    OPEN_IN_AGENT = auto()
+    NOT_BACKED_UP = auto()
+    FORK_NOT_WRITTEN = auto()
     CONFLICT = auto()
     CUT_HERE = auto()
     CUT_ELSEWHERE = auto()
@@ -87,6 +91,11 @@ class Cause(Enum):
     CHANGED_SINCE = auto()
     CONVERSATION_CHANGED_SINCE = auto()
     STILL_NEEDED = auto()
+
+    @property
+    def passes(self) -> bool:
+        """Whether it only makes something wait for a later run."""
+        return self in (Cause.OPEN_IN_AGENT, Cause.NOT_BACKED_UP, Cause.FORK_NOT_WRITTEN)
 
 
 class Reason(NamedTuple):
@@ -113,6 +122,11 @@ def reason_for(error: Exception) -> Reason:
     if isinstance(error, DamagedStore):
         return Reason(Cause.DAMAGED, (error.damage.reason, error.damage.where))
     return error.reason if isinstance(error, Refused) else Reason.error(reason_of(error))
+
+
+def outcome_of(error: Exception) -> tuple[Action, Reason]:
+    reason = reason_for(error)
+    return Action.WAIT if reason.cause.passes else Action.FAIL, reason
 
 
 class Failure(NamedTuple):
@@ -152,6 +166,7 @@ class Topic(Enum):
     OLD_DATABASE = auto()
     START_AGENT = auto()
     NEW_ID = auto()
+    FORKED = auto()
     COUNTED_AS_GONE = auto()
     MAY_NOT_LIST = auto()
     SIGN_IN = auto()

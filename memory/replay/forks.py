@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from backup.divergence import CopyHistory, TurnMark, TurnTree
-from backup.fork_ids import is_fork
 from backup.store import Store, StoredItem
-from memory.model import Conversation
+from memory.model import Conversation, Message
 from memory.readers import reader_for
 from memory.replay.bundles import read_unit
 from memory.replay.merge import Copy
@@ -27,17 +26,31 @@ def sides_of(copies: list[Copy]) -> Iterator[tuple[str | None, list[Copy]]]:
     histories = {key: _history(own) for key, own in held.items()}
     tree = TurnTree(list(histories.values()))
     sides: defaultdict[str, list[Copy]] = defaultdict(list)
+    prompts: defaultdict[str, set[bytes]] = defaultdict(set)
     parents: dict[str, str | None] = {}
     for key, own in held.items():
         side = tree.side_of(histories[key])
         parents[side.id] = parents.get(side.id) or side.parent
         for copy in own:
-            # What a sync moved to a fork is still among the original's earlier states.
-            then = tree.side_of(CopyHistory(key[1], _turns(copy.conversation))).id if copy.earlier else side.id
-            id = then if then != key[1] and is_fork(then) else side.id
-            copy.conversation.id = id
-            sides[id].append(copy._replace(earlier=True) if side.is_outdated else copy)
-    yield from ((parents.get(id), own) for id, own in sides.items())
+            copy.conversation.id = side.id
+            sides[side.id].append(copy._replace(earlier=True) if side.is_outdated else copy)
+        prompts[side.id] |= set() if side.is_outdated else histories[key].prompts
+    everywhere = set[bytes]().union(*prompts.values())
+    for id, own in sides.items():
+        # What a sync has moved to a fork is still among the original's earlier states.
+        for copy in (copy for copy in own if copy.earlier or copy.gone):
+            copy.conversation.messages = list(_without(copy.conversation.messages, everywhere - prompts[id]))
+        yield parents[id], own
+
+
+def _without(messages: list[Message], prompts: set[bytes]) -> Iterator[Message]:
+    """Each of these prompts goes, with all that follows it up to the next."""
+    is_kept = True
+    for message in messages:
+        if message.role == "prompt":
+            is_kept = _digest(message) not in prompts
+        if is_kept:
+            yield message
 
 
 def read_history(store: Store, machine: str, tip: str, items: Sequence[StoredItem]) -> CopyHistory | None:
@@ -67,12 +80,14 @@ def _turns(conversation: Conversation) -> tuple[TurnMark, ...]:
     turns: list[TurnMark] = []
     for message in conversation.messages:
         if message.role == "prompt":
-            time = message.time or 0
-            digest = hashlib.sha256(f"{time:.3f} {message.text}".encode(errors="surrogatepass")).digest()
-            turns.append(TurnMark(digest, time, 0))
+            turns.append(TurnMark(_digest(message), message.time or 0, 0))
         elif message.role == "reply" and turns and (message.text or message.calls):
             turns[-1] = turns[-1]._replace(replies=turns[-1].replies + 1)
     return tuple(turns)
+
+
+def _digest(prompt: Message) -> bytes:
+    return hashlib.sha256(f"{prompt.time or 0:.3f} {prompt.text}".encode(errors="surrogatepass")).digest()
 
 
 def _title(conversation: Conversation) -> str:

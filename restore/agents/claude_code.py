@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from backup.sources.claude_code import folder_name
 from restore.agents._json_files import setting
 from restore.fixes import Fixes, ProjectFolder
+from restore.forking import Forking, Renaming
 
 
 class ClaudeCode(Fixes):
@@ -18,8 +19,13 @@ class ClaudeCode(Fixes):
             yield text, '"cleanupPeriodDays": 3650'
 
 
+def _title_record(renaming: Renaming, last_line: bytes) -> dict[str, object]:
+    return {"type": "custom-title", "customTitle": renaming.title, "sessionId": renaming.new}
+
+
 FIXES = ClaudeCode(
     folder=ProjectFolder(r"^projects/([^/]+)/", folder_name),
     swept=("{projects,plans,paste-cache,todos,tasks,image-cache,file-history}/**",),
+    forking=Forking(files=("projects/**/*.{jsonl,json}",), title_record=_title_record),
     sign_in="claude auth login",
 )

@@ -16,9 +16,10 @@ from backup.agents.roots import candidate_roots
 from backup.context import Context
 from backup.sources.codex import SOURCE
 from restore.entry import Entry
-from restore.files.content import BLOCK, Comparison, Content, compare, edit_lines, line_heads
+from restore.files.content import BLOCK, Comparison, Content, compare, edit_lines, line_heads, of_file
 from restore.files.json_fields import change_fields, read_field
-from restore.fixes import Fixes, path_change
+from restore.fixes import Fixes, Values, path_change
+from restore.forking import Forking, Renaming
 from restore.records import Cause, Refused
 from restore.rows.sql import Busy, open_to_write
 
@@ -30,6 +31,7 @@ _ORDINAL = re.compile(rb'"ordinal"\s*:\s*(\d{1,18})')
 _ROLLOUT = re.compile(r"(?:^|/)(rollout-[^/]*\.jsonl)(?:\.zst)?$")
 _TABLES_BY_THREAD = """SELECT m.name FROM sqlite_master m, pragma_table_info(m.name) c
     WHERE m.type = 'table' AND c.name = 'thread_id'"""
+_BELOW_ROOT = re.compile(r"[\\/](?:archived_)?sessions[\\/](?:\d+[\\/])*rollout-[^\\/]*$")
 _MAX_FORK_DEPTH = 100
 
 _walk = threading.local()
@@ -55,16 +57,27 @@ class Codex(Fixes):
 
     def content(self, entry: Entry, raw: Content) -> Content:
         path = entry.item.path
+        if entry.precedence and _ROLLOUT.search(path) and path.endswith(".zst") != entry.path.endswith(".zst"):
+            # One machine has packed it, and the other has continued it.
+            text = partial(_edited, entry, _unpacked(path, raw))
+            return (lambda: _packed(text())) if entry.path.endswith(".zst") else text
         if not _ROLLOUT.search(path) or not (entry.map or (entry.planning.anything_moves and self.needs(path, raw))):
             return raw
         plain = _unpacked(path, raw)
-
-        def edited() -> Iterator[bytes]:
-            return edit_lines(plain(), partial(_edited_line, entry), (_SETTINGS,))
-
+        edited = partial(_edited, entry, plain)
         if plain is raw:
             return edited
         return lambda: raw() if compare(edited, plain)[0] == Comparison.SAME else _packed(edited())
+
+    def row(self, entry: Entry, table: str, values: Values) -> Values:
+        """A sync leaves a rollout where this machine has it, though another may have archived or packed its own."""
+        values = super().row(entry, table, values)
+        if table == "threads" and entry.precedence and isinstance(old := values.get("rollout_path"), str):
+            here = next(filter(_ROLLOUT.search, entry.files_of(entry.key[1])), None)
+            if here and (match := _BELOW_ROOT.search(old)):
+                separator = match[0][0]
+                return {**values, "rollout_path": old[: match.start()] + separator + here.replace("/", separator)}
+        return values
 
     def after_write(self, context: Context, written: Collection[str], rewritten: Collection[str]) -> None:
         root = next(found.path for found in candidate_roots(context, SOURCE) if found.root.databases)
@@ -80,6 +93,16 @@ class Codex(Fixes):
                 if set(written) - {thread for (thread,) in db.execute("SELECT id FROM threads")}:
                     db.execute("UPDATE backfill_state SET status = 'pending', last_watermark = NULL")
                     db.execute("COMMIT")
+
+
+class CodexForking(Forking):
+    def content(self, path: str, raw: Content, renaming: Renaming) -> Content:
+        renamed = super().content(path, _unpacked(path, raw), renaming)
+        return (lambda: _packed(renamed())) if path.endswith(".zst") else renamed
+
+
+def _edited(entry: Entry, plain: Content) -> Iterator[bytes]:
+    return edit_lines(plain(), partial(_edited_line, entry), (_SETTINGS,))
 
 
 def _edited_line(entry: Entry, line: bytes) -> bytes:
@@ -99,7 +122,7 @@ def _offset(entry: Entry, parent: str, end: int) -> int | None:
     """The size that the parent's lines before an ordinal will have. Left stale, it drops turns silently."""
 
     def measure() -> int | None:
-        for path, content in entry.files_of(parent).items():
+        for path, content in (entry.files_of(parent) or _rollouts_here(entry, parent)).items():
             if _ROLLOUT.search(path):
                 size = 0
                 for head, line_end in line_heads(_unpacked(path, content)(), 200):
@@ -116,6 +139,12 @@ def _offset(entry: Entry, parent: str, end: int) -> int | None:
         return entry.planning.once((entry.source.id, parent, end), measure)
     finally:
         _walk.depth -= 1
+
+
+def _rollouts_here(entry: Entry, thread: str) -> dict[str, Content]:
+    """A sync plans only what has changed, which the parent of a fork may not have."""
+    paths = glob.glob(f"*sessions/**/rollout-*{glob.escape(thread)}.jsonl*", root_dir=entry.root, recursive=True)
+    return {path.replace(os.sep, "/"): of_file(os.path.join(entry.root, path)) for path in paths}
 
 
 def _newest(root: str, kind: str) -> str | None:
@@ -160,5 +189,6 @@ class _BlockReader(io.BytesIO):
 FIXES = Codex(
     columns={"threads": ("rollout_path", "cwd"), "project_roots": ("path",)},
     parents={"thread_spawn_edges": "parent_thread_id"},
+    forking=CodexForking(files=("**/rollout-*",), row_ids={"thread_attachments": ("id",)}, titles={"threads": "name"}),
     sign_in="codex login",
 )

@@ -17,6 +17,7 @@ from restore.entry import Entry
 from restore.files.content import Content, of_bytes
 from restore.files.json_fields import change_fields
 from restore.fixes import Fixes, ProjectFolder, matches, whole
+from restore.forking import Forking, Renaming
 
 MARKER = ".project_root"
 _CHATS = ("tmp/*/chats/session-*.json{,l}",)
@@ -129,6 +130,12 @@ class Slugs:
         return self._claimed[owner]
 
 
+class GeminiForking(Forking):
+    def path(self, path: str, renaming: Renaming) -> str:
+        """A conversation's file is named with the start of its id."""
+        return super().path(path, renaming).replace(f"-{renaming.old[:8]}.json", f"-{renaming.new[:8]}.json")
+
+
 def _dated(document: bytes, date: str) -> bytes:
     return change_fields(document, {"lastUpdated": lambda _: date})
 
@@ -157,4 +164,10 @@ def _last_updated(content: Content) -> datetime | None:
         return None
 
 
-FIXES = GeminiCli(markers=(f"tmp/*/{MARKER}",), sign_in="gemini, then /auth")
+FIXES = GeminiCli(
+    markers=(f"tmp/*/{MARKER}",),
+    forking=GeminiForking(
+        files=("tmp/*/chats/**",), title_record=lambda renaming, last_line: {"$set": {"summary": renaming.title}}
+    ),
+    sign_in="gemini, then /auth",
+)

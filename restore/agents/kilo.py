@@ -16,5 +16,6 @@ FIXES = replace(
     Kilo(**vars(opencode.FIXES)),
     folder=ProjectFolder(r"^memory/([^/]+)/", memory_folder),
     fields=(*opencode.FIXES.fields, *TASK_FIELDS),
+    forking=None,
     sign_in="kilo auth login",
 )

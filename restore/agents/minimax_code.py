@@ -1,5 +1,6 @@
 """MiniMax Code opens a session from its rows, and checks its snapshots by hash. So only rows are changed."""
 
+import base64
 import glob
 import hashlib
 import os
@@ -12,6 +13,7 @@ from collections.abc import Iterator
 from backup.store import Value
 from restore.entry import Entry
 from restore.fixes import Fixes, Values
+from restore.forking import Forking, Renaming
 
 _ = "local_runtime_"
 LIVE_DATABASE = "v2/sqlite/runtime-state.sqlite"
@@ -83,6 +85,18 @@ def file_migration_row(session: str, time_ms: Value) -> Values:
     return {"session_id": session, "migrated_at_ms": time_ms, **empty}
 
 
+class MiniMaxForking(Forking):
+    def path(self, path: str, renaming: Renaming) -> str:
+        old, new = (base64.urlsafe_b64encode(id.encode()).decode().rstrip("=") for id in (renaming.old, renaming.new))
+        return super().path(path, renaming).replace(f"session_{old}", f"session_{new}")
+
+    def row(self, table: str, values: Values, renaming: Renaming) -> Values:
+        values = super().row(table, values, renaming)
+        if isinstance(folder := values.get("history_relative_dir"), str):
+            values["history_relative_dir"] = self.path(folder, renaming)
+        return values
+
+
 def _has_data(root: str) -> bool:
     try:
         return any(name != "workspace" or os.listdir(os.path.join(root, name)) for name in os.listdir(root))
@@ -112,5 +126,17 @@ FIXES = MiniMaxCode(
     },
     parents={f"{_}sessions": "parent_session_id"},
     whole_lines=("v2/sessions/**/messages.jsonl",),
+    forking=MiniMaxForking(
+        # Not `messages.jsonl` or its snapshots, which hold no session's id and are checked by hash.
+        files=("**/{manifest,history-catalog,snapshot,latest}.json", "**/{ledger,display}.jsonl"),
+        row_ids={
+            f"{_}turn_diffs": ("change_set_id",),
+            f"{_}thread_goals": ("goal_id",),
+            f"{_}communication_messages": ("message_id",),
+            f"{_}canvas_documents": ("canvas_id",),
+            f"{_}legacy_migrations": ("legacy_session_id",),
+        },
+        titles={f"{_}sessions": "title"},
+    ),
     sign_in="mcode",
 )

@@ -12,9 +12,11 @@ from backup.repositories import Repository
 from backup.store import Project
 from restore.entry import Entry
 from restore.fixes import Fields, Fixes, Values
+from restore.forking import Forking, Renaming
 from restore.paths.mapping import is_folder
 
 _GLOBAL = "global"
+_ROW_ID = re.compile(r'(?<=")(?:msg|prt)_[0-9A-Za-z]{26}(?=")')
 
 
 class _Checkout(NamedTuple):
@@ -51,6 +53,16 @@ class Opencode(Fixes):
         return {"id": referrer["project_id"], "worktree": top or "/", "vcs": top and "git", "sandboxes": "[]", **times}
 
 
+class OpencodeForking(Forking):
+    def row(self, table: str, values: Values, renaming: Renaming) -> Values:
+        """A reply names its prompt, and a revert or a compaction the message at which it starts."""
+        values = super().row(table, values, renaming)
+        for column in ("data", "revert"):
+            if isinstance(text := values.get(column), str):
+                values[column] = _ROW_ID.sub(lambda match: renaming.row_id(match[0]), text)
+        return values | {"share_url": None} if values.get("share_url") else values
+
+
 def _checkout(directory: str) -> _Checkout | None:
     if (top := repository_top(directory)) is None:
         return None
@@ -79,5 +91,14 @@ FIXES = Opencode(
     parents={"session": "parent_id"},
     own_tables=("project",),
     swept=("tool-output/*",),
+    forking=OpencodeForking(
+        row_ids={
+            "message": ("id",),
+            "part": ("id", "message_id"),
+            "session_message": ("id",),
+            "session_input": ("id",),
+        },
+        titles={"session": "title"},
+    ),
     sign_in="opencode auth login",
 )

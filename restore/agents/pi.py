@@ -4,8 +4,9 @@ import re
 
 from backup.sources.pi import folder_name
 from restore.entry import Entry
-from restore.files.json_fields import Changes
+from restore.files.json_fields import Changes, read_field
 from restore.fixes import Fields, Fixes, ProjectFolder
+from restore.forking import Forking, Renaming
 
 
 class Pi(Fixes):
@@ -24,8 +25,15 @@ class Pi(Fixes):
         return "".join(parts)
 
 
+def _title_record(renaming: Renaming, last_line: bytes) -> dict[str, object]:
+    """The conversation is the chain of parents from its last entry, so this one has to continue it."""
+    chain = {"id": renaming.new[:8], "parentId": read_field(last_line, "id")}
+    return {"type": "session_info", **chain, "timestamp": read_field(last_line, "timestamp"), "name": renaming.title}
+
+
 FIXES = Pi(
     folder=ProjectFolder(r"^sessions/([^/]+)/", folder_name),
     fields=(Fields("**/*.jsonl", ("cwd",)),),
+    forking=Forking(files=("**/*.jsonl",), title_record=_title_record),
     sign_in="pi, then /login",
 )

@@ -121,10 +121,10 @@ def union(logs: Sequence[Content], *, of_json: bool) -> Content:
         unended = b""
         for number, log in enumerate(logs, 1):
             seen: Counter[bytes] = Counter()
-            for line in _lines(log()):
+            for line in lines_in(log()):
                 if of_json and number < len(logs) and not line.endswith(b"\n") and not _is_json(line):
                     continue  # torn, and it would spoil the line after it
-                seen[key := _line_key(line)] += 1
+                seen[key := line_key(line)] += 1
                 if seen[key] > written[key]:
                     written[key] += 1
                     yield unended + line
@@ -134,14 +134,14 @@ def union(logs: Sequence[Content], *, of_json: bool) -> Content:
 
 
 def has_lines_of(log: Content, other: Content) -> bool:
-    return Counter(map(_line_key, _lines(other()))) <= Counter(map(_line_key, _lines(log())))
+    return Counter(map(line_key, lines_in(other()))) <= Counter(map(line_key, lines_in(log())))
 
 
-def _line_key(line: bytes) -> bytes:
+def line_key(line: bytes) -> bytes:
     return hashlib.blake2b(line.rstrip(b"\r\n").removeprefix(b"\xef\xbb\xbf"), digest_size=12).digest()
 
 
-def _lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
+def lines_in(blocks: Iterable[bytes]) -> Iterator[bytes]:
     pending: list[bytes] = []
     for block in blocks:
         *ended, rest = block.split(b"\n")

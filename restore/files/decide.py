@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from backup.agents.declaration import Files
-from restore.entry import Entry
+from restore.entry import Entry, Precedence
 from restore.files.content import Comparison, Content, compare, has_lines_of, of_file, sliced, union, whole_size
 from restore.files.torn import last_whole
 from restore.fixes import fixes_of, matches
@@ -160,7 +160,7 @@ def _best_stored(stored: Sequence[Entry]) -> FileTask:
         relation = _relation(best.content, entry, content)
         if relation == Comparison.DIFFERENT and _relation(content, best.entry, best.content) == Comparison.BEHIND:
             continue
-        if relation == Comparison.BEHIND:
+        if relation == Comparison.BEHIND or (entry.precedence and _has_replaced(entry, best.entry, relation)):
             best.entry, best.content = entry, content
         elif relation == Comparison.DIFFERENT and (merged := fixes_of(entry).merged(entry, content, best.content)):
             best.content = merged
@@ -181,6 +181,8 @@ def _against_stored(present: FileTask | None, stored: FileTask, seen: Signature 
         return stored
     present.rivals += stored.rivals
     present.stored = entry, stored.content
+    if entry.precedence:
+        return _by_precedence(present, stored, entry.precedence)
     if os.path.splitext(entry.item.path)[1] != os.path.splitext(entry.path)[1]:
         return present  # the agent has packed or unpacked it
     relation = _relation(present.content, entry, stored.content)
@@ -207,6 +209,45 @@ def _against_stored(present: FileTask | None, stored: FileTask, seen: Signature 
     return stored
 
 
+def _by_precedence(present: FileTask, stored: FileTask, precedence: Precedence) -> FileTask:
+    """In a sync the turns decide, since a path that went to another machine and back may not be spelt as it was."""
+    entry = stored.entry
+    relation = _relation(present.content, entry, stored.content)
+    stored.leftovers, stored.rivals = present.leftovers, present.rivals
+    if relation == Comparison.SAME or _is_derived(entry):
+        return present
+    if relation == Comparison.BEHIND:
+        stored.action = Action.EXTEND
+        return stored
+    if relation == Comparison.AHEAD and not precedence.is_ahead:
+        return present
+    if merged := fixes_of(entry).merged(entry, stored.content, present.content):
+        stored.content, stored.action = merged, Action.MERGE
+        return present if compare(merged, present.content)[0] == Comparison.SAME else stored
+    here = of_file(entry.location)
+    own = next((one for one in precedence.own if compare(here, one.raw())[0] == Comparison.SAME), None)
+    if own is None:
+        raise Refused(cause=Cause.NOT_BACKED_UP)
+    if precedence.is_ahead:
+        is_later: bool | None = relation != Comparison.AHEAD or precedence.takes_turns_out
+    else:
+        is_later = _is_later(entry, own, precedence)
+    if is_later is None:
+        present.action, present.reason = Action.KEEP, DIFFERS
+    stored.action = Action.REPLACE
+    return stored if is_later else present
+
+
+def _is_later(entry: Entry, own: Entry, precedence: Precedence) -> bool | None:
+    """For two differing forms of a file, neither of which has more turns. None if both have to be kept."""
+    if entry.is_transcript and not precedence.is_unread:
+        return False  # they differ in paths, or in what an agent notes when it merely opens a conversation
+    theirs_follows, ours_follows = _was_replaced_by(entry, own), _was_replaced_by(own, entry)
+    if theirs_follows != ours_follows:
+        return theirs_follows
+    return None if precedence.is_unread and not theirs_follows else entry.item.mtime_ns > own.item.mtime_ns
+
+
 def _relation(other: Content, entry: Entry, content: Content) -> Comparison:
     """How another copy stands to a stored one. Only transcripts are ever ahead or behind."""
     relation, agreed = compare(other, content)
@@ -220,7 +261,7 @@ def _relation(other: Content, entry: Entry, content: Content) -> Comparison:
     if fixes_of(entry).is_ending(tail[tail.rfind(b"\n", 0, agreed - start) + 1 :]):
         return Comparison.BEHIND
     # Only on another machine is an earlier form out of date. Here the agent may have gone back to it.
-    earlier = entry.item.earlier if entry.is_foreign else ()
+    earlier = entry.item.earlier if entry.is_foreign and not entry.precedence else ()
     forms = (fixes_of(entry).content(entry, entry.raw(generation.number)) for generation in earlier)
     is_behind = any(compare(other, form)[0] in (Comparison.SAME, Comparison.BEHIND) for form in forms)
     return Comparison.BEHIND if is_behind else Comparison.DIFFERENT
@@ -234,6 +275,11 @@ def _was_replaced_by(newer: Entry, older: Entry) -> bool:
     versions = (stored for _, stored in store.versions(newer.origin.snapshot.commit, newer.stored.folder))
     same_size = (stored for stored in versions if stored.item.size == older.item.size)
     return any(compare(partial(store.blocks, stored), older.raw())[0] == Comparison.SAME for stored in same_size)
+
+
+def _has_replaced(entry: Entry, other: Entry, relation: Comparison) -> bool:
+    """Clocks differ, so the copy that seems the older may be the later."""
+    return relation == Comparison.DIFFERENT and _was_replaced_by(entry, other) and not _was_replaced_by(other, entry)
 
 
 def _is_archived(entry: Entry, content: Content) -> bool:

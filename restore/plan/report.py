@@ -6,6 +6,7 @@ from functools import cache
 
 from msgspec.structs import replace
 
+from backup.fork_ids import is_fork
 from backup.sources import PROJECT
 from restore.entry import Entry
 from restore.files.decide import DIFFERS
@@ -86,7 +87,9 @@ def _advice(plan: RestorePlan, outcomes: list[_Outcome]) -> Iterator[Advice]:
             yield Advice(source.id, Topic.START_AGENT, (source.name, entry.root))
         if action.changes and entry.origin and entry.item.conversation:
             roots.setdefault((source.id, entry.root), entry)
-        if action == Action.WRITE and entry.item.conversation != entry.stored_id:
+        if action == Action.WRITE and entry.precedence and entry.precedence.original:
+            yield Advice(source.id, Topic.FORKED, (entry.precedence.original, entry.item.conversation or ""))
+        elif action == Action.WRITE and entry.item.conversation != entry.stored_id and not is_fork(entry.key[1]):
             yield Advice(source.id, Topic.NEW_ID, (entry.stored_id or "", entry.item.conversation or ""))
         is_revived = action.changes and entry.item.gone and entry.item.conversation and not entry.moved
         if is_revived and not plan.request.syncing:  # a sync goes on to back up

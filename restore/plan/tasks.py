@@ -10,7 +10,7 @@ from restore.files.decide import CONVERSATION_DIFFERS, FileTask, decide_together
 from restore.fixes import fixes_of, matches
 from restore.paths.mapping import is_folder
 from restore.plan.selection import identity_of
-from restore.records import ITEM_ERRORS, Action, Cause, Reason, RestoreRequest, reason_for
+from restore.records import ITEM_ERRORS, Action, Cause, Reason, RestoreRequest, outcome_of
 from restore.rows.databases import DatabaseTask, plan_database
 from restore.rows.merge import RowsTask
 
@@ -71,7 +71,8 @@ class Tasks:
         try:
             return plan_file(copies, overwrite=request.overwrite, exact=bool(request.target))
         except ITEM_ERRORS as error:
-            return FileTask(first, of_bytes(b""), Action.FAIL, None, reason_for(error))
+            action, reason = outcome_of(error)
+            return FileTask(first, of_bytes(b""), action, None, reason)
 
     def _rows_tasks(self, copies: Sequence[Entry]) -> Iterator[RowsTask]:
         conversation = copies[0].item.conversation

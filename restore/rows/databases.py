@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +15,7 @@ from backup.system import sync_file
 from restore.entry import Entry
 from restore.fixes import fixes_of
 from restore.paths.destinations import check_path, place_to_write
-from restore.records import ITEM_ERRORS, Action, Cause, Reason, Refused, RestoreRequest, reason_for
+from restore.records import ITEM_ERRORS, Action, Cause, Reason, Refused, RestoreRequest, outcome_of
 from restore.rows import schema, sql
 from restore.rows.merge import Merger, RowsTask
 from restore.undo.journal import Journal, RowsRecord
@@ -54,7 +54,7 @@ class DatabaseTask:
 
 def fail(parts: Iterable[RowsTask], error: Exception) -> None:
     for part in parts:
-        part.action, part.reason = Action.FAIL, reason_for(error)
+        part.action, part.reason = outcome_of(error)
 
 
 def plan_database(task: DatabaseTask, request: RestoreRequest) -> None:
@@ -77,9 +77,17 @@ def plan_database(task: DatabaseTask, request: RestoreRequest) -> None:
         if task.changing:
             task.place = place_to_write(entry)
     except ITEM_ERRORS as error:
-        if sql.is_busy(error):
-            raise sql.Busy(entry.source.name, entry.location) from None
-        fail(task.changing, error)
+        if not sql.is_busy(error):
+            fail(task.changing, error)
+        else:
+            give_way(task, sql.Busy(entry.source.name, entry.location))
+
+
+def give_way(task: DatabaseTask, busy: sql.Busy) -> None:
+    """An agent holds the database. That stops a restore, while a sync goes on with everything else."""
+    if not task.entry.planning.request.syncing:
+        raise busy from None
+    fail(task.changing, Refused(task.entry.source.name, cause=Cause.OPEN_IN_AGENT))
 
 
 def merge_into(db: sqlite3.Connection, task: DatabaseTask, journal: Journal, tick: Callable[[int], None]) -> None:
@@ -130,6 +138,7 @@ def _merge(db: sqlite3.Connection, task: DatabaseTask, tick: Callable[[int], Non
         for part in parts:
             db.execute("SAVEPOINT conversation")
             try:
+                _check_fork(part, task, stopped)
                 yield from _merge_part(shapes, merger, task, part)
             except (Refused, DamagedStore, sqlite3.IntegrityError, OverflowError, UnicodeError) as error:
                 db.execute("ROLLBACK TO conversation")
@@ -142,11 +151,20 @@ def _merge(db: sqlite3.Connection, task: DatabaseTask, tick: Callable[[int], Non
             fail([part], stopped[part])
 
 
+def _check_fork(part: RowsTask, task: DatabaseTask, stopped: Collection[RowsTask]) -> None:
+    """A fork's rows are written before those that they were copied from are replaced."""
+    if fork := part.entry.precedence and part.entry.precedence.fork:
+        failed = (*stopped, *(other for other in task.parts if other.action in (Action.WAIT, Action.FAIL)))
+        if any(other.entry.item.conversation == fork for other in failed):
+            raise Refused(fork, cause=Cause.FORK_NOT_WRITTEN)
+
+
 def _merge_part(shapes: sql.Shapes, merger: Merger, task: DatabaseTask, part: RowsTask) -> list[RowsRecord]:
     entry, difference = part.entry, merger.difference(part)
     part.decide(difference.action)
-    if not (written := merger.writer.write(entry, difference.changes)):
+    removed = merger.writer.remove(difference.removals)
+    if not (written := merger.writer.write(entry, difference.changes)) and not removed:
         return []
     if conversation := entry.item.conversation:
         fixes_of(entry).reindex(shapes.db, conversation)
-    return records_of(shapes, entry, task.declared, written)
+    return records_of(shapes, entry, task.declared, written, removed)

@@ -1,8 +1,8 @@
 """Merging stored rows into a database, by column name. Each row is looked up, then inserted or updated."""
 
 import sqlite3
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -12,8 +12,10 @@ from backup.store import Row, Value
 from restore.entry import Entry
 from restore.fixes import fixes_of
 from restore.records import Action, Cause, Reason, Refused, RestoreRequest
+from restore.rows.pairing import in_order, paired, sortable_time
+from restore.rows.replacing import deleted_here, outdated_rows
 from restore.rows.sql import Shape, Values
-from restore.rows.writer import Batch, RowChange, RowWriter
+from restore.rows.writer import Batch, Removal, RowChange, RowWriter
 
 
 @dataclass(slots=True, eq=False)
@@ -37,11 +39,14 @@ class RowsTask:
 @dataclass(slots=True)
 class Difference:
     changes: list[RowChange | Batch] = field(default_factory=list)  # unchanged rows too, to keep the order
+    removals: list[Removal] = field(default_factory=list)
     actions: set[Action] = field(default_factory=set)
     is_new: bool = True
 
     @property
     def action(self) -> Action:
+        if self.removals:
+            return Action.REPLACE if Action.REPLACE in self.actions else Action.MERGE
         if Action.WRITE in self.actions:
             return Action.WRITE if self.is_new else Action.MERGE
         order = (Action.REPLACE, Action.MERGE, Action.MOVE, Action.KEEP)
@@ -75,22 +80,25 @@ class Merger:
     def difference(self, task: RowsTask) -> Difference:
         wanted, found = self._wanted(task.stored), Difference()
         conversation = task.entry.item.conversation
-        if not conversation and (self._request.projects or self._request.conversations):
+        if not conversation and (self._request.projects or self._request.conversations or self._request.syncing):
             # These come as the chosen conversations refer to them.
             linked = {name for table, links in self._references.items() for one in links for name in (table, one.table)}
             wanted = {table: rows for table, rows in wanted.items() if table not in linked}
         if (lead := self._lead(task.entry, wanted)) is None:
             wanted, lead, found.actions = {}, 0, {Action.KEEP}
+        elif conversation and (precedence := task.entry.precedence) and precedence.is_ahead:
+            found.removals = list(outdated_rows(task.stored, self._shapes, wanted, precedence))
+            found.actions |= {Action.REPLACE} if precedence.takes_turns_out and found.removals else set()
         for name, shape in self._shapes.items():
             rows, has_paths = wanted.get(name, []), task.present and name in fixes_of(task.present).columns
             if rows and not shape.columns:
                 self.missing_tables.add(name)
             elif rows and conversation and shape.owner and not shape.has({shape.owner: conversation}):
                 if self._adds_rows(task, lead):
-                    found.changes.append(Batch(shape, list(map(shape.fitted, _in_order(shape, rows)))))
+                    found.changes.append(Batch(shape, list(map(shape.fitted, in_order(shape, rows)))))
                     found.actions.add(Action.WRITE)
             elif rows or (has_paths and shape.columns):
-                for stored, present in self._paired(shape, rows, conversation):
+                for stored, present in paired(shape, rows, conversation):
                     self._decide(task, shape, stored, present, lead, found)
         return found
 
@@ -103,13 +111,13 @@ class Merger:
             if any(birth != births[0] for birth in births):
                 raise Refused(cause=Cause.AMBIGUOUS_ID)
         wanted: defaultdict[str, list[Values]] = defaultdict(list)
-        seen: set[tuple[object, ...]] = set()
+        seen: set[tuple[object, ...]] = set(deleted_here(entries))
         for entry, rows in copies:
             fixes = fixes_of(entry)
             for row in rows:
+                if seen and (row.table, row.key) in seen:
+                    continue
                 if len(copies) > 1:
-                    if (row.table, row.key) in seen:
-                        continue
                     seen.add((row.table, row.key))
                 if self._comes_back(row) and self._is_restored(entry, row) and row.values:
                     wanted[row.table].append(fixes.row(entry, row.table, row.values))
@@ -137,7 +145,9 @@ class Merger:
 
     def _last_change(self, rows: Sequence[Row]) -> tuple[float, str]:
         columns = {shape.declared.name: shape.declared.updated or "" for shape in self._main or self._shapes.values()}
-        return max((_time(row.values.get(columns.get(row.table, ""))) for row in rows), default=_time(None))
+        return max(
+            (sortable_time(row.values.get(columns.get(row.table, ""))) for row in rows), default=sortable_time(None)
+        )
 
     def _lead(self, entry: Entry, wanted: dict[str, list[Values]]) -> int | None:
         """Above 0 if the stored conversation changed last, below 0 if the one here did. None for two of one id."""
@@ -148,28 +158,6 @@ class Merger:
                         return None
                     return _newer(shape.declared, rows[0], present) or 0
         return 0
-
-    def _paired(
-        self, shape: Shape, rows: list[Values], conversation: str | None
-    ) -> Iterator[tuple[Values | None, Values | None]]:
-        """Each stored row with the one here that has its key, and then the conversation's other rows here."""
-        table = shape.declared
-        common = [name for name in shape.columns if name not in table.reassigned and (not rows or name in rows[0])]
-        key = next((key for key in (table.key, shape.primary) if key and set(key) <= set(common)), tuple(common))
-        here: defaultdict[tuple[Value, ...], list[Values]] = defaultdict(list)
-        by_owner = bool(conversation and shape.owner)
-        for present in shape.find({shape.owner or "": conversation}) if by_owner else ():
-            here[tuple(map(present.get, key))].append(present)
-        repeats: Counter[tuple[Value, ...]] = Counter()
-        for row in _in_order(shape, rows):
-            identity = tuple(map(row.get, key))
-            if not by_owner and not repeats[identity]:
-                here[identity] = shape.find(dict(zip(key, identity, strict=True)))
-            repeats[identity] += 1
-            yield row, matches.pop(0) if (matches := here.get(identity)) else None
-        yield from ((None, present) for rest in here.values() for present in rest if by_owner)
-        if not (conversation or rows or shape.owner or table.conversation_sql):  # shared rows that may have to move
-            yield from ((None, present) for present in shape.find({}))
 
     def _decide(
         self, task: RowsTask, shape: Shape, stored: Values | None, old: Values | None, lead: int, found: Difference
@@ -188,11 +176,13 @@ class Merger:
         if stored and table.name not in fixes_of(task.entry).own_tables:
             theirs = {name: value for name, value in stored.items() if name not in table.reassigned}
             if any(values[name] != value for name, value in theirs.items()):
-                newer = _newer(table, stored, old) or lead
+                precedence = task.entry.precedence
+                # Clocks differ between machines, so more turns count for more than a later time.
+                newer = 1 if precedence and precedence.is_ahead else _newer(table, stored, old) or lead
                 if newer > 0 or request.overwrite:
                     values = {**values, **theirs}
                     found.actions.add(Action.MERGE if newer > 0 else Action.REPLACE)
-                elif newer == 0:
+                elif newer == 0 and (not precedence or (precedence.is_unread and task.entry.item.conversation)):
                     found.actions.add(Action.KEEP)
         found.changes.append(RowChange(shape, values, old))
 
@@ -226,11 +216,6 @@ def _parents_first(shapes: dict[str, Shape]) -> dict[str, Shape]:
     return ordered
 
 
-def _in_order(shape: Shape, rows: list[Values]) -> list[Values]:
-    counter = shape.counter
-    return sorted(rows, key=lambda row: _time(row.get(counter))) if counter in shape.declared.reassigned else rows
-
-
 def _birth(entry: Entry, shape: Shape, values: Values) -> list[Value]:
     return [values.get(column) for column in fixes_of(entry).born.get(shape.declared.name, ())]
 
@@ -243,10 +228,5 @@ def _is_allowed(table: Table, key: Value) -> bool:
 def _newer(table: Table, stored: Values, present: Values) -> int | None:
     if table.updated not in stored or table.updated not in present:
         return None
-    one, other = _time(stored[table.updated]), _time(present[table.updated])
+    one, other = sortable_time(stored[table.updated]), sortable_time(present[table.updated])
     return (one > other) - (one < other)
-
-
-def _time(value: Value) -> tuple[float, str]:
-    """Comparable whatever its type. Times are numbers, or text that sorts."""
-    return (value, "") if isinstance(value, (int, float)) else (0, value if isinstance(value, str) else "")

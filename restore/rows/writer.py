@@ -1,6 +1,6 @@
 """Writing rows so that their order holds, their ids collide with nothing, and what they refer to exists."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -29,6 +29,11 @@ class Written(NamedTuple):
     before: Values | None  # the columns that changed, or None for a new row
 
 
+class Removal(NamedTuple):
+    shape: Shape
+    row: Values
+
+
 class RowWriter:
     """`shared` gives the stored rows of no conversation, by table. In a new database no id is taken."""
 
@@ -41,6 +46,12 @@ class RowWriter:
         self._references = {
             name: [one for one in shape.references() if one.table in unowned] for name, shape in shapes.items()
         }
+
+    def remove(self, removals: Sequence[Removal]) -> list[tuple[str, Values]]:
+        """The last first, so that no row takes another with it unrecorded. Returns each with its table."""
+        for shape, row in reversed(removals):
+            shape.delete([row[column] for column in shape.address])
+        return [(shape.declared.name, row) for shape, row in removals]
 
     def write(self, entry: Entry, changes: Iterable[RowChange | Batch]) -> list[Written]:
         written: list[Written] = []

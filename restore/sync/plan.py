@@ -15,6 +15,7 @@ from restore.plan.planner import RestorePlan, place_entries
 from restore.records import Action, Failure, Reason, RestoreReport, RestoreRequest
 from restore.sync import conversations, projects
 from restore.sync.changes import Changes
+from restore.sync.copies import HistoryReader
 from restore.sync.former_ids import former_ids
 from restore.sync.ledger import Ledger, settings_of
 from restore.sync.projects import WaitingProject
@@ -72,8 +73,19 @@ class SyncPlan:
                 yield one
 
 
-def plan_sync(context: Context, store: Store, request: SyncRequest, changes: Changes, *, dry_run: bool) -> SyncPlan:
-    """Unless it is a `dry_run`, this needs the store's lock, as it brings the backup's cache up to date."""
+def plan_sync(
+    context: Context,
+    store: Store,
+    request: SyncRequest,
+    changes: Changes,
+    *,
+    dry_run: bool,
+    read_history: HistoryReader = lambda *_: None,
+) -> SyncPlan:
+    """Unless it is a `dry_run`, this needs the store's lock, as it brings the backup's cache up to date.
+
+    Without `read_history`, conversations are compared by their bytes alone.
+    """
     scope = Scope(context, store, request, changes, dry_run=dry_run)
     origins = scope.origins(former_ids(context, store, changes.tips, remember=False))
     as_restore = RestoreRequest(all_machines=True, maps=request.maps, search=request.search, syncing=True)
@@ -90,7 +102,8 @@ def plan_sync(context: Context, store: Store, request: SyncRequest, changes: Cha
         for entry in entries
         if entry.item.kind.is_text and entry.stored and not entry.stored.text and _ref(entry) in scope.touched
     )
-    files, databases = conversations.plan(planning, [entry for entry in entries if not entry.item.kind.is_text])
+    history = [entry for entry in entries if not entry.item.kind.is_text]
+    files, databases = conversations.plan(planning, store, history, read_history)
 
     findings = RestoreReport(
         machines=placed.machines,

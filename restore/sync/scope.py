@@ -8,6 +8,7 @@ from contextlib import closing
 
 from backup.capture.catalog import Catalog, CatalogEntry
 from backup.context import Context
+from backup.fork_ids import fork_family
 from backup.machine import known_id
 from backup.snapshots import machines
 from backup.store import SCHEMA, SHARED, DamagedStore, Kind, Store, StoredItem, tombstones
@@ -50,14 +51,14 @@ class Scope:
 
     def _relatives(self) -> Iterator[ItemRef]:
         touched = [self._entries[ref] for ref in self.touched]
-        conversations = {(entry.source, entry.conversation) for entry in touched if entry.conversation}
+        conversations = {(entry.source, fork_family(entry.conversation)) for entry in touched if entry.conversation}
         talking = {entry.source for entry in touched if not _is_text(entry)}
         names = self._with_linked_names({_name(entry) for entry in touched if _is_text(entry)})
         other_files = {(entry.source, _name(entry)) for entry in touched if not entry.conversation}
         sources = {entry.source for entry in touched}
         for ref, entry in self._entries.items():
             if entry.conversation:
-                is_needed = (entry.source, entry.conversation) in conversations
+                is_needed = entry.source in talking and (entry.source, fork_family(entry.conversation)) in conversations
             elif _is_text(entry):
                 is_needed = _name(entry) in names
             elif entry.part in (SCHEMA, SHARED):

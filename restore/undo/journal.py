@@ -68,6 +68,7 @@ class RowsRecord(_JournalLine, frozen=True):
     owners: dict[str, str]  # by table, the column that names the conversation
     rows: list[tuple[str, list[Any], dict[str, Any] | None]]  # table, address, and what was there
     after: str  # a fingerprint
+    removed: list[tuple[str, dict[str, Any]]] = []  # table and row
 
 
 class Finished(_JournalLine, frozen=True):

@@ -14,7 +14,9 @@ from restore.rows.writer import Written
 from restore.undo.journal import RowsRecord
 
 
-def records_of(shapes: Shapes, entry: Entry, declared: Database, written: Sequence[Written]) -> list[RowsRecord]:
+def records_of(
+    shapes: Shapes, entry: Entry, declared: Database, written: Sequence[Written], removed: Sequence[tuple[str, Values]]
+) -> list[RowsRecord]:
     """A conversation's rows are taken back together. Any other row stands alone, as others may come to need it."""
     source, path, conversation = entry.source.id, entry.location, entry.item.conversation
     tables = {table.name: table for table in declared.tables}
@@ -27,7 +29,8 @@ def records_of(shapes: Shapes, entry: Entry, declared: Database, written: Sequen
             own.append(row)
         else:
             records.append(RowsRecord(source, None, path, {}, [row], ""))
-    records += [RowsRecord(source, conversation, path, owners, own, "")] if own else []
+    gone = [(table, {name: _packed(value) for name, value in row.items()}) for table, row in removed]
+    records += [RowsRecord(source, conversation, path, owners, own, "", gone)] if own or gone else []
     return [replace(record, after=fingerprint(shapes, record)) for record in records]
 
 
@@ -60,13 +63,15 @@ def is_untouched(shapes: Shapes, record: RowsRecord) -> bool:
         found = shapes[table].find(shapes[table].at(_address(address))) if shapes[table].columns else []
         if found and (before is None or any(found[0].get(name) != _unpacked(old) for name, old in before.items())):
             return False
-    return True
+    return all(shapes[table].has(_row(row)) for table, row in record.removed if shapes[table].columns)
 
 
 def is_needed(shapes: Shapes, record: RowsRecord) -> bool:
     """Whether deleting a row of no conversation would take others with it."""
+    if record.conversation:
+        return False
     table, address, before = record.rows[0]
-    if record.conversation or before is not None:
+    if before is not None:
         return False
     rows = (shape := shapes[table]).find(shape.at(_address(address)))
     names = shapes.db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
@@ -85,7 +90,13 @@ def take_back(shapes: Shapes, record: RowsRecord) -> None:
         if before is None:
             shapes[table].delete(_address(address))
         else:
-            shapes[table].update(_address(address), {name: _unpacked(old) for name, old in before.items()})
+            shapes[table].update(_address(address), _row(before))
+    for table, row in record.removed:
+        shapes[table].insert(_row(row))
+
+
+def _row(packed: dict[str, Any]) -> Values:
+    return {name: _unpacked(value) for name, value in packed.items()}
 
 
 def _address(packed: list[Any]) -> list[Value]:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing, nullcontext, suppress
 from pathlib import Path
 
+from backup.agents.running import RunningAgents
 from backup.context import Context
 from backup.errors import HansardError
 from backup.files import replacing
@@ -25,6 +26,7 @@ from restore.rows import sql
 from restore.sync.ledger import restart_ledger
 from restore.undo import row_changes
 from restore.undo.journal import FileRecord, RowsRecord, Started, journals, read_journal, remove_drafts, sole_restore
+from restore.undo.undone import UndoneThings
 
 _Change = FileRecord | RowsRecord
 
@@ -43,6 +45,7 @@ def undo_restore(context: Context, *, dry_run: bool = False) -> tuple[Undone, ..
             remove_drafts(records)
             restart_ledger(context)
             undo.note_memories()
+            undo.note_history()
             undo.carry_out()
             starts = [record for record in records if isinstance(record, Started)]
             for made in sorted((made for start in starts for made in start.made), reverse=True):
@@ -63,6 +66,7 @@ class _Undo:
         self._pending: list[_Change] = []  # those that really were made
         self.reasons: dict[int, Reason] = {}  # why some of them stay, by `id`
         self.failed = False
+        self._agents = RunningAgents()
 
     def decide(self) -> None:
         """Rows are taken back inside transactions that only `carry_out` commits."""
@@ -90,6 +94,13 @@ class _Undo:
             for memory, saved in memories:
                 for location in own.sharing_file_with(memory):
                     own.note_undoing(location, str(self._folder / saved) if saved else None)
+
+    def note_history(self) -> None:
+        """So that the next sync does not take what goes for something that an agent has cleaned up."""
+        undone = UndoneThings(self._context)
+        for change in self._pending:
+            if id(change) not in self.reasons and not (isinstance(change, FileRecord) and change.memory):
+                undone.note(change.source, change.conversation, change.path)
 
     def carry_out(self) -> None:
         for shapes in self._databases.values():
@@ -141,10 +152,21 @@ class _Undo:
                 continue
             self._pending.append(change)
             in_use = change.is_database and os.path.exists(f"{change.path}-wal")
-            if now == change.after and not in_use:
+            if now == change.after and (agent := self._agent_with(change)):
+                self.reasons[id(change)], self.failed = Reason(Cause.OPEN_IN_AGENT, (agent,)), True
+            elif now == change.after and not in_use:
                 states[change.path] = before
             else:
                 self.reasons[id(change)] = _NEEDED if change.is_database else _CHANGED
+
+    def _agent_with(self, change: FileRecord) -> str | None:
+        """The name of the running agent that has a conversation's file open."""
+        if not change.conversation or not (source := all_sources(self._context).get(change.source)):
+            return None
+        is_open = self._agents.has_open(
+            source, change.conversation, root=change.root, files=[change.path], project=None
+        )
+        return source.name if is_open else None
 
     def _decide_rows(self, change: RowsRecord) -> None:
         try:

@@ -1,0 +1,119 @@
+"""What a sync does about things of no conversation: logs that all share, loose files, and a database's other rows."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+
+from backup.agents.declaration import Files
+from backup.exclusions import excluded_projects
+from backup.exclusions.log_lines import LogLine, is_unfinished
+from backup.store import SCHEMA
+from backup.store.tombstones import Tombstones
+from restore.entry import Entry, Precedence, grouped
+from restore.files.content import Comparison, compare, has_lines_of, line_key, lines_in, of_bytes, of_file, union
+from restore.files.decide import FileTask, signature
+from restore.fixes import fixes_of, matches
+from restore.paths.destinations import check_path, place_to_write
+from restore.plan.selection import identity_of
+from restore.records import ITEM_ERRORS, Action, reason_for
+from restore.undo.undone import UndoneThings
+
+# An agent that trims its log rewrites it at every prompt, and reading all its earlier forms would cost ever more.
+_RECENT_FORMS = 50
+
+
+def wanted_entries(entries: Sequence[Entry], conversations: Sequence[Entry], undone: UndoneThings) -> Iterator[Entry]:
+    """The other machines' loose files and shared rows, and whatever these `conversations` cannot be without."""
+    folders = {(entry.source.id, entry.project) for entry in conversations}
+    for copies in grouped((entry for entry in entries if not _is_log(entry)), identity_of):
+        own = () if undone.has(copies[0]) else tuple(entry for entry in copies if not entry.is_foreign)
+        for entry in (entry for entry in copies if entry.is_foreign):
+            if entry.item.part == SCHEMA:
+                is_wanted = True
+            elif matches(fixes_of(entry).markers, entry.path):
+                is_wanted = not entry.item.gone or (entry.source.id, entry.project) in folders
+            else:
+                is_wanted = not entry.item.gone and not was_cleaned_up(entry, own)
+            if is_wanted:
+                entry.precedence = Precedence(own, is_unread=True, keeps_deleted_out=True)
+                yield entry
+
+
+def was_cleaned_up(entry: Entry, own: Sequence[Entry]) -> bool:
+    """Whether the agent here has deleted all that another machine's entry holds. `own` are this machine's copies."""
+    if not own or not all(one.item.gone for one in own):
+        return False
+    if entry.item.part:
+        return bool(entry.item.conversation)
+    try:
+        content = fixes_of(entry).content(entry, entry.raw())
+        return any(compare(content, one.raw())[0] in (Comparison.SAME, Comparison.BEHIND) for one in own)
+    except ITEM_ERRORS:
+        return False  # reported when it is written
+
+
+def log_tasks(entries: Sequence[Entry], forgotten: Tombstones, undone: UndoneThings) -> Iterator[FileTask]:
+    for copies in grouped(filter(_is_log, entries), identity_of):
+        if others := [entry for entry in copies if entry.is_foreign and not entry.item.gone]:
+            own = [] if undone.has(others[0]) else [entry for entry in copies if not entry.is_foreign]
+            try:
+                yield _log_task(others, own, forgotten)
+            except ITEM_ERRORS as error:
+                yield FileTask(others[0], of_bytes(b""), Action.FAIL, None, reason_for(error))
+
+
+def _log_task(others: Sequence[Entry], own: Sequence[Entry], forgotten: Tombstones) -> FileTask:
+    """New lines go to the end, so that the next backup stores only those, and no machine reorders another's log."""
+    first = others[0]
+    check_path(first.path)
+    seen = signature(first.location)
+    present = of_file(first.location) if seen else of_bytes(b"")
+    here = set(map(line_key, lines_in(present())))
+    trimmed = cache(partial(_lines_once_here, own))
+
+    def wanted_lines(entry: Entry, is_excluded: Callable[[bytes], bool]) -> Iterator[bytes]:
+        for line in lines_in(fixes_of(entry).content(entry, entry.raw())()):
+            if (key := line_key(line)) in here or not (
+                is_unfinished(line)
+                or key in trimmed()
+                or forgotten.cover_line(entry.source.id, line)
+                or is_excluded(line)
+            ):
+                yield line
+
+    logs = [partial(wanted_lines, entry, _exclusion_test(entry)) for entry in others]
+    merged = union([present, *logs], of_json=first.path.endswith(".jsonl"))
+    if has_lines_of(present, merged):
+        return FileTask(first, present, Action.SAME, seen)
+    action = Action.MERGE if seen else Action.WRITE
+    return FileTask(first, merged, action, seen, mtime_ns=time.time_ns(), place=place_to_write(first))
+
+
+def _lines_once_here(own: Sequence[Entry]) -> set[bytes]:
+    forms = (entry.raw(one.number) for entry in own for one in entry.item.generations[-_RECENT_FORMS:])
+    return {line_key(line) for form in forms for line in lines_in(form())}
+
+
+def _exclusion_test(log: Entry) -> Callable[[bytes], bool]:
+    """Whether a line of another machine's log names a project that is excluded here, or a conversation in one."""
+    origin = log.origin
+    if not origin or not (excluded := excluded_projects(log.planning.context)):
+        return lambda line: False
+
+    def is_excluded(project: str | None) -> bool:
+        return project is not None and (excluded.covers(project) or excluded.covers(log.map(project)))
+
+    @cache
+    def conversations() -> set[str | None]:
+        items = origin.store.items(origin.snapshot.commit, sources=(log.source.id,), on_damage=lambda error: None)
+        return {stored.item.conversation for stored in items if is_excluded(stored.item.project)}
+
+    def test(line: bytes) -> bool:
+        named = LogLine.parse(line)
+        return any(map(is_excluded, named.projects)) or not conversations().isdisjoint(named.conversations)
+
+    return test
+
+
+def _is_log(entry: Entry) -> bool:
+    return isinstance(entry.rule, Files) and entry.rule.shared
