@@ -25,7 +25,8 @@ from backup.capture.selection import Exclusions
 from backup.capture.unknown_tables import vanished_tables
 from backup.capture.wipes import is_most
 from backup.errors import Problem
-from backup.status.unknown import UnknownKind, UnknownThing
+from backup.status.findings import FindingKind
+from backup.status.unknown import UnknownThing
 from backup.store import ROWS, SCHEMA, SHARED, DamagedStore, Item, Row
 from backup.store.chunks import digest_of
 from backup.store.rows import DEFINITIONS, LiveRow
@@ -109,13 +110,15 @@ class DatabaseCapture:
         if not job.note_unknown or not job.wanted:
             return
         pattern = item.path if job.found.only_file else Allowlist(job.found.root).pattern_for(item.path, whole=True)
-        blank = UnknownThing(UnknownKind.TABLES, item.source, item.root, pattern, modified=item.mtime_ns // 10**9)
+        blank = UnknownThing(
+            FindingKind.UNKNOWN_TABLES, item.source, item.root, pattern, modified=item.mtime_ns // 10**9
+        )
         things = []
         if unknown := database.unknown_tables(job.whole):
             things.append(replace(blank, tables=tuple(unknown), size=sum(unknown.values())))
         is_short = database.names and any(table.name not in database.names for table in job.whole.tables)
         if is_short and (vanished := tuple(vanished_tables(job.whole, database.names, self._tables_ever(database)))):
-            things.append(replace(blank, kind=UnknownKind.VANISHED_TABLES, tables=vanished))
+            things.append(replace(blank, kind=FindingKind.VANISHED_TABLES, tables=vanished))
         job.note_unknown(things)
 
     def _tables_ever(self, database: LiveDatabase) -> dict[str, str]:

@@ -21,8 +21,8 @@ from backup.agents.left_out import LeftOut, is_database_file
 from backup.agents.roots import FoundRoot
 from backup.capture.unknown_tables import history_tables_in
 from backup.context import Context
-from backup.files import save_state
-from backup.status.unknown import Look, UnknownKind, UnknownNotes, UnknownThing, load_notes, notes_file
+from backup.status.findings import FindingKind
+from backup.status.unknown import Look, UnknownNotes, UnknownThing, load_notes, save_notes
 from backup.store.chunks import digest_of
 
 # Folder entries: in one run, in one group, and in a group that is small enough for every run.
@@ -98,10 +98,9 @@ class UnknownSearch:
         self._roots.update(found.path for found, _ in roots)
 
     def save(self) -> None:
-        """An idle run writes nothing. Raises OSError."""
+        """Raises OSError."""
         databases = {location: look for location, look in self._databases.items() if os.path.exists(location)}
-        if (notes := UnknownNotes(tuple(sorted(self._roots)), self._paths, databases)) != self._was:
-            save_state(notes_file(self._context), notes)
+        save_notes(self._context, UnknownNotes(tuple(sorted(self._roots)), self._paths, databases), self._was)
 
     def _is_due(self, group: Group, was: Look | None) -> bool:
         is_resting = was and was.members == len(group.paths) and abs(self._now - was.time) < LARGE_GROUP_SECONDS
@@ -202,12 +201,14 @@ def _things_in(group: Group, files: Sequence[_FileSeen]) -> Iterator[UnknownThin
     plain = [file for file in files if not is_database_file(file.path)]
     if any(_is_history(root, file.path) for file in plain[:_MOST_OPENED]):
         size, modified = sum(file.size for file in plain), plain[0].mtime_ns // 10**9
-        yield UnknownThing(UnknownKind.PATH, source, root, group.pattern, (), size, modified)
+        yield UnknownThing(FindingKind.UNKNOWN_PATH, source, root, group.pattern, (), size, modified)
     databases = [file for file in files if is_database_file(file.path)]
     for file in databases[:_MOST_OPENED]:
         if tables := _history_tables(os.path.join(root, file.path)):
             pattern, rows = group.allowlist.pattern_for(file.path, whole=True), sum(tables.values())
-            yield UnknownThing(UnknownKind.TABLES, source, root, pattern, tuple(tables), rows, file.mtime_ns // 10**9)
+            yield UnknownThing(
+                FindingKind.UNKNOWN_TABLES, source, root, pattern, tuple(tables), rows, file.mtime_ns // 10**9
+            )
 
 
 def _is_history(root: str, path: str) -> bool:

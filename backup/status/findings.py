@@ -60,6 +60,9 @@ class FindingKind(StrEnum):
 
     WIPED = "wipe", Area.ROOT, Severity.ALARM, DISMISSIBLE
     CONFLICT = "conflict", Area.ROOT, Severity.WARNING, DISMISSIBLE
+    UNKNOWN_PATH = "unknown-path", Area.ROOT, Severity.ALARM, DISMISSIBLE
+    UNKNOWN_TABLES = "unknown-tables", Area.ROOT, Severity.ALARM, DISMISSIBLE
+    VANISHED_TABLES = "vanished-tables", Area.ROOT, Severity.ALARM, DISMISSIBLE
     SHRUNK = "shrunk", Area.ROOT, Severity.WARNING, DISMISSIBLE
     DELETED = "deleted", Area.ROOT, Severity.NOTICE, DISMISSIBLE
 

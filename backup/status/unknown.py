@@ -1,24 +1,22 @@
 """What the agents keep that looks like history and is not backed up. A backup finds it, and this is its record."""
 
 import os
-from enum import StrEnum
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from backup.context import Context
-from backup.files import load_state
+from backup.files import load_state, save_state
+from backup.status import evidence
+from backup.status.findings import Finding, FindingKind
 
-
-class UnknownKind(StrEnum):
-    PATH = "path"
-    TABLES = "tables"
-    VANISHED_TABLES = "vanished-tables"  # declared ones that the database once had
+# A dismissed finding returns at these sizes, and at each doubling of them. Every small growth would be a nuisance.
+_MANY_BYTES, _MANY_ROWS = 16 << 20, 16_384
 
 
 class UnknownThing(msgspec.Struct, frozen=True, omit_defaults=True):
-    kind: UnknownKind
+    kind: FindingKind
     source: str
     root: str
     pattern: str  # below the root, with `*` where many are alike; for tables, their database
@@ -30,6 +28,11 @@ class UnknownThing(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def location(self) -> str:
         return os.path.join(self.root, *self.pattern.split("/"))
+
+    @property
+    def finding(self) -> Finding:
+        extent = (self.size // (_MANY_ROWS if self.tables else _MANY_BYTES)).bit_length()
+        return Finding(self.kind, self.source, self.location, {"tables": list(self.tables)}, extent, len(self.tables))
 
 
 class Look(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -50,17 +53,23 @@ class UnknownNotes(msgspec.Struct, frozen=True):
     databases: dict[str, Look] = {}
 
 
-def notes_file(context: Context) -> Path:
+def _notes_file(context: Context) -> Path:
     return context.state_dir / "unknown.json"
 
 
 def load_notes(context: Context) -> UnknownNotes:
-    return load_state(notes_file(context), UnknownNotes) or UnknownNotes()
+    return load_state(_notes_file(context), UnknownNotes) or UnknownNotes()
 
 
-def unknown_things(context: Context) -> list[UnknownThing]:
-    """As of the last backup. Where many databases of one pattern have unknown tables, they count as one."""
-    notes = load_notes(context)
+def save_notes(context: Context, notes: UnknownNotes, was: UnknownNotes) -> None:
+    """An idle run writes nothing. Raises OSError."""
+    evidence.record(context, "unknown", (thing.finding for thing in unknown_things(notes) if thing.is_news))
+    if notes != was:
+        save_state(_notes_file(context), notes)
+
+
+def unknown_things(notes: UnknownNotes) -> list[UnknownThing]:
+    """Where many databases of one pattern have unknown tables, they count as one."""
     merged: dict[tuple[str, ...], UnknownThing] = {}
     for look in (*notes.paths.values(), *notes.databases.values()):
         for thing in look.things:

@@ -9,7 +9,8 @@ from backup.agents.additions import Addition, load_additions, save_additions
 from backup.context import Context
 from backup.errors import HansardError, UsageError
 from backup.sources import enabled_sources
-from backup.status.unknown import UnknownKind, unknown_things
+from backup.status.findings import FindingKind
+from backup.status.unknown import load_notes, unknown_things
 from hansard.cli import flags
 from hansard.cli.common import command_app, examples
 from hansard.terminal import note, print_json, print_table, warn
@@ -75,7 +76,7 @@ def list_additions(as_json: flags.Json = False) -> None:
     """List what was added here, and the unknown things that the last backup took for history."""
     context = Context.load()
     added = [(one, location_here(context, one)) for one in load_additions(context.additions_file)]
-    unknown = [thing for thing in unknown_things(context) if thing.kind is not UnknownKind.VANISHED_TABLES]
+    unknown = [thing for thing in unknown_things(load_notes(context)) if thing.kind is not FindingKind.VANISHED_TABLES]
     if as_json:
         print_json(
             {

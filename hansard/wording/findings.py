@@ -19,6 +19,7 @@ class Wording(NamedTuple):
 
 _SETTINGS = "/settings/imports"
 _MEMORY_PAGE = "/memories/{machine}/{key}"
+_TO_ALLOW = "To store it from the next backup on"
 _WHY_IDLE = {
     "lost_python": "{lost_python} no longer exists",
     "schedule": "{scheduler} has not run it",
@@ -88,6 +89,27 @@ def _wiped(finding: Finding) -> Wording:
     else:
         link = "/conversations?source={subject}" + ("&state=gone" if noticed else "")
     return Wording(sentence, "hansard restore --source {subject}", link, lead)
+
+
+def _unknown_tables(finding: Finding) -> Wording:
+    sentence = f"{{subject}} keeps what looks like history in {_tables(finding)} of {{path}}, and that is not backed up"
+    options = "".join(f" --table {quoted(name)}" for name in finding.facts["tables"])
+    return Wording(sentence, f"hansard allow add {{path}}{_without_gaps(options)}", _SETTINGS, _TO_ALLOW)
+
+
+def _vanished_tables(finding: Finding) -> Wording:
+    sentence = f"{{subject}} no longer has {_tables(finding)} in {{path}}, so it may now keep that history elsewhere"
+    lead = "The stored rows stay. Upgrade Hansard, or add what took their place. If nothing did"
+    return Wording(sentence, "hansard dismiss {id}", "/conversations?source={subject}", lead)
+
+
+def _tables(finding: Finding) -> str:
+    names = finding.facts["tables"]
+    return _without_gaps(f"the table{'s' * (len(names) > 1)} {', '.join(names)}")
+
+
+def _without_gaps(text: str) -> str:
+    return text.replace("{", "{{").replace("}", "}}")
 
 
 def _shrunk(finding: Finding) -> Wording:
@@ -172,6 +194,14 @@ WORDINGS: dict[FindingKind, Wording | Callable[[Finding], Wording]] = {
         "/conflicts",
         "To choose",
     ),
+    FindingKind.UNKNOWN_PATH: Wording(
+        "{subject} keeps what looks like history in {path}, and that is not backed up",
+        "hansard allow add {path}",
+        _SETTINGS,
+        _TO_ALLOW,
+    ),
+    FindingKind.UNKNOWN_TABLES: _unknown_tables,
+    FindingKind.VANISHED_TABLES: _vanished_tables,
     FindingKind.SHRUNK: _shrunk,
     FindingKind.DELETED: Wording(
         "{path} was deleted", "hansard memory restore {path}", _MEMORY_PAGE, "To bring it back"

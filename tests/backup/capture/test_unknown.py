@@ -1,6 +1,7 @@
 """What an agent keeps in a new place is noticed, and what is known and unwanted is not."""
 
 import os
+import shlex
 import time
 
 import pytest
@@ -162,3 +163,89 @@ def test_each_of_the_three_states_is_explained(home, hansard):
         "is known, and holds no history of its own",
         "is not on the allowlist",
     ]
+
+
+def notices(hansard):
+    hansard("backup")
+    return {notice["kind"]: notice for notice in hansard.json("status")["notices"]}
+
+
+def follow(hansard, notice):
+    hansard(*shlex.split(notice["command"])[1:])
+
+
+def test_unknown_history_is_not_safe_until_it_is_stored(home, hansard):
+    home.write_jsonl(".claude/it's {new}/a.jsonl", SAID)
+    said = hansard("backup").err
+    assert "not backed up" in said
+    assert CANARY not in said + hansard("status", "--check", expect=1).out
+    follow(hansard, notices(hansard)["unknown-path"])
+    hansard("status", "--check", expect=1)
+    assert "unknown-path" not in notices(hansard)
+    hansard("status", "--check")
+
+
+def test_a_dismissed_notice_stays_away_until_it_has_grown_much(home, hansard):
+    file = home.write_jsonl(".claude/transcripts/a.jsonl", SAID)
+    hansard("dismiss", notices(hansard)["unknown-path"]["id"])
+    home.append(file, "{}\n")
+    assert "unknown-path" not in notices(hansard)
+    hansard("status", "--check")
+    os.truncate(file, 16 << 20)
+    assert "unknown-path" in notices(hansard)
+
+
+def test_an_old_leftover_raises_no_notice_until_it_grows(home, hansard):
+    file = home.write_jsonl(".claude/transcripts/a.jsonl", SAID)
+    os.utime(file, (0, time.time() - 90 * 86_400))
+    assert "unknown-path" not in notices(hansard)
+    assert noticed(hansard) == {".claude/transcripts": []}
+    home.append(file, "{}\n")
+    assert "unknown-path" in notices(hansard)
+
+
+def test_adding_renamed_tables_clears_the_notice_of_the_vanished_ones(home, hansard):
+    agents.build_all(home, ["opencode"])
+    usual = notices(hansard).keys()
+    rename_messages(home)
+    raised = notices(hansard)
+    assert raised.keys() - usual == {"unknown-tables", "vanished-tables"}
+    assert "tables message, part in" in raised["vanished-tables"]["message"]
+    follow(hansard, raised["unknown-tables"])
+    assert notices(hansard).keys() == usual
+
+
+def test_a_dropped_table_is_noticed_until_that_is_dismissed(home, hansard):
+    agents.build_all(home, ["opencode"])
+    hansard("backup")
+    with home.database(OPENCODE) as db:
+        db.execute("DROP TABLE todo")
+    hansard("backup")
+    hansard("backup", "--full")
+    hansard("status", "--check", expect=1)
+    follow(hansard, notices(hansard)["vanished-tables"])
+    hansard("status", "--check")
+
+
+def test_a_database_that_only_has_a_new_name_raises_no_alarm(home, hansard):
+    agents.build_all(home, ["codex"])
+    usual = notices(hansard).keys()
+    for file in home.path.glob(".codex/state_5.sqlite*"):
+        file.rename(file.with_name(file.name.replace("_5", "_6")))
+    assert notices(hansard).keys() == usual
+    hansard("status", "--check")
+
+
+@pytest.mark.parametrize(
+    ("record", "is_missed"),
+    [
+        ({"type": "user", "message": {"role": "user", "parts": [{"text": "heron"}]}}, True),
+        ({"type": "turn", "speaker": "human", "says": "heron"}, True),
+        ({"type": "assistant", "message": {"role": "assistant", "blocks": [{"words": "heron"}]}}, True),
+        ({"type": "user", "message": {"role": "user", "content": "<command-name>/exit</command-name>"}}, False),
+    ],
+)
+def test_a_conversation_in_a_new_shape_is_noticed_and_an_empty_one_is_not(home, hansard, record, is_missed):
+    home.write_jsonl(TRANSCRIPT, [{"type": "new-bookkeeping"}, record])
+    assert ("skipped" in notices(hansard)) is is_missed
+    assert ("could not be read" in hansard("search", "egret").err) is is_missed
