@@ -60,7 +60,8 @@ def request(context: Context, *, push: bool, retry: bool = False) -> list[LogEve
         if push and context.config.remotes and Store.exists(context.store_path):
             for _ in queued_runs(context, "push", {}):
                 events += _perform(context, "push", lambda context: _push(context, retry=retry))
-                events += _perform(context, "sync", _sync) if context.config.sync.automatic else []
+                if context.config.sync.automatic:
+                    events += _perform(context, "sync", _sync) + _perform(context, "index", _index)
                 events += _perform(context, "check", _check_remotes)
         if events and Store.exists(context.store_path):
             events += _perform(context, "health", lambda context: _tell_of_alarms(context, thorough=push))
@@ -199,9 +200,14 @@ def _push(context: Context, *, retry: bool) -> Iterator[LogEvent]:
 
 def _sync(context: Context) -> Iterator[LogEvent]:
     from hansard.unattended_sync import sync_events
+    from restore.sync.ledger import note_failure
 
-    yield from sync_events(context, PATIENCE)
-    yield from _index(context)
+    try:
+        events = list(sync_events(context, PATIENCE))
+    except (HansardError, OSError) as error:
+        events = [LogEvent("sync", "failed", message_of(error))]
+    note_failure(context, next((event.text for event in events if event.outcome != "done"), None))
+    yield from events
 
 
 def _tell_of_alarms(context: Context, *, thorough: bool) -> Iterator[LogEvent]:

@@ -73,6 +73,7 @@ class FindingKind(StrEnum):
     REMOTE_DAMAGED = "remote-damaged", Area.REMOTE, Severity.ALARM, PERMANENT
     PUSH_FAILING = "push-failing", Area.REMOTE, Severity.ALARM, PERMANENT
     PUSH_OVERDUE = "push-overdue", Area.REMOTE, Severity.ALARM, PERMANENT
+    SYNC_FAILING = "sync-failing", Area.REMOTE, Severity.WARNING, DISMISSIBLE
     UNAGREED = "unagreed", Area.REMOTE, Severity.WARNING, PERMANENT
     KEY_AT_RISK = "key", Area.REMOTE, Severity.WARNING, PERMANENT
 

@@ -15,6 +15,7 @@ from hansard.wording.restore import problems_in, reason_text, unmatched_options
 from hansard.wording.sync import UNAGREED, exchange_text, losses_text, unsettled_text
 from hansard.wording.text import counted, plain, tilde
 from restore.records import Action, Cause, RestoreReport, Step, Topic
+from restore.sync.ledger import note_failure
 from restore.sync.records import SyncRequest
 
 _MAX_LISTED = 20
@@ -43,6 +44,8 @@ def sync_and_report(
     syncer = Syncer(context, request, review=ask if asks else lambda plan: None, progress=progress_bar)
     report = syncer.dry_run() if dry_run else syncer.run()
     show(report, dry_run=dry_run, as_json=as_json, with_plan=not asks)
+    if not (dry_run or report.restored.problems or any(exchange.error for exchange in report.exchanges)):
+        note_failure(context, None)
     if all(exchange.error for exchange in report.exchanges):
         raise SystemExit(1)
     if not report.is_complete:

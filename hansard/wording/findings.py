@@ -216,6 +216,7 @@ WORDINGS: dict[FindingKind, Wording | Callable[[Finding], Wording]] = {
     ),
     FindingKind.PUSH_FAILING: _push_failing,
     FindingKind.PUSH_OVERDUE: _push_overdue,
+    FindingKind.SYNC_FAILING: Wording("the last automatic sync failed: {reason}", "hansard sync", "/#remotes"),
     FindingKind.UNAGREED: Wording(
         "another machine on {subject} has forgotten something that this store still holds", "hansard pull", "/#remotes"
     ),

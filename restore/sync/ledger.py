@@ -40,6 +40,12 @@ def save_ledger(context: Context, ledger: Ledger) -> None:
         evidence.record(context, _WITNESS, findings)
 
 
+def note_failure(context: Context, reason: str | None) -> None:
+    """Nobody watches an automatic sync, so health tells why it failed, until a sync has gone well."""
+    findings = [Finding(FindingKind.SYNC_FAILING, facts={"reason": reason})] if reason else []
+    evidence.record(context, f"{_WITNESS}-failure", findings)
+
+
 def restart_ledger(context: Context) -> None:
     """Have the next sync look at everything."""
     save_ledger(context, msgspec.structs.replace(load_ledger(context), settings=""))

@@ -42,10 +42,10 @@ def unattended(monkeypatch, stand_ins):
     monkeypatch.setattr(os, "setpriority", lambda *_: None, raising=False)
     monkeypatch.chdir(os.getcwd())
 
-    def run(machine, *options):
+    def run(machine, *options, expect=0):
         hansard = machine.use()
         with mock.patch.dict(os.environ):
-            return hansard("schedule", "run", *options)
+            return hansard("schedule", "run", *options, expect=expect)
 
     return run
 
@@ -136,6 +136,17 @@ def test_an_unattended_run_writes_to_agents_only_if_that_was_chosen(desktop, wor
     assert arrived(desktop) == [False, False, False]
     assert "updated 2" in unattended(desktop).out
     assert arrived(desktop) == [False, True, True]
+
+
+def test_status_tells_of_an_automatic_sync_that_fails(desktop, worked, unattended):
+    configure(desktop, "[sync]\nautomatic = true")
+    (desktop.home.path / RULES).mkdir(parents=True)
+    unattended(desktop, expect=3)
+    assert "automatic sync failed: could not bring over ~/.claude/CLAUDE.md" in desktop("status").out
+    assert desktop.read(NOTE)
+    desktop.home.wipe(RULES)
+    desktop.sync()
+    assert desktop.read(RULES) and "automatic sync" not in desktop("status").out
 
 
 def test_neither_yes_nor_a_schedule_agrees_to_another_machines_forget(laptop, desktop, worked, unattended):
