@@ -99,8 +99,8 @@ def _unknown_tables(finding: Finding) -> Wording:
 
 def _vanished_tables(finding: Finding) -> Wording:
     sentence = f"{{subject}} no longer has {_tables(finding)} in {{path}}, so it may now keep that history elsewhere"
-    lead = "The stored rows stay. Upgrade Hansard, or add what took their place. If nothing did"
-    return Wording(sentence, "hansard dismiss {id}", "/conversations?source={subject}", lead)
+    lead = "The stored rows stay. Upgrade Hansard, or look for what has taken over"
+    return Wording(sentence, "hansard allow list", "/conversations?source={subject}", lead)
 
 
 def _tables(finding: Finding) -> str:

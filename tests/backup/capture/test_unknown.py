@@ -223,7 +223,7 @@ def test_a_dropped_table_is_noticed_until_that_is_dismissed(home, hansard):
     hansard("backup")
     hansard("backup", "--full")
     hansard("status", "--check", expect=1)
-    follow(hansard, notices(hansard)["vanished-tables"])
+    hansard("dismiss", notices(hansard)["vanished-tables"]["id"])
     hansard("status", "--check")
 
 
