@@ -111,6 +111,18 @@ def test_only_the_last_syncs_keep_their_undo_copies(laptop, desktop, worked, mon
     assert sorted(os.listdir(desktop.use().context.state_dir / "undo")) == ["000001", "000003", "000004"]
 
 
+def test_what_comes_from_one_remote_goes_on_to_another(fleet, laptop, desktop, worked):
+    desktop("remote", "add", "usb", fleet.folder / "usb", "--plain")
+    desktop.sync("--only", "history")
+    server = FleetMachine(fleet, "server", Home(fleet.folder / "server"))
+    server("remote", "add", "usb", fleet.folder / "usb", "--plain")
+    server.sync()
+    assert server.read(RULES) == "Use tabs.\n"
+    shutil.rmtree(fleet.folder / "usb")
+    assert [bool(remote["error"]) for remote in desktop.sync(expect=3)["remotes"]] == [False, True]
+    assert arrived(desktop) == [True, True, True]
+
+
 def test_a_lost_store_is_pulled_back_first(laptop, worked):
     shutil.rmtree(laptop.use().context.store_path)
     laptop.append(RULES, "More.\n")

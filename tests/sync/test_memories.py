@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from unittest import mock
 
 import pytest
 
@@ -163,6 +164,40 @@ def test_a_lost_state_folder_does_not_lose_the_common_version(fleet, laptop, des
     fleet.sync()
     assert texts(fleet) == {TEXT.replace("tabs", "two spaces").replace("small", "tiny" if edited else "small")}
     fleet.assert_at_rest()
+
+
+@pytest.mark.parametrize("step", ["restore.memories.plan.MemoryTask.note_arrival", "hansard.syncing.save_ledger"])
+def test_a_sync_that_is_stopped_after_a_merge_doubles_and_loses_nothing(fleet, laptop, desktop, both, step):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    laptop.append(RULES, "- laptop\n")
+    laptop.sync()
+    desktop.append(RULES, "- desktop\n")
+    with mock.patch(step, stop):
+        desktop("sync", expect=130)
+    desktop.append(RULES, "- later\n")
+    edit(laptop, "tabs", "spaces")
+    fleet.sync()
+    (text,) = texts(fleet)
+    assert sorted(text.removeprefix(TEXT.replace("tabs", "spaces")).splitlines()) == [
+        "- desktop",
+        "- laptop",
+        "- later",
+    ]
+    fleet.assert_at_rest()
+
+
+def test_a_cloned_disk_is_another_machine_and_not_this_ones_past(fleet, laptop, desktop, both):
+    home, saved = laptop.home.path, fleet.folder / "clone"
+    shutil.copytree(home, saved)
+    edit(laptop, "tabs", "spaces")
+    laptop.sync()
+    home.rename(fleet.folder / "original")
+    saved.rename(home)
+    edit(laptop, "small", "tiny")
+    fleet.sync()
+    assert texts(fleet) == {TEXT.replace("tabs", "spaces").replace("small", "tiny")}
 
 
 def test_a_deletion_spreads_and_stays_in_the_store(fleet, laptop, desktop, notes):
