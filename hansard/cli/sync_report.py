@@ -66,6 +66,8 @@ def show(report: SyncReport, *, dry_run: bool, as_json: bool, with_plan: bool) -
         restore_report.show_waiting(report.waiting, "sync")
     elif report.waiting:
         print(f"Waiting for {counted(len(report.waiting), 'project')}, which `hansard sync --dry-run` lists.")
+    for path in () if report.restored.steps else report.ledger.for_database:
+        print(plain(f"Waiting for its agent to make {tilde(path)}. Start that once."))
     print(plain(_conclusion(report, dry_run=dry_run)))
     # An agent's retention is worth knowing once, and not after every sync.
     advice = tuple(one for one in report.restored.advice if report.is_whole or one.topic is not Topic.RETENTION)
@@ -147,5 +149,6 @@ def _conclusion(report: SyncReport, *, dry_run: bool) -> str:
         if dry_run:
             return f"Would update {amounts} here. Nothing was changed."
         return f"Updated {amounts} here. `hansard sync --undo` takes it back."
-    is_level = report.is_complete and not report.waiting and not report.ledger.retry and not report.losses
+    is_left = report.waiting or report.ledger.retry or report.ledger.for_database or report.losses
+    is_level = report.is_complete and not is_left
     return "The agents here are up to date." if is_level else "Nothing was changed in the agents here."

@@ -35,7 +35,8 @@ def find_changes(context: Context, store: Store, request: SyncRequest, ledger: L
     changes.is_whole = is_rewritten or bool(request.maps or request.search)
     changes.is_whole |= ledger.settings != settings_of(context, request)
     if not changes.is_whole:
-        changes.retry = ledger.retry
+        made = (refs for path, refs in ledger.for_database.items() if os.path.exists(path))
+        changes.retry = [*ledger.retry, *(ref for refs in made for ref in refs)]
         changes.arrived = arrived(context, ledger.waiting) if ledger.waiting else []
     unsettled = {os.path.realpath(one.path) for one in ledger.unsettled}
 

@@ -21,6 +21,8 @@ class Ledger(msgspec.Struct, frozen=True, kw_only=True):
     settings: str = ""  # a digest of whatever else decides what a sync does
     examined: dict[str, str] = {}  # for each machine, the last commit that was looked at
     retry: list[ItemRef] = []
+    # Rows that wait for a database, by its path. Its agent may never be started here, so they are not retried before.
+    for_database: dict[str, list[ItemRef]] = {}
     waiting: list[WaitingProject] = []
     unsettled: list[Unsettled] = []
 

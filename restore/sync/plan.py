@@ -13,6 +13,7 @@ from restore.memories.own import TOO_LARGE, Presence
 from restore.memories.plan import MemoryPlanner, MemoryTask, machines_of
 from restore.plan.planner import RestorePlan, place_entries
 from restore.records import Action, Failure, Reason, RestoreReport, RestoreRequest
+from restore.rows.databases import NO_DATABASE
 from restore.sync import conversations, projects
 from restore.sync.changes import Changes
 from restore.sync.copies import HistoryReader
@@ -49,6 +50,7 @@ class SyncPlan:
             settings="" if changes.problems else settings_of(context, self.request),
             examined=changes.tips,
             retry=sorted({_ref(entry) for entry in self._unfinished() if entry.stored} | self.refused),
+            for_database=self._for_databases(),
             waiting=list(by_project.values()),
             unsettled=sorted([*self._still_unsettled(), *unsettled], key=lambda one: one.path),
         )
@@ -58,7 +60,16 @@ class SyncPlan:
             if task.action in (Action.WAIT, Action.FAIL):
                 yield task.entry
         for database in self.restore.databases:
-            yield from (part.entry for part in database.parts if part.action in (Action.WAIT, Action.FAIL))
+            parts = (part for part in database.parts if part.reason != NO_DATABASE)
+            yield from (part.entry for part in parts if part.action in (Action.WAIT, Action.FAIL))
+
+    def _for_databases(self) -> dict[str, list[ItemRef]]:
+        before = {} if self.changes.is_whole else self.changes.ledger.for_database
+        found = {path: set(refs) - self.examined for path, refs in before.items()}
+        for database in self.restore.databases:
+            refs = (_ref(part.entry) for part in database.parts if part.reason == NO_DATABASE and part.entry.stored)
+            found.setdefault(database.entry.location, set()).update(refs)
+        return {path: sorted(refs) for path, refs in found.items() if refs}
 
     def _still_unsettled(self) -> Iterator[Unsettled]:
         """Those that this run has not looked at, because nothing happened to them or because it was limited."""

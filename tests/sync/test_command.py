@@ -8,7 +8,9 @@ from unittest import mock
 import pytest
 
 from backup.sources.claude_code import folder_name
+from fixtures.agents import minimax_code
 from fixtures.home import Home
+from fixtures.script import Turn
 from hansard.cli import setup, sync_report
 from tests.schedule.stand_ins import stand_ins as stand_ins
 from tests.sync.fleet import FleetMachine
@@ -138,6 +140,17 @@ def test_an_idle_sync_loads_no_planner_and_no_option_parser(fleet, desktop, work
     loaded = subprocess.run([python, "-X", "importtime", *arguments], env=desktop.home.env(), capture_output=True)
     assert b"up to date" in loaded.stdout and b"restore.sync.changes" in loaded.stderr
     assert b"restore.plan" not in loaded.stderr and b"typer" not in loaded.stderr
+
+
+def test_rows_that_wait_for_a_database_cost_nothing_until_it_is_there(laptop, desktop):
+    project, _ = (machine.home.project("app") for machine in (laptop, desktop))
+    minimax_code.add_conversation(laptop.home, project, [Turn("A question", "An answer.")])
+    laptop.sync()
+    assert "wait" in {step["action"] for step in desktop.sync()["steps"]}
+    assert desktop.sync()["steps"] == [] and "Start that once" in desktop("sync").out
+    minimax_code.first_start(desktop.home)
+    assert ("table", "write") in {(step["kind"], step["action"]) for step in desktop.sync()["steps"]}
+    assert "up to date" in desktop("sync").out
 
 
 def test_an_unattended_run_writes_to_agents_only_if_that_was_chosen(desktop, worked, unattended):
