@@ -46,6 +46,7 @@ class KnownProjects:
         self.own_mappings = mappings[this] = mappings.get(this, ()) if own is None else own
         self._finder = TwinFinder(headers, this, home, dict(sorted(mappings.items())))
         self.repositories: dict[str, Clone] = {}  # one clone of each, by its name
+        self._by_mark: dict[str, list[str]] = {}  # their names, by address and by root commit
         self._tops: dict[str, list[Place]] = {}  # each repository's clones
         self._names: dict[Place, tuple[str, str]] = {}  # the other way round, with the top as recorded
         self._identities: dict[Place, ProjectIdentity] = {}
@@ -116,12 +117,15 @@ class KnownProjects:
                 yield self.this, Clone(top, remote)
 
     def _add(self, machine: str, clone: Clone) -> None:
-        if not (name := repository_name(clone, self.repositories)):
+        address = clone.remote and (address_of(clone.remote) or clone.remote)
+        marks = [mark for mark in (address, clone.root_commit) if mark]
+        related = {name: self.repositories[name] for mark in marks for name in self._by_mark.get(mark, ())}
+        if not (name := repository_name(clone, related)):
             # Without slashes, or a repository `team/app` would hold the folders of `team/app/docs`.
-            name = REPOSITORY + (address_of(clone.remote) if clone.remote else clone.root_commit or "").replace(
-                "/", " "
-            )
+            name = REPOSITORY + marks[0].replace("/", " ")
             self.repositories[name] = clone
+            for mark in marks:
+                self._by_mark.setdefault(mark, []).append(name)
         self._tops.setdefault(name, []).append((machine, clone.top))
         self._names[machine, comparable(clone.top)] = name, clone.top
 

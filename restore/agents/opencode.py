@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from backup.identity.repositories import host_and_path
+from backup.paths import is_folder
 from backup.projects import repository_top
 from backup.repositories import Repository
 from backup.store import Project
 from restore.entry import Entry
 from restore.fixes import Fields, Fixes, Values
 from restore.forking import Forking, Renaming
-from restore.paths.mapping import is_folder
 
 _GLOBAL = "global"
 _ROW_ID = re.compile(r'(?<=")(?:msg|prt)_[0-9A-Za-z]{26}(?=")')

@@ -8,6 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 from backup.arrivals import Arrival, Arrivals
+from backup.paths import is_folder
 from backup.projects import repository_top
 from backup.repositories import Repository
 from backup.store import Store, tombstones
@@ -19,7 +20,6 @@ from restore.memories.ancestry import EditGraph, StoredCopy, TextVersion
 from restore.memories.own import OwnMemories, OwnSide, Presence
 from restore.memories.reconcile import Reconciler
 from restore.paths.destinations import check_path, place_to_write
-from restore.paths.mapping import is_folder
 from restore.records import ITEM_ERRORS, Action, Cause, Reason, reason_for
 
 

@@ -6,7 +6,6 @@ from functools import lru_cache
 from urllib.parse import quote
 
 from backup.paths import is_absolute, is_windows, path_of_uri
-from backup.paths import is_folder as is_folder
 
 Pair = tuple[str, str]
 

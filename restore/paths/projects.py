@@ -4,11 +4,11 @@ import copy
 from collections.abc import Sequence
 
 from backup.machine import known_id
-from backup.paths import is_within
+from backup.paths import is_folder, is_within
 from backup.store import SCHEMA, SHARED, Item, Project
 from backup.system import real_path
 from restore.entry import Entry, Origin, PlanContext
-from restore.paths.mapping import Pair, PathMap, is_folder, is_plain
+from restore.paths.mapping import Pair, PathMap, is_plain
 from restore.paths.placements import Move, load_placements
 from restore.paths.repositories import RepositoryPlaces, repository_places
 from restore.records import Waiting

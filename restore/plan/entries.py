@@ -16,14 +16,14 @@ from backup.agents.declaration import Database, Files, Root, Source
 from backup.agents.extractors import FileProbe
 from backup.agents.roots import FoundRoot
 from backup.cloud import CLOUD_SOURCES
-from backup.paths import joined
+from backup.paths import is_folder, joined
 from backup.sources import all_sources
 from backup.store import ROWS, SCHEMA, SHARED, Item, Kind, StoredItem
 from restore.entry import Entry, Origin, PlanContext, grouped
 from restore.fixes import NO_FIXES, fixes_for, fixes_of
 from restore.paths import destinations
 from restore.paths.destinations import allowlist_of
-from restore.paths.mapping import PathMap, is_folder
+from restore.paths.mapping import PathMap
 from restore.paths.projects import ProjectLocator
 from restore.paths.repositories import repository_places
 from restore.plan.additions import NOT_BACKED_UP, could_be_added, path_not_added, tables_not_added

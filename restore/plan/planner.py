@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from backup.agents.custom import SLOT as CUSTOM_SLOT
 from backup.agents.roots import candidate_roots, find_roots
 from backup.context import Context
+from backup.paths import is_folder
 from backup.snapshots import Machine, named_sources, stored_sources
 from backup.sources import all_sources
 from backup.store import Kind, Store, StoredItem
@@ -20,7 +21,6 @@ from restore.entry import Entry, Origin, PlanContext, grouped
 from restore.files.decide import FileTask
 from restore.fixes import NO_FIXES, fixes_for, fixes_of
 from restore.memories.plan import MemoryPlanner, MemoryTask
-from restore.paths.mapping import is_folder
 from restore.paths.placements import Placements, load_placements
 from restore.paths.projects import ProjectLocator, projects_of
 from restore.plan.entries import LocalEntries, StoredEntries, with_paths_here

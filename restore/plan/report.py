@@ -7,12 +7,12 @@ from functools import cache
 from msgspec.structs import replace
 
 from backup.fork_ids import is_fork
+from backup.paths import is_folder
 from backup.sources import PROJECT
 from restore.entry import Entry
 from restore.files.decide import DIFFERS
 from restore.fixes import NO_FIXES, fixes_of
 from restore.memories.plan import MemoryTask, machines_of
-from restore.paths.mapping import is_folder
 from restore.paths.projects import waiting_for
 from restore.plan.planner import RestorePlan
 from restore.records import Action, Advice, Cause, Failure, Reason, RestoreReport, Step, Topic, Waiting

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterator, Sequence
 
+from backup.paths import is_folder
 from backup.store import SCHEMA, Kind
 from restore.entry import Entry, grouped
 from restore.files.content import Comparison, Content, compare, of_bytes
 from restore.files.decide import CONVERSATION_DIFFERS, FileTask, decide_together, is_disputed, plan_file
 from restore.fixes import fixes_of, matches
-from restore.paths.mapping import is_folder
 from restore.plan.selection import identity_of
 from restore.records import ITEM_ERRORS, Action, Cause, Reason, RestoreRequest, outcome_of
 from restore.rows.databases import DatabaseTask, plan_database

@@ -64,7 +64,7 @@ def test_it_waits_for_a_mapping_where_no_folder_is_certainly_the_project(fleet, 
     else:
         there = desktop.home.project("work/billing")
     assert len(desktop.sync()["waiting"]) == 1
-    assert ("several clones" in "".join((said := desktop("sync")).out + said.err)) == (here == "several")
+    assert ("several clones" in desktop("sync", "--dry-run").out) == (here == "several")
     assert planted(desktop) == []
     assert desktop.sync("--map", f"{billing}={there}")["waiting"] == []
     desktop.append(memory_of(there), "Fridays.\n")
