@@ -10,6 +10,7 @@ from backup.agents.declaration import Source
 from backup.context import Context
 from backup.errors import HansardError, reason_of
 from backup.system import remove_file, replace_file, sync_file
+from restore.files.decide import signature
 from restore.fixes import fixes_for
 from restore.paths.destinations import check_path
 from restore.paths.placements import load_placements
@@ -75,8 +76,8 @@ def _write_file(journal: Journal, new: NewConversation, path: str, content: byte
             out.write(content)
             out.flush()
             sync_file(out.fileno())
-        status = os.stat(draft)
-        record = FileRecord(new.source.id, new.id, new.root, path, (status.st_size, status.st_mtime_ns), None)
+        after = signature(draft)
+        record = FileRecord(new.source.id, new.id, new.root, path, after, None, is_handoff=True)
         # These paths come from no store, so a link among them is the user's own, and is followed.
         journal.add(with_real_path(record, os.path.relpath(path, new.root)))
         replace_file(draft, path)

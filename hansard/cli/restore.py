@@ -207,12 +207,14 @@ def _adopt(context: Context, store: Store) -> None:
 
 
 def undo_and_report(context: Context, *, dry_run: bool, asks: bool, as_json: bool) -> bool:
+    from hansard.handoff.unused import is_unused_handoff
     from restore.undo.run import undo_restore
 
     if asks:
-        restore_report.show_undo_plan(undo_restore(context, dry_run=True), to_stderr=as_json)
+        planned = undo_restore(context, dry_run=True, is_unused=is_unused_handoff)
+        restore_report.show_undo_plan(planned, to_stderr=as_json)
         _agree("Undo?")
-    changes = undo_restore(context, dry_run=dry_run)
+    changes = undo_restore(context, dry_run=dry_run, is_unused=is_unused_handoff)
     restore_report.show_undone(changes, dry_run=dry_run, as_json=as_json)
     return not any(change.reason for change in changes)
 

@@ -4,6 +4,7 @@ history   the messages that the source's model saw      cleaning  makes entries 
 fitting   shortens and drops entries to fit a budget    briefing  stands in for what was dropped
 compose   runs those, and gives turns or a document     agents/   spell the turns in one agent's format
 targets   the agents that can take a conversation       plan      plans one handoff
+unloaded  files that only the source's agent loads      unused    whether an undo may remove a handoff
 
 `memory.handoff_marker` later recognises the new conversation, and `restore.new_conversation` does the writing.
 """

@@ -59,6 +59,7 @@ class FileRecord(_JournalLine, frozen=True):
     # Behind a link, `path` is the real one and `root` its folder. This is then its path below the agent's root.
     linked_as: str | None = None
     memory: str | None = None  # of a memory or of instructions, the path by which a backup knows it
+    is_handoff: bool = False  # It may go although it has changed, if no turn was added.
 
 
 class RowsRecord(_JournalLine, frozen=True):

@@ -4,7 +4,7 @@ import os
 import shutil
 import sqlite3
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, nullcontext, suppress
 from pathlib import Path
 
@@ -29,18 +29,21 @@ from restore.undo.journal import FileRecord, RowsRecord, Started, journals, read
 from restore.undo.undone import UndoneThings
 
 _Change = FileRecord | RowsRecord
+# Whether a handoff has no new turn, given its source, its id, and its file's path below the root and in full.
+IsUnused = Callable[[str, str, str, str], bool]
 
 _CHANGED, _NEEDED = Reason(Cause.CHANGED_SINCE), Reason(Cause.STILL_NEEDED)
+_UNREADABLE = (-1, -1)  # a signature that no file has
 
 
-def undo_restore(context: Context, *, dry_run: bool = False) -> tuple[Undone, ...]:
+def undo_restore(context: Context, *, dry_run: bool = False, is_unused: IsUnused | None = None) -> tuple[Undone, ...]:
     if not journals(context):
         raise HansardError("there is no restore to undo", "Nothing was changed.")
     with sole_restore(context), ExitStack() as stack:
         folder = journals(context)[-1]
         records = read_journal(folder)
         undo = _Undo(context, folder, [record for record in records if isinstance(record, _Change)], stack)
-        undo.decide()
+        undo.decide(is_unused)
         if not dry_run:
             remove_drafts(records)
             restart_ledger(context)
@@ -68,9 +71,9 @@ class _Undo:
         self.failed = False
         self._agents = RunningAgents()
 
-    def decide(self) -> None:
+    def decide(self, is_unused: IsUnused | None) -> None:
         """Rows are taken back inside transactions that only `carry_out` commits."""
-        self._decide_files()
+        self._decide_files(is_unused)
         # A trial run, since one conversation may have been changed twice, by a restore and by its repeat.
         for change in self._changes:
             if isinstance(change, RowsRecord):
@@ -137,7 +140,7 @@ class _Undo:
                 found.append(Undone(change.source, change.path, change.conversation, not file, reason, saved))
         return tuple(dict.fromkeys(found))
 
-    def _decide_files(self) -> None:
+    def _decide_files(self, is_unused: IsUnused | None) -> None:
         states: dict[str, Signature | None] = {}
         for change in self._changes:
             if not isinstance(change, FileRecord):
@@ -147,14 +150,15 @@ class _Undo:
                 now = states[change.path] if change.path in states else signature(change.path)
                 before = signature(str(self._folder / change.saved)) if change.saved else None
             except (Refused, OSError):
-                now, before = (-1, -1), None
+                now, before = _UNREADABLE, None
             if now == before or (change.saved and before is None):  # never made, or taken back already
                 continue
             self._pending.append(change)
             in_use = change.is_database and os.path.exists(f"{change.path}-wal")
-            if now == change.after and (agent := self._agent_with(change)):
+            is_as_written = now == change.after or (now != _UNREADABLE and _was_only_opened(change, is_unused))
+            if is_as_written and (agent := self._agent_with(change)):
                 self.reasons[id(change)], self.failed = Reason(Cause.OPEN_IN_AGENT, (agent,)), True
-            elif now == change.after and not in_use:
+            elif is_as_written and not in_use:
                 states[change.path] = before
             else:
                 self.reasons[id(change)] = _NEEDED if change.is_database else _CHANGED
@@ -250,6 +254,12 @@ class _Undo:
 
     def _fail(self, change: _Change, error: Exception) -> None:
         self.reasons[id(change)], self.failed = reason_for(error), True
+
+
+def _was_only_opened(change: FileRecord, is_unused: IsUnused | None) -> bool:
+    if not (is_unused and change.is_handoff and change.conversation):
+        return False
+    return is_unused(change.source, change.conversation, change.linked_as or _relative(change), change.path)
 
 
 def _relative(change: FileRecord) -> str:

@@ -10,8 +10,10 @@ from itertools import permutations
 
 import pytest
 
+from backup.sources import built_in_source
 from backup.sources.claude_code import folder_name
 from fixtures.home import json_lines
+from tests.agents.rig.drivers import opencode
 from tests.agents.rig.model.rules import violations
 from tests.hansard.handoff.support import SECRET, awkward_records
 
@@ -104,13 +106,24 @@ def test_an_awkward_and_long_conversation_makes_a_valid_request(ada, target):
 
 
 @pytest.mark.parametrize("target", ["codex", "opencode"])
-def test_an_agent_with_a_database_no_longer_lists_a_handoff_that_was_undone(ada, target):
+def test_an_agent_with_a_database_no_longer_lists_a_handoff_that_was_opened_and_undone(ada, target):
     agent = ada.agent(target, FOLDER)
     agent.new("Quince of my own")
-    hand_over(ada, ada.agent("pi", FOLDER).new("Medlar first").id, target)
+    id = hand_over(ada, ada.agent("pi", FOLDER).new("Medlar first").id, target)
     assert "Medlar" in agent.list()
+    agent.tui("wait:Done: Medlar", args=[built_in_source(target).resume[1], id])
 
     ada.hansard("restore", "--undo")
 
     listing = agent.list()
     assert "Quince" in listing and "Medlar" not in listing
+
+
+def test_opencode_without_a_configured_model_gets_one_that_it_offers(ada):
+    settings = {name: value for name, value in opencode.SETTINGS.items() if name != "model"}
+    agent = ada.agent("opencode", FOLDER, env={"OPENCODE_CONFIG_CONTENT": json.dumps(settings)})
+    original = ada.agent("pi", FOLDER).new("Medlar first").id
+
+    id = agent.sh(f"hansard resume {original} --in opencode --no-start --json").json()["id"]
+
+    assert agent.resume(id, "Go on").model_saw("Medlar first")

@@ -96,6 +96,24 @@ def test_a_handoff_that_was_used_is_kept_and_its_new_turns_count(home, hansard):
     assert (spent(hansard), found(hansard, "wombat")) == (tokens + 7, [handoff["id"]])
 
 
+@pytest.mark.parametrize(
+    ("target", "appended", "stays"),
+    [
+        ("claude-code", {"type": "tools-used", "tools": []}, False),
+        ("codex", {"type": "event_msg", "payload": {"type": "thread_settings_applied"}}, False),
+        ("gemini-cli", {"$set": {"lastUpdated": "2999-01-01T00:00:00Z"}}, False),
+        ("pi", {"type": "thinking_level_change"}, False),
+        ("pi", {"type": "a-new-kind-of-turn"}, True),
+    ],
+)
+def test_a_handoff_that_was_only_opened_is_undone(home, hansard, target, appended, stays):
+    handoff = hand_over(hansard, talk(home, WORK, source="qwen-code").id, target)
+    (file,) = (path for path in home.files() if handoff["id"][:8] in path)
+    home.extend_jsonl(file, [appended])
+    hansard("restore", "--undo", expect=3 if stays else 0)
+    assert (home.path / file).exists() == stays
+
+
 def test_the_relation_is_there_after_a_rebuild_and_on_another_machine(home, hansard, tmp_path):
     original = talk(home, WORK)
     handoff = hand_over(hansard, original.id, "gemini-cli")
