@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from freezegun import freeze_time
 
-from fixtures.agents import codex, opencode
+from fixtures.agents import codex, opencode, piebald
 from fixtures.script import Turn
 from tests.backup.status.support import follow, found, notice_of
 from tests.support import MEMORY, lines, posix_only
@@ -188,6 +188,13 @@ def test_the_next_versions_database_without_the_rows_is_a_wipe(home, hansard):
     codex.first_start(home)
     rename_database(home)
     assert "codex lost" in hansard("backup").err
+
+
+def test_the_loss_of_an_agents_only_database_is_a_wipe_even_if_a_restore_cannot_merge_it(home, hansard):
+    piebald.build(home)
+    hansard("backup")
+    home.wipe(piebald.DATABASE)
+    assert found(hansard) == ["wipe"]
 
 
 def test_an_agent_that_was_turned_off_may_be_removed(home, hansard):
