@@ -12,7 +12,7 @@ from backup.remotes.encrypted import EncryptedRemote
 from backup.remotes.locations import Location
 from backup.remotes.plain import PlainRemote, holds_store
 from backup.store import Store
-from backup.store.network import TransferFailed
+from backup.store.network import ServerDamaged, TransferFailed
 
 _ADVICE = {
     "git": "Check the network, and that `git ls-remote LOCATION` works without asking anything.",
@@ -25,6 +25,10 @@ class NothingThere(HansardError):
     pass
 
 
+class CannotBeFetched(HansardError):
+    """A git host has damage, and git does not say in which branch."""
+
+
 @contextmanager
 def worded(location: Location) -> Iterator[None]:
     """Let failures name the location, and never its password."""
@@ -32,6 +36,9 @@ def worded(location: Location) -> Iterator[None]:
         yield
     except TransferFailed as error:
         message = f"could not use {location.shown}: {location.hide_in(error.message)}"
+        if isinstance(error, ServerDamaged):
+            hint = "Its repository is damaged. A push sends an encrypted remote anew, and a plain one must be replaced."
+            raise CannotBeFetched(message, hint) from None
         raise HansardError(message, _ADVICE[location.kind]) from None
     except OSError as error:
         raise HansardError(f"could not use {location.shown}: {message_of(error)}", _ADVICE["folder"]) from None

@@ -93,3 +93,8 @@ def mark_damaged(context: Context, remote: Remote, problems: Sequence[Problem]) 
         notes.damaged = sorted({*notes.damaged, *(problem.source for problem in problems if problem.source)})
         save_notes(context, remote, notes)
         damage.note_remote_damage(context, remote.name, [*damage.remote_damage(context, remote.name), *problems])
+
+
+def in_every_branch(context: Context, remote: Remote, where: str, reason: str) -> list[Problem]:
+    """Damage of which nothing tells whose snapshots it touches."""
+    return [Problem(machine, where, reason) for machine in sorted(load_notes(context, remote).sent) or [""]]

@@ -10,11 +10,11 @@ import msgspec
 from backup import machine as this_machine
 from backup.context import Context
 from backup.errors import Problem
-from backup.remotes.connect import NothingThere
+from backup.remotes.connect import CannotBeFetched, NothingThere
 from backup.remotes.keys import own_keys
 from backup.remotes.reading import RemoteStore, read
 from backup.remotes.settings import Remote
-from backup.remotes.state import RemoteNotes, load_notes, save_notes, workspace
+from backup.remotes.state import RemoteNotes, in_every_branch, load_notes, mark_damaged, save_notes, workspace
 from backup.repair import damage, rounds
 from backup.repair.report import RepairReport
 from backup.repair.run import repair_in
@@ -44,6 +44,9 @@ def verify_remote(
             rebuilt = stack.enter_context(read(remote.place, own_keys(context), work, remote.plain))
         except NothingThere as error:
             damage.note_remote_missing(context, remote.name, error.message)
+            raise
+        except CannotBeFetched as error:
+            mark_damaged(context, remote, in_every_branch(context, remote, remote.shown, error.message))
             raise
         result = verify(rebuilt.store, progress)
         found = [*rebuilt.problems, *(Problem(one.machine, one.where, one.reason) for one in result.damage)]

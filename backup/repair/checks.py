@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from backup import machine as this_machine
 from backup.context import Context
 from backup.errors import Problem
-from backup.remotes.connect import connect
+from backup.remotes.connect import CannotBeFetched, connect
 from backup.remotes.encrypted import EncryptedRemote
 from backup.remotes.keys import own_keys
 from backup.remotes.reading import read
 from backup.remotes.settings import Remote
-from backup.remotes.state import load_notes, mark_damaged, workspace
+from backup.remotes.state import in_every_branch, mark_damaged, workspace
 from backup.repair import damage, forgotten, rounds
 from backup.repair.rounds import Round
 from backup.store import Damage, DamagedStore, Store, layout, tombstones, upkeep
@@ -28,6 +28,7 @@ from backup.store.verify import DamagedItem, Verification, verify
 PACE = timedelta(days=14)
 MIN_SECONDS, MAX_SECONDS = 0.25, 3.0
 MIN_BYTES = 256 << 10  # of a remote in each run, where a download may cost money
+_RETRY = timedelta(days=1)
 _BATCH_BYTES = 16 << 20
 SMALL_ENOUGH_TO_FETCH = 64 << 20
 
@@ -104,9 +105,8 @@ def check_remote_slice(context: Context, remote: Remote) -> list[Problem]:
             found = _fetch_if_small(context, remote, work)
         elif remote.plain:
             with Store.open(Path(place.address)) as store:
-                found = [Problem("", one.where, one.reason) for one in _read_on(context, remote.name, store)]
-                touched = set(store.tips()) | set(load_notes(context, remote).sent)
-            found = [Problem(machine, one.path, one.reason) for one in found for machine in sorted(touched)]
+                met = _read_on(context, remote.name, store)
+            found = [problem for one in met for problem in in_every_branch(context, remote, one.where, one.reason)]
         else:
             with connect(place, own_keys(context), work, plain=False) as connection:
                 assert isinstance(connection, EncryptedRemote)
@@ -139,10 +139,15 @@ def _decrypt_on(context: Context, name: str, connection: EncryptedRemote) -> lis
 
 def _fetch_if_small(context: Context, remote: Remote, work: Path) -> list[Problem]:
     """Git can fetch a branch only whole. Each push compares the branches' ids, and for a large remote that is all."""
-    started, checked = datetime.now(UTC), rounds.load(context, remote.name).checked
-    if (checked and abs(started - checked) < PACE) or upkeep.size_on_disk(context.store_path) > SMALL_ENOUGH_TO_FETCH:
+    started, was = datetime.now(UTC), rounds.load(context, remote.name)
+    is_recent = any(at and abs(started - at) < wait for at, wait in ((was.checked, PACE), (was.started, _RETRY)))
+    if is_recent or upkeep.size_on_disk(context.store_path) > SMALL_ENOUGH_TO_FETCH:
         return []
-    with read(remote.place, own_keys(context), work, remote.plain) as rebuilt:
-        found = [Problem(one.machine, one.where, one.reason) for one in verify(rebuilt.store).damage]
+    try:
+        with read(remote.place, own_keys(context), work, remote.plain) as rebuilt:
+            found = [Problem(one.machine, one.where, one.reason) for one in verify(rebuilt.store).damage]
+    except CannotBeFetched as error:
+        rounds.save(context, remote.name, replace(was, started=started))
+        return in_every_branch(context, remote, remote.shown, error.message)
     rounds.note_checked(context, remote.name, started)
     return [*rebuilt.problems, *found]

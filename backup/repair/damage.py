@@ -86,7 +86,7 @@ def note_remote_damage(context: Context, remote: str, problems: Iterable[Problem
     """Replace what is known of a remote that could be reached."""
     findings = [
         Finding(FindingKind.REMOTE_DAMAGED, remote, one.path, {"reason": one.reason, "machine": one.source})
-        for one in {problem.path: problem for problem in problems}.values()
+        for one in dict.fromkeys(problems)
     ]
     evidence.record(context, f"remote-{remote}", findings[:_MAX_KEPT])
 

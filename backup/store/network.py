@@ -34,11 +34,16 @@ _SETTINGS = (
 )
 _SSH = "ssh -o BatchMode=yes -o ConnectTimeout=30 -o ServerAliveInterval=30"
 _ASKING, _SENDING = 120, 6 * 3600  # seconds before a silent server is given up
+_SERVER_DAMAGE = re.compile(r"^remote: .*(is corrupt|inflate: |bad (tree )?object|unable to read \w{40})", re.M)
 _LOCK_PATIENCE = 2.0
 
 
 class TransferFailed(HansardError):
     """The message holds git's words, and so perhaps the address with its password."""
+
+
+class ServerDamaged(TransferFailed):
+    """The server could not read its own objects."""
 
 
 class GitServer:
@@ -110,7 +115,8 @@ class GitServer:
             kill_after_timeout=seconds if os.name == "posix" else None,
         )
         if status:
-            raise TransferFailed(_cause(errors))
+            is_damage = arguments[0] == "fetch" and _SERVER_DAMAGE.search(errors)
+            raise (ServerDamaged if is_damage else TransferFailed)(_cause(errors))
         return str(output)
 
 

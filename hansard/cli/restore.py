@@ -11,7 +11,7 @@ import typer
 from msgspec.structs import replace
 
 from backup.context import Context
-from backup.errors import HansardError, Problem, UsageError
+from backup.errors import HansardError, UsageError
 from backup.paths import is_absolute, is_windows
 from backup.repair.damage import note_damage
 from backup.store import Damage, NoStore, Store
@@ -188,11 +188,11 @@ def _note_damage(context: Context, location: str | None, report: RestoreReport) 
         note_damage(context, met)
     elif met:
         from backup.remotes.settings import find_remote
-        from backup.remotes.state import mark_damaged
+        from backup.remotes.state import in_every_branch, mark_damaged
 
         if remote := find_remote(context, location):
-            machines = [machine.id for machine in report.machines]
-            mark_damaged(context, remote, [Problem(id, one.where, one.reason) for one in met for id in machines])
+            for damage in met:
+                mark_damaged(context, remote, in_every_branch(context, remote, damage.where, damage.reason))
 
 
 def _adopt(context: Context, store: Store) -> None:

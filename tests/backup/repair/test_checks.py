@@ -4,9 +4,10 @@ from datetime import UTC, datetime
 
 import pytest
 
+from backup.remotes.settings import list_remotes
 from backup.repair import checks, rounds
 from backup.store.slices import Bookmark, read_slice
-from tests.offsite import flip, location_of, parts, save, tips, transcript
+from tests.offsite import bare_repository, flip, location_of, parts, save, tips, transcript
 from tests.support import MEMORY, damage, git, lines, stored_files, stored_item
 
 
@@ -73,6 +74,18 @@ def test_a_scheduled_run_finds_decay_in_a_remote_and_repairs_it(home, hansard, t
         assert hansard.json("verify", "--remote", "away")["snapshots"] == 2
 
 
+@pytest.mark.parametrize(("plain", "code"), [((), 0), (("--plain",), 1)], ids=["encrypted", "plain"])
+def test_decay_at_a_git_url_is_repaired_or_stays_on_record(home, hansard, tmp_path, plain, code):
+    hansard("remote", "add", "away", bare_repository(folder := tmp_path / "remote.git").as_uri(), *plain)
+    home.write(transcript("one"), lines(300))
+    save(hansard, "one", "first")
+    flip(max(folder.glob("objects/*/*"), key=lambda file: file.stat().st_size))
+    run(hansard, expect=None)
+    hansard("push", expect=None)
+    hansard("status", "--check", expect=code)
+    hansard("verify", "--remote", "away", expect=code)
+
+
 def test_a_remote_is_read_at_the_pace_of_a_round(home, hansard, tmp_path, monkeypatch):
     monkeypatch.setattr("backup.remotes.layout.PART_SIZE", 4000)
     monkeypatch.setattr(checks, "MIN_BYTES", 1)
@@ -91,7 +104,7 @@ def test_a_remote_is_read_at_the_pace_of_a_round(home, hansard, tmp_path, monkey
 
     for module in (checks, rounds):
         monkeypatch.setattr(module, "datetime", Later)
-    (away,) = checks_remotes(hansard)
+    (away,) = list_remotes(hansard.context)
     reached = []
     while (now := rounds.load(hansard.context, "away")).checked == first:
         reached.append(now.last_part.rpartition("/")[2])
@@ -99,12 +112,6 @@ def test_a_remote_is_read_at_the_pace_of_a_round(home, hansard, tmp_path, monkey
         checks.check_remote_slice(hansard.context, away)
     assert 10 <= Later.days <= 15
     assert set(names[:-1]) <= set(reached)
-
-
-def checks_remotes(hansard):
-    from backup.remotes.settings import list_remotes
-
-    return list_remotes(hansard.context)
 
 
 def test_status_says_when_everything_was_last_read(hansard, tmp_path):

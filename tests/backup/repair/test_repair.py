@@ -10,7 +10,7 @@ import pytest
 from hansard.main import run
 from tests.backup.test_kills import KILLS, SEED, run_in_child
 from tests.offsite import export_key, flip, other_home, parts, save, say, tips, transcript
-from tests.support import MEMORY, damage, git, lines, posix_only, stored_files, stored_item, stored_rows
+from tests.support import MEMORY, damage, git, lines, posix_only, stored_files, stored_item, stored_items, stored_rows
 
 ROUNDS = int(os.environ.get("HANSARD_TEST_ROUNDS", "6"))
 DATABASE = ".local/share/opencode/opencode.db"
@@ -360,3 +360,21 @@ def test_after_any_flipped_bits_a_repair_and_a_backup_leave_everything_restorabl
     hansard("backup")
     git(hansard, "fsck", "--strict")
     assert restored_from(hansard, hansard.context.store_path) == home.files(".claude")
+
+
+@KINDS
+def test_damage_to_another_machines_snapshots_keeps_only_those_from_a_remote(home, hansard, tmp_path, plain):
+    hansard("remote", "add", "away", tmp_path / "remote", "--plain")
+    save(hansard, "two", "words of the first machine")
+    other_home(hansard, "grace")
+    hansard("remote", "add", "away", tmp_path / "remote", "--plain")
+    hansard("pull")
+    damage(hansard, next(one for one in stored_items(hansard) if one.item.conversation == "two").chunks[0].blob)
+    (tmp_path / "remote").rename(tmp_path / "unplugged")
+    hansard("remote", "add", "other", tmp_path / "other", *plain)
+    save(hansard, "hers", "her own words", push=False)
+    assert "were not sent" in hansard("push", "other", expect=3).err
+    assert hansard.json("verify", "--remote", "other", expect=3)["snapshots"] == 1
+    (tmp_path / "unplugged").rename(tmp_path / "remote")
+    hansard("push")
+    assert hansard.json("verify", "--remote", "other")["snapshots"] == 2
