@@ -47,6 +47,10 @@ class Forking:
         """A file whose path stays the same is shared by both conversations."""
         return path.replace(renaming.old, renaming.new)
 
+    def is_read_by_others(self, root: str, conversation: str, offset: int) -> bool:
+        """Whether another conversation here begins with what this one's transcript has beyond an offset."""
+        return False
+
     def content(self, path: str, raw: Content, renaming: Renaming) -> Content:
         """For one of `files`. The ids are equally long, so byte offsets stay right."""
         return lambda: _replaced(raw(), f'"{renaming.old}"'.encode(), f'"{renaming.new}"'.encode())

@@ -18,7 +18,7 @@ _CAUSES = {
     Cause.WIPED_HERE: "vanished here with most of its folder, which is not passed on; `hansard restore` brings it back",
     Cause.WIPED_ELSEWHERE: "vanished on {} with most of its folder, and stays here",
     Cause.LINK_NOT_DELETED: "another machine deleted it, but here it is a link, which only you remove",
-    Cause.CONTINUED_ON_BOTH: "it was continued differently on {}, and the agent cannot be given a fork; "
+    Cause.CONTINUED_ON_BOTH: "it was continued differently on {}, and the agent here cannot be given that side; "
     "`hansard conversations` lists both",
     Cause.OPEN_IN_AGENT: "it is open in a running {}",
     Cause.NOT_BACKED_UP: "it has changed here since the last backup",

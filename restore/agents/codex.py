@@ -96,6 +96,16 @@ class Codex(Fixes):
 
 
 class CodexForking(Forking):
+    def is_read_by_others(self, root: str, conversation: str, offset: int) -> bool:
+        for path, content in _rollouts_in(root, "*").items():
+            with suppress(Refused, OSError):
+                first_line, _ = next(line_heads(_unpacked(path, content)()), (b"", 0))
+                if read_field(first_line, "payload.history_base.thread_id") == conversation:
+                    end = read_field(first_line, "payload.history_base.end_byte_offset")
+                    if not isinstance(end, int) or end > offset:
+                        return True
+        return False
+
     def content(self, path: str, raw: Content, renaming: Renaming) -> Content:
         renamed = super().content(path, _unpacked(path, raw), renaming)
         return (lambda: _packed(renamed())) if path.endswith(".zst") else renamed
@@ -122,7 +132,8 @@ def _offset(entry: Entry, parent: str, end: int) -> int | None:
     """The size that the parent's lines before an ordinal will have. Left stale, it drops turns silently."""
 
     def measure() -> int | None:
-        for path, content in (entry.files_of(parent) or _rollouts_here(entry, parent)).items():
+        # A sync plans only what has changed, which the parent may not have.
+        for path, content in (entry.files_of(parent) or _rollouts_in(entry.root, glob.escape(parent))).items():
             if _ROLLOUT.search(path):
                 size = 0
                 for head, line_end in line_heads(_unpacked(path, content)(), 200):
@@ -141,10 +152,9 @@ def _offset(entry: Entry, parent: str, end: int) -> int | None:
         _walk.depth -= 1
 
 
-def _rollouts_here(entry: Entry, thread: str) -> dict[str, Content]:
-    """A sync plans only what has changed, which the parent of a fork may not have."""
-    paths = glob.glob(f"*sessions/**/rollout-*{glob.escape(thread)}.jsonl*", root_dir=entry.root, recursive=True)
-    return {path.replace(os.sep, "/"): of_file(os.path.join(entry.root, path)) for path in paths}
+def _rollouts_in(root: str, thread_pattern: str) -> dict[str, Content]:
+    paths = glob.glob(f"*sessions/**/rollout-*-{thread_pattern}.jsonl*", root_dir=root, recursive=True)
+    return {path.replace(os.sep, "/"): of_file(os.path.join(root, path)) for path in paths}
 
 
 def _newest(root: str, kind: str) -> str | None:

@@ -16,7 +16,7 @@ from restore.records import ITEM_ERRORS, Action, Cause, Reason
 from restore.rows.databases import DatabaseTask
 from restore.sync import shared
 from restore.sync.copies import ConversationCopy, HistoryReader, copies_in, place_on_sides
-from restore.sync.forks import can_fork, forked_entries
+from restore.sync.forks import can_fork, can_give_way, forked_entries
 from restore.undo.undone import UndoneThings
 
 
@@ -97,7 +97,7 @@ class _Chooser:
 
     def _make_room(self, here: ConversationCopy, leader: ConversationCopy) -> None:
         """The turns here go to a fork, and the id to another machine's."""
-        if not self._can_hold(here):
+        if not self._can_hold(here) or not can_give_way(here, leader):
             self._keep(leader)
             return
         entries = self._entries_of([leader])

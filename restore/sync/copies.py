@@ -82,6 +82,16 @@ def _place_by_bytes(family: Sequence[ConversationCopy]) -> bool:
     return True
 
 
+def bytes_in_common(copy: ConversationCopy, other: ConversationCopy) -> int:
+    """For how long their transcripts agree, with the paths that they have here."""
+    theirs = {identity_of(entry): entry for entry in other.entries if entry.is_transcript}
+    pairs = ((entry, theirs.get(identity_of(entry))) for entry in copy.entries if entry.rule.names_projects)
+    try:
+        return min((compare(_as_here(entry), _as_here(twin))[1] for entry, twin in pairs if twin), default=0)
+    except ITEM_ERRORS:
+        return 0
+
+
 def _relation(copy: ConversationCopy, other: ConversationCopy) -> Comparison:
     theirs = {identity_of(entry): entry for entry in other.entries if entry.is_transcript}
     pairs = [(entry, twin) for entry in copy.entries if (twin := theirs.get(identity_of(entry)))]

@@ -11,7 +11,7 @@ from restore.entry import Entry
 from restore.files.content import Content
 from restore.fixes import fixes_of, matches
 from restore.forking import FORK_TITLE, Forking, Renaming
-from restore.sync.copies import ConversationCopy
+from restore.sync.copies import ConversationCopy, bytes_in_common
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
@@ -33,6 +33,13 @@ class ForkedEntry(Entry):
 
 def can_fork(copy: ConversationCopy) -> bool:
     return fixes_of(copy.entries[0]).forking is not None and has_agents_shape(copy.id)
+
+
+def can_give_way(here: ConversationCopy, other: ConversationCopy) -> bool:
+    """Whether the copy here can take the other's turns without changing what a third conversation opens with."""
+    forking, roots = fixes_of(here.entries[0]).forking, {entry.root for entry in here.entries if entry.is_transcript}
+    assert forking
+    return not any(forking.is_read_by_others(root, here.id, bytes_in_common(here, other)) for root in roots)
 
 
 def forked_entries(copy: ConversationCopy) -> Iterator[tuple[Entry, ForkedEntry]]:

@@ -63,7 +63,7 @@ class Talk:
     def transcript(self, id):
         def is_its(path):
             beside = path.with_name("manifest.json")
-            return id in path.name or f'"{id}"' in (beside if beside.exists() else path).read_text("utf-8")
+            return id in beside.read_text("utf-8") if beside.exists() else id in path.name or f"{id[:8]}." in path.name
 
         (found,) = filter(is_its, self.home.path.glob(_TRANSCRIPTS[self.source]))
         return found

@@ -7,12 +7,14 @@ import subprocess
 import sys
 import time
 from contextlib import closing, contextmanager
+from datetime import timedelta
 
 import pytest
 import zstandard
 
 from fixtures.agents import codex, opencode
-from fixtures.script import Delegate, Turn
+from fixtures.home import Conversation
+from fixtures.script import START, Delegate, Turn
 from restore.undo.journal import Journal
 from tests.sync.talk import FORKING, Talk
 
@@ -95,6 +97,19 @@ def test_a_rollout_that_is_packed_here_is_extended_where_it_is(fleet, shared):
 
     assert here.held() == there.held() == {id: ["one", "two"]}
     assert rows(here.home, codex.STATE, "SELECT rollout_path FROM threads") == [(str(packed),)]
+
+
+def test_a_codex_fork_that_comes_alone_finds_the_end_of_its_parent_here(fleet, shared):
+    here, there, id = shared("codex")
+    parent = Conversation(id, files=(there.home.relative(there.transcript(id)),))
+    at = START + timedelta(hours=1)
+    (file,) = codex.add_conversation(there.home, there.project, [Turn("aside")], at=at, fork_of=parent).files
+
+    there.machine.sync()
+    here.machine.sync()
+
+    base = here.home.read_jsonl(file)[0]["payload"]["history_base"]
+    assert base["end_byte_offset"] == here.transcript(id).stat().st_size != there.transcript(id).stat().st_size
 
 
 def test_merely_opening_it_on_one_side_makes_no_fork(fleet, shared):
@@ -270,7 +285,7 @@ def test_an_agent_without_a_trace_holds_the_conversations_of_its_folder(fleet, s
     assert here.held()[id] == ["one", "two"]
 
 
-def test_a_database_that_is_locked_makes_only_its_own_conversations_wait(fleet, shared, monkeypatch):
+def test_a_database_that_is_locked_makes_only_its_own_conversations_wait(fleet, shared):
     here, there, id = shared("codex")
     there.go_on(id, "two", 1)
     there.machine.write(PROMPTS, '{"display":"a"}\n')

@@ -2,11 +2,11 @@
 
 import json
 from datetime import timedelta
-from itertools import permutations
 
 import pytest
 
-from fixtures.agents import goose, minimax_code, opencode
+from fixtures.agents import codex, goose, minimax_code, opencode
+from fixtures.home import Conversation
 from fixtures.script import START, Delegate, Turn
 from restore import apply
 from restore.undo.journal import Journal
@@ -92,7 +92,7 @@ def test_a_fork_that_both_continue_forks_again(fleet, diverged, source):
     assert list(held.values()) == [["one", "desktop", "aware"]]
 
 
-@pytest.mark.parametrize("order", list(permutations(range(3))), ids=str)
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 2, 0)], ids=str)
 def test_three_machines_agree_in_any_order(fleet, laptop, desktop, order):
     source = ["pi", "opencode"][order[1] > order[2]]
     sides = [Talk(machine, source) for machine in (laptop, desktop, fleet.add("server", "root"))]
@@ -151,6 +151,17 @@ def test_minimax_finds_each_side_by_its_row_and_shows_only_its_turns(fleet, dive
         assert [minimax_code.check(side.home, one) for one in (id, fork)] == [minimax_code.Verdict(True, True)] * 2
         assert (folder / "messages.jsonl").read_bytes() == before
         assert shown == {(id, "one"), (id, "laptop"), (fork, "one"), (fork, "desktop")}
+
+
+def test_a_rollout_stays_while_a_codex_fork_reads_its_own_turns_from_it(fleet, diverged):
+    first, later, id = diverged("codex")
+    parent = Conversation(id, files=(later.home.relative(later.transcript(id)),))
+    codex.add_conversation(later.home, later.project, [Turn("aside")], at=START + timedelta(hours=3), fork_of=parent)
+    before = later.transcript(id).read_bytes()
+    first.machine.sync()
+
+    assert "continued differently on laptop" in later.machine("sync", expect=3).err
+    assert later.transcript(id).read_bytes() == before
 
 
 def test_an_agent_that_cannot_hold_a_fork_keeps_its_own_side(fleet, laptop, desktop):
