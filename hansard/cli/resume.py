@@ -13,6 +13,7 @@ import typer
 
 from backup.context import Context
 from backup.errors import HansardError, UsageError
+from backup.fork_ids import is_fork
 from backup.store import Store
 from hansard.cli import flags
 from hansard.cli.common import command_app, examples
@@ -107,6 +108,10 @@ def _reopen(
     with Store.open(context.store_path) as opened:
         plan = plan_conversation(context, opened, one.source, one.id, inside=os.curdir)
         report = report_of(plan)
+        if is_fork(one.id) and report.unmatched and not report.problems:
+            message = f"{one.id} is one side of {one.parent}, and no agent has it as a conversation of its own"
+            hint = "`hansard sync` gives it to an agent that can hold forks, and `--in AGENT` continues it in any."
+            raise HansardError(message, hint)
         if not plan.files and not plan.databases:
             raise not_restorable(report, f"conversation {one.id} of {one.source}")
         project = folder_to_resume_in(plan, one.id, one.project)

@@ -43,6 +43,7 @@ def test_both_sides_end_on_both_machines_under_the_ids_that_the_index_gave(fleet
     fork = fork_in(later.machine, id)
     expected = {id: ["one", "laptop"], fork: ["one", "desktop"]}
     assert prompts_by_id(later.machine) == expected
+    assert "`hansard sync` gives it" in later.machine("resume", fork, "--print", expect=1).err
     usage = later.machine.json("usage")
 
     assert f"{id} was continued on two machines. The later side is now the fork {fork}" in later.machine("sync").out
