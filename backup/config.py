@@ -22,7 +22,7 @@ _CHOICES: dict[tuple[str, ...], str] = {
     ("include",): 'must be a list of "file-history" or "shell-history"',
     ("sync", "only"): 'must be a list of "history", "memory" or "instructions"',
 }
-_TABLES = {"exclude", "sync", "remotes", "custom"}
+_TABLES = {"exclude", "sync", "search", "remotes", "custom"}
 
 
 class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -40,6 +40,11 @@ class Sync(Section, frozen=True):
     only: tuple[Literal["history", "memory", "instructions"], ...] = ()
 
 
+class Search(Section, frozen=True):
+    meaning: bool = False  # whether every search also goes by meaning
+    model: str | None = None  # a folder with the embedding model, in place of the hub's
+
+
 class Config(Section, frozen=True):
     store: str | None = None
     sources: Literal["automatic"] | tuple[str, ...] = "automatic"
@@ -47,6 +52,7 @@ class Config(Section, frozen=True):
     include: tuple[Extra, ...] = ()
     exclude: Exclude = Exclude()
     sync: Sync = Sync()
+    search: Search = Search()
     on_failure: str | None = None
     # Checked by the modules that use them, through `check_section`.
     remotes: dict[str, Any] = {}
@@ -81,6 +87,7 @@ def _check_paths(file: Path, config: Config) -> None:
     for keys, paths in (
         (("store",), (config.store,) if config.store else ()),
         (("projects",), config.projects),
+        (("search", "model"), (config.search.model,) if config.search.model else ()),
         (("exclude", "projects"), config.exclude.projects),
     ):
         if not all(map(str.strip, paths)):

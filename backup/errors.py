@@ -19,6 +19,8 @@ class Remedy(Enum):
     LIST_CONVERSATIONS = auto()
     CHOOSE_SOURCE = auto()
     SWAP_TIMES = auto()
+    INSTALL_MEANING = auto()
+    DOWNLOAD_MODEL = auto()
     REPLAY = auto()
     REBUILD_INDEX = auto()
     MAKE_STORE = auto()

@@ -15,7 +15,7 @@ from backup.errors import HansardError, Remedy
 from backup.identity.known import KnownProjects
 from backup.snapshots import machines
 from backup.store import Store
-from hansard.wording.answers import fallback_remark
+from hansard.wording.answers import fallback_remark, match_count, meaning_remark
 from hansard.wording.remedies import REMEDIES, hint_of
 from memory import archive, versions
 from memory.archive import FilterOptions, one_conversation
@@ -23,6 +23,7 @@ from memory.index import activity
 from memory.index.conversations import messages_of
 from memory.index.records import Hit, IndexedConversation, IndexedMessage
 from memory.index.schema import number_of
+from memory.meaning.service import BackgroundMeaning
 from memory.recall.exchanges import exchange_at
 from memory.recall.quoting import cited, day, one_line, wrapped
 from memory.redaction import redact
@@ -60,10 +61,11 @@ class Tools:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._replay = archive.BackgroundReplay(_CATCH_UP)
+        self._meaning = BackgroundMeaning(_CATCH_UP)
 
     def search(
         self,
-        query: Annotated[str, Field(description='Two to four distinctive words. "Double quotes" make a phrase.')],
+        query: Annotated[str, Field(description='A few words, or a question. "Double quotes" make a phrase.')],
         project: Project = "",
         source: Source = "",
         since: Annotated[str, Field(description="Only from then on: 12h, 30d or 2026-03-01.")] = "",
@@ -73,10 +75,10 @@ class Tools:
 
         def ask(db: sqlite3.Connection) -> Iterator[str]:
             only = FilterOptions([source] if source else [], project, since=since or None).parse(self._context, db)
-            ranking = archive.search(db, query, only)
+            meaning = self._meaning.state(self._context)
+            ranking = archive.search(db, query, only, meaning=meaning.search)
             hits = ranking.hits((page - 1) * PAGE, PAGE + 1, width=240)
-            if remark := hits and fallback_remark(ranking):
-                yield remark
+            yield from filter(None, [fallback_remark(ranking) if hits else "", meaning_remark(meaning)])
             yield from _paged([_hit(db, hit) for hit in hits], PAGE, page)
 
         return self._answer(ask)
@@ -195,7 +197,8 @@ def _heading(one: IndexedConversation, time: float | None = None, position: int 
 
 def _hit(db: sqlite3.Connection, hit: Hit) -> str:
     if hit.conversation:
-        text = f"{_heading(hit.conversation, hit.time, hit.position)}\n  {hit.role}: {hit.snippet.text}"
+        heading = ", ".join(filter(None, [_heading(hit.conversation, hit.time, hit.position), match_count(hit)]))
+        text = f"{heading}\n  {hit.role}: {hit.snippet.text}"
         # A question matches best, and its answer is what is wanted.
         exchange = exchange_at(db, number_of(hit.conversation.number, hit.position)) if hit.role == "prompt" else None
         return f"{text}\n  reply: {one_line(exchange.reply, 240)}" if exchange else text

@@ -23,7 +23,6 @@ from memory.index.records import (
     PLACES,
     Commit,
     ConversationCounts,
-    Fallback,
     IndexedConversation,
     IndexedMessage,
     TouchedFile,
@@ -33,6 +32,7 @@ from memory.replay import Progress, ReplayReport, index_folder, is_damage, repla
 if TYPE_CHECKING:
     from backup.status.inventory import SourceInventory
     from memory.index.search import Ranking
+    from memory.search.fusion import Meaning
 
 T = TypeVar("T")
 # Replays the store, afresh if the flag is set, and says whether the index is now current.
@@ -174,19 +174,16 @@ def search(
     *,
     per_conversation: int | None = 1,
     places: tuple[str, ...] = PLACES,
+    meaning: "Meaning | None" = None,
 ) -> "Ranking":
-    """What has all the words. Failing that, what has the stable part of a paste, and failing that, any of the words."""
-    from memory.index.search import Ranking, loosened
-    from memory.index.terms import terms_of
+    """The conversation with that id, and what has all the words.
 
-    ranking = Ranking(db, query, only, per_conversation, places)
-    if not ranking and (looser := loosened(db, query)):
-        ranking = Ranking(db, looser, only, per_conversation, places)
-        ranking.fallback = Fallback.FEWER_WORDS
-    if not ranking and len(terms_of(query)) > 1:
-        ranking = Ranking(db, query, only, per_conversation, places, any_word=True)
-        ranking.fallback = Fallback.ANY_WORD
-    return ranking
+    Failing those, what has the stable part of a paste, and failing that, the exchanges that match best.
+    With `meaning`, what is close in meaning follows in any case.
+    """
+    from memory.search.run import ranked
+
+    return ranked(db, query, only, per_conversation, places, meaning)
 
 
 def count_stored(

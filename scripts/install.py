@@ -1,6 +1,6 @@
 """Install Hansard from this checkout into an environment of its own, then run it with any arguments given.
 
-Needs only Python 3.11+ and git. Run it again to upgrade.
+Needs only Python 3.11+ and git. Run it again to upgrade. `--meaning`, as the first argument, adds search by meaning.
 """
 
 import os
@@ -30,7 +30,8 @@ def prepare(environment: Path, *requirement: str) -> Path:
 
 def main() -> int:
     print(f"Installing into {ENVIRONMENT} ...", file=sys.stderr)
-    program = prepare(ENVIRONMENT, ".") / ("hansard.exe" if os.name == "nt" else "hansard")
+    requirement, arguments = (".[meaning]", sys.argv[2:]) if sys.argv[1:2] == ["--meaning"] else (".", sys.argv[1:])
+    program = prepare(ENVIRONMENT, requirement) / ("hansard.exe" if os.name == "nt" else "hansard")
     command = COMMANDS / program.name
     COMMANDS.mkdir(parents=True, exist_ok=True)
     if os.name == "nt":
@@ -41,7 +42,7 @@ def main() -> int:
         print(f"{command} is another program, and was left alone. This one is {program}.", file=sys.stderr)
     if not shutil.which("hansard"):
         print(f"Add {COMMANDS} to PATH to run `hansard` by name.", file=sys.stderr)
-    return subprocess.call([program, *sys.argv[1:]]) if sys.argv[1:] else 0
+    return subprocess.call([program, *arguments]) if arguments else 0
 
 
 if __name__ == "__main__":

@@ -4,35 +4,44 @@ import re
 import shutil
 import sys
 from sqlite3 import Connection
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
 from backup.context import Context
+from backup.errors import HansardError
 from backup.paths import joined
 from backup.projects import folder_name
 from hansard.cli import flags
 from hansard.cli.common import command_app, examples
 from hansard.cli.reading import answered, fitted, local, marks_of, nothing_found
-from hansard.terminal import is_terminal, note, print_json, styled, width_of
-from hansard.wording.answers import fallback_remark
-from hansard.wording.text import counted, instant, plain, tilde
+from hansard.terminal import is_terminal, note, print_json, progress_bar, styled, width_of
+from hansard.wording.answers import fallback_remark, match_count, meaning_remark
+from hansard.wording.text import instant, plain, tilde
 from memory import archive
 from memory.archive import FilterOptions, one_conversation
 from memory.index.conversations import short_id
 from memory.index.records import Hit, Snippet
 from memory.index.terms import terms_of
+from memory.meaning.download import HUB_MEGABYTES, HUB_MODEL, download_folder, download_model, needs_download
+
+if TYPE_CHECKING:
+    from memory.meaning.service import MeaningState
 
 app = command_app()
-EXAMPLES = examples("hansard search invoice rounding", "hansard search '\"connection reset\"' --project . --since 30d")
+EXAMPLES = examples(
+    "hansard search invoice rounding",
+    "hansard search --meaning why were the totals a penny out",
+    "hansard search '\"connection reset\"' --project . --since 30d",
+)
 
 
 class _AnyText(TyperCommand):
     """Takes `--force` or `-bash: not found` as words. Only what looks like a slip for an option is refused."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        options = [name for parameter in self.get_params(ctx) for name in parameter.opts]
+        options = [name for parameter in self.get_params(ctx) for name in parameter.opts + parameter.secondary_opts]
         end = args.index("--") if "--" in args else len(args)
         typed = [f" {word}" if word.startswith("-") and not _is_option(word, options) else word for word in args[:end]]
         return super().parse_args(ctx, typed + args[end:])
@@ -53,6 +62,14 @@ def search(
     within: Annotated[
         str | None, typer.Option("--in", metavar="ID", help="Show every hit in one conversation.")
     ] = None,
+    by_meaning: Annotated[
+        bool | None,
+        typer.Option(
+            "--meaning/--no-meaning",
+            help=f"Also find what says it in other words. The first use downloads a model of {HUB_MEGABYTES} MB.",
+            show_default=False,
+        ),
+    ] = None,
     source: flags.Source = None,
     project: flags.Project = None,
     machine: flags.Machine = None,
@@ -65,29 +82,63 @@ def search(
     """Search all conversations and memories, and show the best hit of each.
 
     A hit has all the words in one message, tool call, title or memory. Parts of identifiers count as words.
+    If nothing has them all, the exchanges that match best are shown, so a question works too.
     """
     context, query = Context.load(store), " ".join(words).strip()
 
-    def ask(db: Connection) -> tuple[list[Hit], dict[str, str], list[str], bool]:
+    def ask(db: Connection) -> tuple[list[Hit], dict[str, str], list[str]]:
         only = FilterOptions(source, project, machine, since, until).parse(context, db)
         if within:
             only = only._replace(conversation=one_conversation(db, within, only).number)
-        ranking = archive.search(db, query, only, per_conversation=None if within else 1)
-        hits, remarks = ranking.hits(0, limit or None), [fallback_remark(ranking)]
+        meaning, remarks = None, []
+        if context.config.search.meaning if by_meaning is None else by_meaning:
+            state = _meaning(context, is_asked_for=bool(by_meaning))
+            meaning, remarks = state.search, [meaning_remark(state)]
+        ranking = archive.search(db, query, only, per_conversation=None if within else 1, meaning=meaning)
+        hits = ranking.hits(0, limit or None)
+        if not hits:
+            remarks.append(nothing_found(db, "match", only) if terms_of(query) else "Search needs a letter or a digit.")
+        elif hits[-1].approximate:
+            remarks.append(fallback_remark(ranking))
         if 0 < limit < len(ranking):
             remarks.append(f"Showing the best {limit:,}. Use --limit 0 for all.")
-        if not hits:
-            remarks = [nothing_found(db, "match", only) if terms_of(query) else "Search needs a letter or a digit."]
+        elif ranking.is_partial:
+            remarks.append("There are too many matches to rank the older ones. Another word or a filter finds them.")
+        if not ranking.exact and (option := _option_like(words)):
+            remarks.append(f"`{option}` is not an option of search, so it was searched for as text.")
         ids = {hit.conversation.id: short_id(db, hit.conversation.id) for hit in hits if hit.conversation}
-        return hits, ids, remarks, bool(ranking.fallback)
+        return hits, ids, remarks
 
-    hits, ids, remarks, approximate = answered(context, ask)
+    hits, ids, remarks = answered(context, ask)
     if as_json:
-        print_json([_json(hit) | {"approximate": approximate} for hit in hits])
+        print_json(list(map(_json, hits)))
     else:
         _show(hits, ids, every_hit=bool(within))
     for remark in filter(None, remarks):
         note(remark)
+
+
+def _meaning(context: Context, *, is_asked_for: bool) -> "MeaningState":
+    """Only the flag may download the model. With the setting alone, a search goes on by words and says why."""
+    from memory.meaning.service import MeaningSearch, MeaningState, check_installed
+
+    try:
+        check_installed()
+        if is_asked_for and needs_download(context):
+            note(f"Downloading {HUB_MODEL} ({HUB_MEGABYTES} MB) from Hugging Face. This happens only once.")
+            download_model(download_folder(context))
+        meaning = MeaningSearch(context)
+        with progress_bar("Embedding", in_bytes=False) as progress:
+            return MeaningState(meaning, meaning.catch_up(progress))
+    except HansardError as error:
+        if is_asked_for:
+            raise
+        return MeaningState(error=error)
+
+
+def _option_like(words: list[str]) -> str | None:
+    names = (word.strip().partition("=")[0] for word in words)
+    return next((name for name in names if re.fullmatch(r"--[a-z][a-z-]*|-[a-zA-Z]", name)), None)
 
 
 def _json(hit: Hit) -> dict[str, object]:
@@ -108,6 +159,7 @@ def _json(hit: Hit) -> dict[str, object]:
         "removed": hit.removed,
         "snippet": hit.snippet.text,
         "highlights": hit.snippet.highlights,
+        "approximate": hit.approximate,
     }
 
 
@@ -117,7 +169,7 @@ def _show(hits: list[Hit], ids: dict[str, str], *, every_hit: bool) -> None:
         if not (every_hit and number):
             print("\n" * bool(number) + _heading(hit, ids, columns))
         label = hit.role if hit.role in ("title", "memory") else f"#{hit.position + 1} {hit.role}"
-        more = f" (and {counted(hit.matches - 1, 'more', 'more')})" if hit.matches > 1 and not every_hit else ""
+        more = f" ({count})" if (count := match_count(hit)) and not every_hit else ""
         label += ", removed:" if hit.removed else ":"
         print(f"  {styled(label, 'dim')} {_highlighted(hit.snippet)}{styled(more, 'dim')}")
 

@@ -14,6 +14,7 @@ from backup.errors import HansardError
 from backup.remotes.pull import pull
 from backup.remotes.settings import list_remotes
 from memory.archive import BackgroundJob, BackgroundReplay, current_index
+from memory.meaning.service import BackgroundMeaning
 
 T = TypeVar("T")
 
@@ -38,6 +39,7 @@ class AppState:
         self.backup: BackgroundJob[BackupReport] | None = None  # until a page has told how it went
         self.pull: BackgroundJob[int] | None = None  # likewise; its result is the number of snapshots fetched
         self.replay = BackgroundReplay(_PATIENCE)
+        self.meaning = BackgroundMeaning(_PATIENCE)
         self._starting = threading.Lock()
         self._cache: dict[str, tuple[object, Any]] = {}
         self._computing: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)

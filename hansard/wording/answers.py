@@ -3,11 +3,13 @@
 from typing import TYPE_CHECKING
 
 from backup.paths import is_within, path_within
+from hansard.wording.remedies import hint_of
 from hansard.wording.text import counted, tilde
-from memory.index.records import ConversationCounts, Fallback, IndexedCall, IndexedConversation
+from memory.index.records import ConversationCounts, Fallback, Hit, IndexedCall, IndexedConversation
 
 if TYPE_CHECKING:
     from memory.index.search import Ranking
+    from memory.meaning.service import MeaningState
 
 
 def conversation_count(counts: ConversationCounts) -> str:
@@ -16,11 +18,32 @@ def conversation_count(counts: ConversationCounts) -> str:
 
 
 def fallback_remark(ranking: "Ranking") -> str:
-    """Empty if the matches have all the words."""
+    """Empty if all the hits have all the words."""
     if not (ranking and ranking.fallback):
         return ""
-    have = f": {ranking.query}" if ranking.fallback is Fallback.FEWER_WORDS else " some of them."
-    return f"Nothing has all of those words. These have{have}"
+    if ranking.exact:
+        return f"After {counted(ranking.exact, 'hit')} with all the words come the closest in meaning."
+    return (
+        "Nothing has all of those words. "
+        + {
+            Fallback.FEWER_WORDS: f"These have: {ranking.query}",
+            Fallback.BEST_MATCH: "These have some of them, best match first.",
+            Fallback.MEANING: "These are the closest in meaning.",
+        }[ranking.fallback]
+    )
+
+
+def meaning_remark(meaning: "MeaningState") -> str:
+    if meaning.error:
+        return f"Searched by words alone: {meaning.error.message}. {hint_of(meaning.error)}"
+    return "" if meaning.is_current else "Embedding is under way, so older conversations are found by words alone."
+
+
+def match_count(hit: Hit) -> str:
+    """In every face, a match is a message that has the words. One match goes without saying."""
+    if hit.approximate or hit.matches < 2:
+        return ""
+    return "at least " * hit.has_more_matches + counted(hit.matches, "match", "matches")
 
 
 def arguments_of(call: IndexedCall) -> object:

@@ -14,6 +14,9 @@ REMEDIES = {
     Remedy.CHOOSE_SOURCE: "Choose with --source:",
     Remedy.SWAP_TIMES: "--until is before --since. Swap them.",
     Remedy.REPLAY: "Then run `hansard replay`.",
+    Remedy.INSTALL_MEANING: "In Hansard's checkout, run `python3 scripts/install.py --meaning`, or "
+    "`pipx install --force '.[meaning]'`.",
+    Remedy.DOWNLOAD_MODEL: "`hansard search --meaning WORDS` downloads it.",
     Remedy.REBUILD_INDEX: "Run `hansard replay --rebuild`.",
     Remedy.RESTORE_FROM_OTHER: "Name another store with --from.",
     Remedy.MAKE_ROOM_OR_UNDO: "Make room there and run the command again, "

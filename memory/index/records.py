@@ -134,10 +134,11 @@ class Snippet(NamedTuple):
 
 
 class Fallback(Enum):
-    """What a search accepted because nothing had all the words."""
+    """How a search found its approximate hits."""
 
     FEWER_WORDS = auto()
-    ANY_WORD = auto()
+    BEST_MATCH = auto()
+    MEANING = auto()
 
 
 class Hit(NamedTuple):
@@ -150,7 +151,9 @@ class Hit(NamedTuple):
     time: float | None
     removed: bool
     snippet: Snippet
-    matches: int  # how many of the ranked matches are in this conversation
+    matches: int  # how many messages of this conversation have the words, in their text or their calls
+    has_more_matches: bool  # whether the counting may have stopped early
+    approximate: bool  # it lacks some of the words
 
 
 class Spend(NamedTuple):

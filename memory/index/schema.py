@@ -1,7 +1,7 @@
 """The index's tables. Nothing migrates: an index of another version is rebuilt."""
 
 # Raise this with any change to the tables, to `terms.searchable`, or to what replay or redaction make of a message.
-VERSION = 10
+VERSION = 11
 
 # A row's number says where it belongs: the bits of its conversation, then its position, then its place among the
 # message's calls. So a conversation is one range of each table, and a search filters its matches without a join.
@@ -66,6 +66,7 @@ CREATE TABLE messages (
     {_TOKENS}, id TEXT, images INTEGER, sequence INTEGER, copy INTEGER DEFAULT 0
 );
 CREATE INDEX messages_by_key ON messages (key);
+CREATE INDEX prompts ON messages (number) WHERE role = 'prompt';
 CREATE TABLE texts (number INTEGER PRIMARY KEY, text TEXT, reasoning TEXT);
 CREATE TABLE calls (
     number INTEGER PRIMARY KEY, name TEXT, id TEXT, failed INTEGER, child TEXT, command TEXT, arguments TEXT,

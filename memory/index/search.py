@@ -1,44 +1,28 @@
-"""Ranked search of messages, tool calls, titles and memories."""
+"""Orders a search's matches, counts them, and makes hits of them."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterator
 from sqlite3 import Connection
-from typing import Any, NamedTuple
 
 from memory.index.conversations import ORDERS, by_number
-from memory.index.filters import EVERYTHING, Filter, conversations_where, memories_where, time_where
+from memory.index.filters import EVERYTHING, Filter
+from memory.index.matches import Match, exact_matches
 from memory.index.memories import memory_by_number
 from memory.index.records import PLACES, Fallback, Hit
-from memory.index.schema import CALL_BITS, CONVERSATION_SHIFT, MAX_CALLS, position_of, span_of
+from memory.index.schema import CALL_BITS, position_of
 from memory.index.snippets import Highlighter
-from memory.index.terms import call_text, expression_of, terms_of
+from memory.index.terms import call_text, expression_of
 
-# Scoring costs time for each match, so of a very common word only this many are ranked: the last to be indexed.
-MAX_RANKED = 2_000
-# What people and models said outranks what a tool happened to print.
-_WEIGHTS = {"prompt": 1.2, "reply": 1.0, "summary": 0.8, "note": 0.6, "tool": 0.5, "title": 1.0, "memory": 1.0}
 _TITLE_BOOST = 1.3
-_SHORTEST_PASTE = 5  # words
-
-
-class _Match(NamedTuple):
-    score: float
-    role: str
-    number: int  # of its row
-    conversation: int | None
-    identity: object  # shared by copies
-    copy: bool
-    time: float | None
-    removed: bool
 
 
 class Ranking:
-    """A search's matches, to count and sort before any is made a hit, which is what takes time.
+    """What has all the words, to count and sort before any is made a hit, which is what takes time.
 
     Any text is a valid query, and "double quotes" make a phrase. If nothing has the words, they may be the starts of
-    longer ones. A message that several conversations hold is one match, in the oldest of those that the filter allows.
+    longer ones. A message that several conversations hold is one hit, in the oldest of those that the filter allows.
+    With a `fallback`, the query is not the one that was typed, so every hit is approximate.
     """
 
     def __init__(
@@ -48,62 +32,101 @@ class Ranking:
         only: Filter = EVERYTHING,
         per_conversation: int | None = 1,
         places: tuple[str, ...] = PLACES,
-        any_word: bool = False,
+        fallback: Fallback | None = None,
     ) -> None:
-        for prefixes in (False,) if any_word else (False, True):
-            expression = expression_of(query, any_word=any_word, prefixes=prefixes)
-            found = [_matches(db, place, expression, only) for place in places] if expression else []
-            if any(found):
+        for prefixes in (False, True):
+            expression = expression_of(query, prefixes=prefixes)
+            results = [exact_matches(db, place, expression, only) for place in places] if expression else []
+            if matches := [match for result in results for match in result.found]:
                 break
-        matches = _titles_as_boosts([match for some in found for match in some])
-        matches = _without_carried(db, matches)
-        originals = {match.identity: match for match in sorted(matches, key=lambda one: (not one.copy, -one.number))}
-        ranked = sorted(originals.values(), key=lambda match: (-match.score, -(match.time or 0), match.number))
-        self._db, self._totals = db, Counter(match.conversation for match in ranked)
-        self._matches = list(_spread(ranked, per_conversation))
+        self._db, self._per_conversation = db, per_conversation
+        # A match is a message that has the words, in its text or in any of its calls.
+        messages = {(one.conversation, one.number >> CALL_BITS) for one in matches if _is_in_message(one)}
+        self._totals = Counter(conversation for conversation, _ in messages)
+        self._cut_short = {conversation for result in results for conversation in result.cut_short}
+        self._matches = list(_spread(_in_order(db, matches), per_conversation))
+        if fallback:
+            self._matches = [match._replace(approximate=True) for match in self._matches]
         self.query = query
-        self.fallback: Fallback | None = None
-        self.highlighter = Highlighter(query, prefixes=prefixes)
-        self.is_partial = any(len(some) == MAX_RANKED for some in found)
+        self.fallback = fallback
+        self.highlighter = self._loose_highlighter = Highlighter(query, prefixes=prefixes)
+        self.is_partial = any(result.is_partial for result in results)
+
+    @property
+    def exact(self) -> int:
+        """How many of the hits are not approximate."""
+        return sum(not match.approximate for match in self._matches)
+
+    def put_first(self, matches: list[Match]) -> None:
+        self._matches = list(_spread(matches + self._matches, self._per_conversation))
+
+    def add(self, matches: list[Match], fallback: Fallback, words: list[str]) -> None:
+        """Lists approximate matches after those that it has, with `words` highlighted."""
+        had = {match.identity for match in self._matches}
+        self._loose_highlighter = Highlighter(" ".join(f'"{word}"' for word in words))
+        if not had:
+            self.highlighter = self._loose_highlighter
+        new = [one._replace(approximate=True) for one in _in_order(self._db, matches) if one.identity not in had]
+        before = len(self)
+        self._matches = list(_spread(self._matches + new, self._per_conversation))
+        if len(self) > before:
+            self.fallback = self.fallback or fallback
 
     def __len__(self) -> int:
         return len(self._matches)
 
     def positions(self, limit: int) -> list[int]:
-        """Of the first matches, each in its conversation."""
-        return [position_of(match.number) for match in self._matches[:limit] if match.role not in ("title", "memory")]
+        """Of the best messages, each in its conversation."""
+        return list(dict.fromkeys(position_of(one.number) for one in self._matches if _is_in_message(one)))[:limit]
 
     def sort(self, order: str) -> None:
-        """By their conversations, in one of the orders that lists have."""
+        """By their conversations, in one of the orders that lists have. Approximate hits stay after the others."""
         rows = self._db.execute(
             f"""SELECT c.number FROM conversations AS c WHERE c.number IN (SELECT value FROM json_each(?))
                 ORDER BY {ORDERS[order]}, c.id, c.source""",
-            [json.dumps(list(self._totals))],
+            [json.dumps([match.conversation for match in self._matches])],
         )
         places = {number: place for place, (number,) in enumerate(rows)}
-        self._matches.sort(key=lambda match: places.get(match.conversation, len(places)))
+        self._matches.sort(key=lambda match: (match.approximate, places.get(match.conversation, len(places))))
 
     def hits(self, offset: int = 0, limit: int | None = 20, width: int = 160) -> list[Hit]:
-        page = self._matches[offset : None if limit is None else offset + limit]
-        return [_hit(self._db, match, self.highlighter, width, self._totals[match.conversation]) for match in page]
+        return [self._hit(match, width) for match in self._matches[offset : None if limit is None else offset + limit]]
+
+    def _hit(self, match: Match, width: int) -> Hit:
+        db, highlighter = self._db, self._loose_highlighter if match.approximate else self.highlighter
+        memory = conversation = None
+        if match.conversation is None:
+            memory = memory_by_number(db, match.number)
+            text = memory.text
+        else:
+            conversation = by_number(db, match.conversation)
+            text = conversation.title if match.role == "title" else _text_of(db, match, highlighter)
+        return Hit(
+            conversation,
+            memory,
+            position_of(match.number) if _is_in_message(match) else 0,
+            match.role,
+            match.time,
+            match.removed,
+            highlighter.snippet(text, width),
+            self._totals[match.conversation],
+            match.conversation in self._cut_short,
+            match.approximate,
+        )
 
 
-def loosened(db: Connection, query: str) -> str | None:
-    """A pasted error without what differs between its runs: numbers, and words that are nowhere in the index."""
-    terms = terms_of(query)
-    if len(terms) < _SHORTEST_PASTE:
-        return None
-    kept = [term for term in terms if not re.search(r"\d", term) and _occurs(db, expression_of(f'"{term}"'))]
-    is_close = len(terms) / 2 <= len(kept) < len(terms)
-    return " ".join(f'"{term}"' if " " in term else term for term in kept) if is_close else None
+def _is_in_message(match: Match) -> bool:
+    return match.role not in ("title", "memory")
 
 
-def _occurs(db: Connection, expression: str) -> bool:
-    queries = (f"SELECT 1 FROM {words} WHERE {words} MATCH ?" for words in ("text_words", "call_words"))
-    return bool(expression) and any(db.execute(query, [expression]).fetchone() for query in queries)
+def _in_order(db: Connection, matches: list[Match]) -> list[Match]:
+    """Best first, and without copies."""
+    matches = _without_carried(db, _titles_as_boosts(matches))
+    originals = {match.identity: match for match in sorted(matches, key=lambda one: (not one.copy, -one.number))}
+    return sorted(originals.values(), key=lambda match: (-match.score, -(match.time or 0), match.number))
 
 
-def _without_carried(db: Connection, matches: list[_Match]) -> list[_Match]:
+def _without_carried(db: Connection, matches: list[Match]) -> list[Match]:
     """What a handoff carried has keys of its own, so it gives way here when the handoff's parent matches too."""
     if not any(match.copy for match in matches):
         return matches
@@ -117,7 +140,7 @@ def _without_carried(db: Connection, matches: list[_Match]) -> list[_Match]:
     return [match for match in matches if not (match.copy and match.conversation in repeating)]
 
 
-def _titles_as_boosts(matches: list[_Match]) -> list[_Match]:
+def _titles_as_boosts(matches: list[Match]) -> list[Match]:
     """A title that matches lifts its conversation's other hits, and is a hit itself only when there is none."""
     titled = {match.conversation for match in matches if match.role == "title"}
     others = {match.conversation for match in matches if match.role != "title"}
@@ -128,7 +151,7 @@ def _titles_as_boosts(matches: list[_Match]) -> list[_Match]:
     ]
 
 
-def _spread(ranked: list[_Match], most: int | None) -> Iterator[_Match]:
+def _spread(ranked: list[Match], most: int | None) -> Iterator[Match]:
     shown: Counter[int | None] = Counter()
     for match in ranked:
         shown[match.conversation] += 1
@@ -136,70 +159,10 @@ def _spread(ranked: list[_Match], most: int | None) -> Iterator[_Match]:
             yield match
 
 
-def _matches(db: Connection, place: str, expression: str, only: Filter) -> list[_Match]:
-    if place in ("messages", "tools"):
-        return _in_messages(db, "text_words" if place == "messages" else "call_words", expression, only)
-    if place == "titles":
-        where, values = conversations_where(only)
-        rows = _ranked(db, "title_words", "conversations", "c.updated, c.source, c.id", where, [expression, *values])
-        return [_Match(score, "title", row, row, tuple(id), False, time, False) for score, row, time, *id in rows]
-    where, values = memories_where(only)
-    columns = "c.updated, c.gone, c.source, c.path, c.text"
-    rows = _ranked(db, "memory_words", "memories", columns, where, [expression, *values])
-    return [
-        _Match(score, "memory", row, None, hash(tuple(same)), gone, time, False)
-        for score, row, time, gone, *same in rows
-    ]
-
-
-def _ranked(db: Connection, words: str, table: str, columns: str, where: str, values: list[object]) -> Iterator[Any]:
-    return db.execute(
-        f"""SELECT {_score(words)}, c.number, {columns} FROM {words} CROSS JOIN {table} AS c ON c.number = {words}.rowid
-            WHERE {words} MATCH ? AND {where} ORDER BY {words}.rowid DESC LIMIT {MAX_RANKED}""",
-        values,
-    )
-
-
-def _in_messages(db: Connection, words: str, expression: str, only: Filter) -> list[_Match]:
-    where, values = conversations_where(only)
-    during, times = time_where("m.time", only)
-    span = (0, 2**63 - 1) if only.conversation is None else span_of(only.conversation)
-    rows = db.execute(
-        f"""SELECT {_score(words)}, {words}.rowid, m.role, m.key, m.copy, coalesce(m.time, c.updated), m.removed
-            FROM {words}
-            CROSS JOIN conversations AS c ON c.number = {words}.rowid >> {CONVERSATION_SHIFT}
-            CROSS JOIN messages AS m ON m.number = {words}.rowid >> {CALL_BITS} << {CALL_BITS}
-            WHERE {words} MATCH ? AND {words}.rowid BETWEEN ? AND ? AND {where} AND {during}
-            ORDER BY {words}.rowid DESC LIMIT {MAX_RANKED}""",
-        [expression, *span, *values, *times],
-    )
-    matches = []
-    for score, number, role, key, copy, time, removed in rows:
-        role, identity = ("tool", (key, number % MAX_CALLS)) if words == "call_words" else (role, key)
-        conversation = number >> CONVERSATION_SHIFT
-        matches.append(_Match(score * _WEIGHTS[role], role, number, conversation, identity, copy, time, bool(removed)))
-    return matches
-
-
-def _score(words: str) -> str:
-    # BM25 scores a word that is in half of the rows as about 0. Adding 1 lets the weights still order its matches.
-    return f"1 - bm25({words})"
-
-
-def _hit(db: Connection, match: _Match, highlighter: Highlighter, width: int, total: int) -> Hit:
-    if match.conversation is None:
-        memory = memory_by_number(db, match.number)
-        return Hit(None, memory, 0, "memory", match.time, False, highlighter.snippet(memory.text, width), 1)
-    conversation = by_number(db, match.conversation)
-    if match.role == "title":
-        position, text = 0, conversation.title
-    elif match.role == "tool":
+def _text_of(db: Connection, match: Match, highlighter: Highlighter) -> str:
+    if match.role == "tool":
         row = db.execute("SELECT name, arguments, result FROM calls WHERE number = ?", [match.number]).fetchone()
-        position, text = position_of(match.number), call_text(*row)
-    else:
-        row = db.execute("SELECT text, reasoning FROM texts WHERE number = ?", [match.number]).fetchone()
-        position, text = position_of(match.number), row[0]
-        if row[1] and not highlighter.ranges(text):
-            text = row[1]
-    snippet = highlighter.snippet(text, width)
-    return Hit(conversation, None, position, match.role, match.time, match.removed, snippet, total)
+        return call_text(*row)
+    row = db.execute("SELECT text, reasoning FROM texts WHERE number = ?", [match.number]).fetchone()
+    text, reasoning = row or ("", "")
+    return str(reasoning if reasoning and not highlighter.ranges(text) else text)

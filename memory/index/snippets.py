@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
+from functools import cached_property
 
 from memory.index.records import Snippet
-from memory.index.terms import UNSPACED, WORD, parted, terms_of
+from memory.index.terms import UNSPACED, WORD, parted, short_hashes, terms_of
 
 _MOST_MATCHES = 200
 # The index matches English stems, so a word is shown as found when it differs only by one of these.
@@ -14,8 +15,13 @@ _STEM = re.compile(rf"(?i)([a-z]{{3,}}?)(?:(?<=([bdglmnprt]))\2(?=ing|ed|er))?{_
 
 class Highlighter:
     def __init__(self, query: str, *, prefixes: bool = False) -> None:
-        terms = [_folded(term) for term in terms_of(query)]
-        self._pattern = re.compile("|".join(f"({_pattern(term, prefixes)})" for term in terms) or "(?!)", re.I)
+        self._query, self._prefixes = query, prefixes
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        """Made on first use, since compiling it takes longer than a search that finds nothing."""
+        terms = [_folded(term) for term in terms_of(self._query)]
+        return re.compile("|".join(f"({_pattern(term, self._prefixes)})" for term in terms) or "(?!)", re.I)
 
     def ranges(self, text: str) -> list[tuple[int, int]]:
         return [match.span() for match in self._pattern.finditer(_folded(text))]
@@ -50,6 +56,8 @@ def _pattern(term: str, prefixes: bool) -> str:
     if not words:
         return re.escape(term)
     body = r"[\W_]{0,8}".join(map(_word, words))
+    if hashes := short_hashes(term):
+        body = f"(?:{'|'.join([body, *hashes])})"
     # A match begins and ends where a word does, or a part of a camelCase one.
     start = "(?-i:(?<![A-Za-z0-9])|(?<=[a-z0-9])(?=[A-Z])|(?=[A-Z][a-z]))" if words[0].isascii() else ""
     end = "" if not words[-1].isascii() else "(?-i:[a-z0-9]*)" if prefixes else "(?-i:(?![a-z0-9]))"

@@ -22,6 +22,9 @@ _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z0-9]{2})")
 _PLUS_PLUS = re.compile(r"\+\+(?<=\b[cCgG]\+\+)")
 _SHARP = re.compile(r"#(?<=\b[cCfF]#)")
 _QUOTED_OR_BARE = re.compile(r'"([^"]*)"|(\S+)')
+# A hash has both letters and digits, which a long number or a word such as "deadbeef" has not.
+_COMMIT_HASH = re.compile(r"(?i)\W{0,3}((?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{8,64})\W{0,3}")
+_LONGEST_SHORT_HASH = 16
 WORD = re.compile(r"[^\W_]+")
 
 
@@ -76,11 +79,19 @@ def terms_of(query: str) -> list[str]:
     return list(terms)
 
 
-def expression_of(query: str, *, any_word: bool = False, prefixes: bool = False) -> str:
+def expression_of(query: str, *, prefixes: bool = False) -> str:
     """An FTS5 query in which nothing that was typed is syntax, or "" if there is no word in it."""
     star = "*" if prefixes else ""
     alternatives = []
     for term in terms_of(query):
         whole = spelled(term).replace('"', " ")
-        alternatives.append(" OR ".join(f'"{form}"{star}' for form in dict.fromkeys((whole, parted(whole)))))
-    return (" OR " if any_word else " AND ").join(f"({forms})" for forms in alternatives)
+        forms = [f'"{form}"{star}' for form in dict.fromkeys((whole, parted(whole)))]
+        alternatives.append(" OR ".join(forms + [f'"{short}"' for short in short_hashes(term)]))
+    return " AND ".join(f"({forms})" for forms in alternatives)
+
+
+def short_hashes(term: str) -> list[str]:
+    """The ways in which git may have abbreviated this commit hash, longest first. Any other term has none."""
+    if not (found := _COMMIT_HASH.fullmatch(term)):
+        return []
+    return [found[1][:length] for length in range(min(len(found[1]) - 1, _LONGEST_SHORT_HASH), 6, -1)]

@@ -16,6 +16,7 @@ from backup.context import Context
 from backup.projects import ProjectFilter
 from fixtures.home import Home
 from fixtures.script import START, Edit, Shell, Turn
+from memory.archive import search
 from memory.index.activity import file_history
 from memory.index.conversations import facet, find_conversations, list_conversations, messages_of
 from memory.index.database import open_index
@@ -106,7 +107,7 @@ def test_a_pasted_error_is_found(db):
     )
 )
 def test_any_text_is_a_query(db, query):
-    for hit in Ranking(db, query).hits() + Ranking(db, query, any_word=True).hits():
+    for hit in Ranking(db, query).hits() + search(db, query).hits():
         assert all(0 <= start < end <= len(hit.snippet.text) for start, end in hit.snippet.highlights)
 
 

@@ -18,7 +18,7 @@ from memory.archive import load_conversation, search
 from memory.index.conversations import find_conversations
 from memory.index.filters import Filter
 from memory.index.records import IndexedCall, IndexedConversation
-from memory.index.snippets import Highlighter
+from memory.index.search import Ranking
 
 PAGE = 50
 MAX_MATCHES = 30
@@ -43,7 +43,7 @@ def show(visit: Visit) -> Response:
         paging = visit.paging(PAGE, one.messages, default=((at or 1) - 1) // PAGE + 1)
         transcript = load_conversation(db, one, paging.start, PAGE)
         parent = transcript.parent
-        matches, highlighter = _matches(db, one, words) if words else ([], None)
+        ranking = _matches(db, one, words) if words else None
         return visit.page(
             "conversation.html",
             one=one,
@@ -57,8 +57,9 @@ def show(visit: Visit) -> Response:
             paging=paging,
             at=at,
             words=words,
-            highlighter=words and highlighter,
-            matches=matches,
+            highlighter=None if ranking is None else ranking.highlighter,
+            matches=sorted(ranking.positions(MAX_MATCHES)) if ranking else [],
+            is_approximate=ranking and not ranking.exact,
             in_project=partial(in_project, conversation=one),
             gist=partial(_gist, conversation=one),
             arguments_of=_named_arguments,
@@ -67,9 +68,8 @@ def show(visit: Visit) -> Response:
         )
 
 
-def _matches(db: Connection, one: IndexedConversation, words: str) -> tuple[list[int], Highlighter]:
-    ranking = search(db, words, Filter(conversation=one.number), per_conversation=None, places=("messages", "tools"))
-    return sorted(set(ranking.positions(MAX_MATCHES))), ranking.highlighter
+def _matches(db: Connection, one: IndexedConversation, words: str) -> Ranking:
+    return search(db, words, Filter(conversation=one.number), per_conversation=None, places=("messages", "tools"))
 
 
 def _reopening(visit: Visit, main: IndexedConversation, shown: IndexedConversation) -> Reopening | None:

@@ -7,13 +7,14 @@ from starlette.responses import Response
 
 from backup.errors import UsageError
 from hansard.web.visit import Visit
-from hansard.wording.answers import fallback_remark
+from hansard.wording.answers import fallback_remark, match_count, meaning_remark
 from hansard.wording.text import tilde
 from memory.archive import FilterOptions, search
 from memory.index.conversations import count_conversations, facet, list_conversations, machine_labels
 from memory.index.filters import Filter
 from memory.index.records import Hit, IndexedConversation
 from memory.index.search import Ranking
+from memory.meaning.service import MeaningState
 
 PAGE = 50
 MAX_OPTIONS = 300
@@ -40,7 +41,8 @@ def show(visit: Visit) -> Response:
         raise UsageError(f"unknown order `{sort[:40]}`", f"The orders are {', '.join(_SORTS)}.")
     with visit.index() as db:
         only = _filter(visit, db)
-        ranking, counts = search(db, words, only, places=_PLACES) if words else None, None
+        meaning = visit.app_state.meaning.state(visit.context) if words else MeaningState()
+        ranking, counts = search(db, words, only, places=_PLACES, meaning=meaning.search) if words else None, None
         if ranking is not None:
             if sort:
                 ranking.sort(sort)
@@ -56,6 +58,8 @@ def show(visit: Visit) -> Response:
             words=words,
             matched_words=ranking.query if ranking else words,
             remark=ranking and fallback_remark(ranking),
+            meaning_remark=meaning_remark(meaning),
+            match_count=match_count,
             counts=counts,
             rows=rows,
             paging=paging,
