@@ -15,12 +15,13 @@ from backup.errors import HansardError, Remedy
 from backup.identity.known import KnownProjects
 from backup.snapshots import machines
 from backup.store import Store
-from hansard.wording.answers import fallback_remark, match_count, meaning_remark
+from hansard.wording.answers import fallback_remark, match_count, meaning_remark, omission_remark
 from hansard.wording.remedies import REMEDIES, hint_of
 from memory import archive, versions
 from memory.archive import FilterOptions, one_conversation
 from memory.index import activity
 from memory.index.conversations import messages_of
+from memory.index.omissions import skips_of
 from memory.index.records import Hit, IndexedConversation, IndexedMessage
 from memory.index.schema import number_of
 from memory.meaning.service import BackgroundMeaning
@@ -95,6 +96,7 @@ class Tools:
         def ask(db: sqlite3.Connection) -> Iterator[str]:
             one = one_conversation(db, id, FilterOptions([source] if source else []).parse(self._context, db))
             yield f"{_heading(one)}, {one.messages} messages"
+            yield from filter(None, [omission_remark(one, skips_of(db, one))])
             room, following = PAGE_CHARACTERS, start
             for message in messages_of(db, one, start - 1, 60):
                 text = _message(message)
@@ -197,7 +199,8 @@ def _heading(one: IndexedConversation, time: float | None = None, position: int 
 
 def _hit(db: sqlite3.Connection, hit: Hit) -> str:
     if hit.conversation:
-        heading = ", ".join(filter(None, [_heading(hit.conversation, hit.time, hit.position), match_count(hit)]))
+        mark = "not understood" * hit.conversation.not_understood
+        heading = ", ".join(filter(None, [_heading(hit.conversation, hit.time, hit.position), match_count(hit), mark]))
         text = f"{heading}\n  {hit.role}: {hit.snippet.text}"
         # A question matches best, and its answer is what is wanted.
         exchange = exchange_at(db, number_of(hit.conversation.number, hit.position)) if hit.role == "prompt" else None

@@ -19,12 +19,14 @@ from backup.projects import ProjectFilter
 from memory.index import conversations
 from memory.index.database import open_index
 from memory.index.filters import EVERYTHING, Filter
+from memory.index.omissions import skips_of
 from memory.index.records import (
     PLACES,
     Commit,
     ConversationCounts,
     IndexedConversation,
     IndexedMessage,
+    Skipped,
     TouchedFile,
 )
 from memory.replay import Progress, ReplayReport, index_folder, is_damage, replay
@@ -221,6 +223,7 @@ class LoadedConversation(NamedTuple):
     commits: list[Commit]
     metadata: dict[str, Any]
     messages: list[IndexedMessage]
+    skipped: list[Skipped]
 
 
 def load_conversation(
@@ -239,4 +242,5 @@ def load_conversation(
         commits_of(db, one),
         conversations.metadata_of(db, one),
         conversations.messages_of(db, one, start, limit),
+        skips_of(db, one),
     )

@@ -113,6 +113,7 @@ class Conversation:
     # Replay sets these two for a handoff: the parent's agent, and how many messages at the start came from there.
     parent_source: str | None = None
     carried: int = 0
+    not_understood: bool = False  # Replay sets this where the messages are only the text of its files.
 
 
 @dataclass(slots=True)

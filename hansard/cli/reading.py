@@ -60,6 +60,9 @@ def nothing_found(db: sqlite3.Connection, what: str, only: Filter) -> str:
         return f"Found no {what}, but {left_out}. `hansard replay --explain-skips` says why."
     if not count_conversations(db).total:
         return "The store has no conversations yet. `hansard import --explain-skips` looks for some."
+    if only == EVERYTHING and (skipped := sum(skip.times for skip in list_skips(db) if skip.path)):
+        left_out = f"The index left out {counted(skipped, 'line or record', 'lines or records')}"
+        return f"Found no {what}. {left_out}: `hansard replay --explain-skips` says why."
     if only == EVERYTHING:
         return f"Found no {what}."
     return f"Found no {what} within these filters. `hansard import --explain-skips` says what was left out."
@@ -76,6 +79,7 @@ def conversation_json(conversation: IndexedConversation) -> dict[str, object]:
         "updated": instant(conversation.updated),
         **{name: getattr(conversation, name) for name in rest},
         "tokens": tokens_json(conversation.tokens),
+        "not_understood": bool(conversation.not_understood),
     }
 
 
@@ -85,7 +89,7 @@ def tokens_json(tokens: Tokens) -> dict[str, int]:
 
 def marks_of(conversation: IndexedConversation) -> list[str]:
     marks = conversation.relation, conversation.scheduled and "scheduled", conversation.gone and "gone"
-    return [mark for mark in marks if mark]
+    return [mark for mark in marks if mark] + ["not understood"] * conversation.not_understood
 
 
 def local(time: float | None) -> str:

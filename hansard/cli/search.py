@@ -153,6 +153,7 @@ def _json(hit: Hit) -> dict[str, object]:
         "project_here": place.project_here,
         "title": conversation and conversation.title,
         "gone": place.gone,
+        "not_understood": bool(conversation and conversation.not_understood),
         "message": None if hit.role in ("title", "memory") else hit.position + 1,
         "role": hit.role,
         "time": instant(hit.time),

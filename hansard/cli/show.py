@@ -12,7 +12,7 @@ from hansard.cli.common import command_app, examples
 from hansard.cli.reading import answered, conversation_json, tokens_json
 from hansard.cli.transcript import print_markdown, print_text
 from hansard.terminal import note, print_json
-from hansard.wording.answers import arguments_of
+from hansard.wording.answers import arguments_of, omission_remark
 from hansard.wording.text import counted, instant
 from memory.archive import FilterOptions, LoadedConversation, load_conversation, one_conversation
 from memory.index.records import IndexedCall, IndexedMessage
@@ -50,6 +50,8 @@ def show(
         print_markdown(shown)
     else:
         print_text(shown, full=full)
+    if remark := omission_remark(shown.conversation, shown.skipped):
+        note(remark)
     if len(shown.messages) < shown.conversation.messages:
         note(f"Showing {len(shown.messages):,} of {counted(shown.conversation.messages, 'message')}.")
 
@@ -60,6 +62,7 @@ def _json(shown: LoadedConversation) -> dict[str, object]:
         "children": [child.id for child in shown.children],
         "files": [file._asdict() for file in shown.files],
         "commits": [{"hash": one.hash, "branch": one.branch, "subject": one.subject} for one in shown.commits],
+        "skipped": [{"path": one.path, "reason": one.reason, "count": one.times} for one in shown.skipped],
         "metadata": shown.metadata,
         "messages": list(map(_message_json, shown.messages)),
     }

@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING
 from backup.paths import is_within, path_within
 from hansard.wording.remedies import hint_of
 from hansard.wording.text import counted, tilde
-from memory.index.records import ConversationCounts, Fallback, Hit, IndexedCall, IndexedConversation
+from memory.index.records import ConversationCounts, Fallback, Hit, IndexedCall, IndexedConversation, Skipped
 
 if TYPE_CHECKING:
     from memory.index.search import Ranking
     from memory.meaning.service import MeaningState
+
+_MAX_REASONS = 4
 
 
 def conversation_count(counts: ConversationCounts) -> str:
@@ -44,6 +46,17 @@ def match_count(hit: Hit) -> str:
     if hit.approximate or hit.matches < 2:
         return ""
     return "at least " * hit.has_more_matches + counted(hit.matches, "match", "matches")
+
+
+def omission_remark(conversation: IndexedConversation, skipped: list[Skipped]) -> str:
+    """What a reader of this conversation should know is missing from it, if anything."""
+    if conversation.not_understood:
+        return "Hansard did not understand this conversation, so this is the text of its files as they are."
+    if not skipped:
+        return ""
+    reasons = [skip.reason + f" ({skip.times:,} times)" * (skip.times > 1) for skip in skipped]
+    listed = "; ".join(reasons[:_MAX_REASONS] + ["and more"] * (len(reasons) > _MAX_REASONS))
+    return f"Parts of this transcript were skipped, and are only in the store: {listed}."
 
 
 def arguments_of(call: IndexedCall) -> object:

@@ -20,7 +20,7 @@ from memory.index.schema import CALL_BITS, number_of, position_of
 _COLUMNS = """c.number, c.source, c.id, c.project, c.title, c.parent, c.relation, c.started, c.updated, c.gone,
     c.scheduled, c.machines, c.model, c.prompts, c.replies, c.tool_calls, c.messages,
     c.input, c.output, c.cache_read, c.cache_write, c.reasoning_tokens, c.cost, c.path,
-    c.project_stored, c.project_here, c.parent_source, c.forked_at"""
+    c.project_stored, c.project_here, c.parent_source, c.forked_at, c.not_understood"""
 _COUNTS = """count(nullif(c.relation IS 'subagent', 1)), count(nullif(c.relation IS 'subagent', 0)),
     count(nullif(c.gone AND c.relation IS NOT 'subagent', 0))"""
 

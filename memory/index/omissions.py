@@ -3,7 +3,7 @@
 from sqlite3 import Connection
 
 from memory.index.filters import EVERYTHING, Filter, conversations_where, memories_where, time_where
-from memory.index.records import Secret, Skipped
+from memory.index.records import IndexedConversation, Secret, Skipped
 from memory.index.schema import position_of
 
 
@@ -35,7 +35,7 @@ def list_skips(db: Connection, sources: tuple[str, ...] = ()) -> list[Skipped]:
         """SELECT coalesce(source, ''), path, reason, serious, sum(count) FROM skips LEFT JOIN units ON number = unit
            GROUP BY 1, 2, 3, 4
            UNION ALL
-           SELECT source, '', 'has no reader, so its history is stored but not searched', 0, 1 FROM readers AS r
+           SELECT source, '', 'has no reader, so its history is searched only as plain text', 0, 1 FROM readers AS r
            WHERE version = '' AND EXISTS (SELECT 1 FROM units WHERE source = r.source AND name NOT LIKE 'text %')
            ORDER BY 1, 2, 3"""
     )
@@ -44,3 +44,16 @@ def list_skips(db: Connection, sources: tuple[str, ...] = ()) -> list[Skipped]:
         for source, path, reason, serious, times in rows
         if not sources or source in (*sources, "")
     ]
+
+
+def skips_of(db: Connection, conversation: IndexedConversation) -> list[Skipped]:
+    """What was left out of its transcript. Others' files, such as a subagent's, may have been read along with it."""
+    rows = db.execute(
+        """SELECT s.path, s.reason, s.serious, s.count FROM conversations AS c CROSS JOIN skips AS s USING (unit)
+           WHERE c.number = ? AND NOT EXISTS (
+               SELECT 1 FROM conversations AS o WHERE o.unit = c.unit AND o.path <> c.path
+                   AND substr(replace(s.path, '\\', '/'), -length(o.path)) = o.path)
+           ORDER BY s.count DESC, s.reason""",
+        [conversation.number],
+    )
+    return [Skipped(conversation.source, path, reason, bool(serious), times) for path, reason, serious, times in rows]

@@ -45,6 +45,7 @@ class IndexedConversation(NamedTuple):
     project_here: str | None  # the folder to show: this machine's, if it has the project
     parent_source: str  # another than its own only for a handoff
     forked_at: int | None  # see `memory.model.Conversation`
+    not_understood: bool  # no reader got a message from it, so its messages are the text of its files
 
 
 class ConversationCounts(NamedTuple):

@@ -1,7 +1,7 @@
 """The index's tables. Nothing migrates: an index of another version is rebuilt."""
 
 # Raise this with any change to the tables, to `terms.searchable`, or to what replay or redaction make of a message.
-VERSION = 11
+VERSION = 12
 
 # A row's number says where it belongs: the bits of its conversation, then its position, then its place among the
 # message's calls. So a conversation is one range of each table, and a search filters its matches without a join.
@@ -42,7 +42,7 @@ CREATE TABLE conversations (
     prompts INTEGER, replies INTEGER, tool_calls INTEGER, messages INTEGER, {_TOKENS}, path TEXT,
     unit INTEGER, hidden INTEGER DEFAULT 0, fallback INTEGER, searched_title TEXT,
     own_project TEXT, own_title TEXT, own_parent TEXT, own_relation TEXT, own_started REAL, opening TEXT,
-    parent_source TEXT, carried INTEGER, forked_at INTEGER,
+    parent_source TEXT, carried INTEGER, forked_at INTEGER, not_understood INTEGER,
     own_id TEXT, suffix TEXT, {_PROJECT}
 );
 CREATE INDEX conversations_by_id ON conversations (id, source);

@@ -10,10 +10,13 @@ from backup.store.layout import folder_of
 from backup.store.rows import fold
 from memory.model import Conversation, Found, Label, Memory
 from memory.readers.base import Bundle, File, Reader, Record, Rejected, Skip
-from memory.replay.coercion import coerce
+from memory.replay.coercion import coerce, name_of
 from memory.replay.id_collisions import family_of, may_repeat
 from memory.replay.merge import Copy
+from memory.replay.raw_text import raw_messages
 from memory.replay.units import Unit
+
+NOT_UNDERSTOOD = "a conversation in a shape that this Hansard cannot read; it is stored, and searched as plain text"
 
 
 @dataclass(slots=True)
@@ -24,6 +27,7 @@ class UnitContent:
     skips: Counter[Skip] = field(default_factory=Counter)
     neighbours: set[str] = field(default_factory=set)
     not_understood: set[str] = field(default_factory=set)  # has messages, it seems, and the reader found none
+    as_text: list[Copy] = field(default_factory=list)  # what stands in if no copy has a message
     locations: dict[str, str] = field(default_factory=dict)  # how a message names each conversation's path
     damage: list[Damage] = field(default_factory=list)
 
@@ -38,10 +42,15 @@ def read_unit(store: Store, tips: Mapping[str, str], unit: Unit, reader: Reader 
         try:
             if items[0].item.kind.is_text:
                 reading.memories += [(machine, stored, _memory(store, stored)) for stored in items]
-            elif reader:
+            else:
                 _MachineCopy(store, machine, tips[machine], items, reading).read(reader)
         except DamagedStore as error:
             reading.note_damage(error.damage)
+    # Another machine's copy, or the form before a torn rewrite, may have been understood.
+    if all(is_blank(copy.conversation) for copies in reading.copies.values() for copy in copies):
+        reading.skips.update(Skip(where, NOT_UNDERSTOOD, True) for where in reading.not_understood)
+        for family in {family_of(copy.conversation) for copy in reading.as_text}:
+            reading.copies[family] = [copy for copy in reading.as_text if family_of(copy.conversation) == family]
     return reading
 
 
@@ -80,24 +89,43 @@ class _MachineCopy:
         for stored in self._files:
             self._by_path.setdefault(stored.item.path, []).append(stored)
 
-    def read(self, reader: Reader) -> None:
+    def read(self, reader: Reader | None) -> None:
         first = self._items[0].item
         project = next((stored.item.project for stored in self._items if stored.item.project), None)
         files = [self._file(stored) for stored in self._files]
-        rows = self._rows(reader.ignored_rows(files))
+        rows = self._rows(reader.ignored_rows(files) if reader else ())
         current = _by_table([row for row in rows if not row.deleted])
         bundle = Bundle(first.source, first.conversation, project, files, current, self._neighbour)
+        if reader is None:
+            self._keep_as_text(bundle, [])
+            return
         found = self._attempt(reader, bundle)
         for skip, times in bundle.skips.items():
             self._reading.skips[skip._replace(path=self._location(skip.path))] += times
         if found is None:  # what is older must not stand in for a history that was rejected
             return
         is_empty = all(isinstance(one, Conversation) and is_blank(one) for one in found)
-        if is_empty and bundle.seems_to_hold_messages():
+        seems_missed = is_empty and bundle.seems_to_hold_messages()
+        if seems_missed:
             self._reading.not_understood.add(self._location(""))
+        if seems_missed or (bundle.id and not found):
+            self._keep_as_text(bundle, found)
         self._collect(found, bundle, earlier=False)
         for past in self._pasts(bundle, rows):
             self._collect(self._attempt(reader, past) or [], past, earlier=True)
+
+    def _keep_as_text(self, bundle: Bundle, blanks: list[Found]) -> None:
+        """Whatever the reader did make out, such as a title, is kept."""
+        if not (messages := raw_messages(bundle)):
+            return
+        largest = max(self._items, key=lambda stored: stored.item.size).item
+        known = next((one for one in blanks if isinstance(one, Conversation)), None)
+        # Some readers pass over a record because another source has a better one, which then hides this.
+        id = name_of(bundle.id or largest.path) or largest.source
+        one = known or Conversation(id, fallback=not may_repeat(id))
+        title = one.title or f"Text of {largest.path.rpartition('/')[2]}"
+        one = replace(one, title=title, messages=messages, not_understood=True)
+        self._reading.as_text.append(self._copy_of(one, bundle, earlier=False))
 
     def _pasts(self, now: Bundle, rows: list[Row]) -> Iterator[Bundle]:
         if any(row.deleted for row in rows):
@@ -121,22 +149,26 @@ class _MachineCopy:
             self._reading.note_damage(error.damage)
         except Exception as error:  # no input may stop a replay
             bundle.skip("", f"the reader failed with {type(error).__name__}, which is a bug in Hansard", serious=True)
+            if bundle.id and not self._reading.as_text:
+                self._keep_as_text(bundle, [])
         return None
 
     def _collect(self, found: list[Found], bundle: Bundle, *, earlier: bool) -> None:
         for one in found:
             if isinstance(one, Conversation):
-                homes = self._by_path.get(one.path) or self._items
-                home = max(homes, key=lambda stored: (not stored.item.gone, stored.item.mtime_ns)).item
-                one.project = one.project or home.project or bundle.project
-                place, gone = (self._machine, home.root, home.project), earlier or bool(home.gone)
-                copy = Copy(one, self._machine, place, home.path, home.mtime_ns / 1e9, gone, earlier, home.project)
-                self._reading.locations[home.path] = home.label
-                self._reading.copies.setdefault(family_of(one), []).append(copy)
+                self._reading.copies.setdefault(family_of(one), []).append(self._copy_of(one, bundle, earlier=earlier))
             elif isinstance(one, Label):
                 self._reading.labels.insert(0 if earlier else len(self._reading.labels), one)
             elif not earlier:
                 self._reading.memories.append((self._machine, self._by_path[None][0], one))
+
+    def _copy_of(self, one: Conversation, bundle: Bundle, *, earlier: bool) -> Copy:
+        homes = self._by_path.get(one.path) or self._items
+        home = max(homes, key=lambda stored: (not stored.item.gone, stored.item.mtime_ns)).item
+        one.project = one.project or home.project or bundle.project
+        place, gone = (self._machine, home.root, home.project), earlier or bool(home.gone)
+        self._reading.locations[home.path] = home.label
+        return Copy(one, self._machine, place, home.path, home.mtime_ns / 1e9, gone, earlier, home.project)
 
     def _rows(self, ignored: tuple[bytes, ...]) -> list[Row]:
         """A row that two databases have, as after an upgrade, is taken from the one in use."""

@@ -20,7 +20,7 @@ from memory.index.terms import call_text, message_words, searchable
 from memory.model import Conversation, Message, ToolCall, Usage
 from memory.readers.base import Skip, loads
 from memory.replay.actions import commits_in, complete
-from memory.replay.bundles import UnitContent, is_blank
+from memory.replay.bundles import UnitContent
 from memory.replay.cleaning import MAX_MESSAGE, RECALLED, Cleaner, encoded, is_recall, without_recall
 from memory.replay.forks import sides_of
 from memory.replay.id_collisions import told_apart
@@ -32,7 +32,6 @@ MESSAGE_TABLES = ("messages", "texts", "text_words", "calls", "call_words", "fil
 # Python takes longer to bind None or a bool than SQLite takes to insert the row, so the writer makes NULL of this.
 NULL = ""
 _NO_USAGE = (NULL,) * 6
-NOT_UNDERSTOOD = "a conversation in a shape that this Hansard cannot read; it is stored, and a later one may read it"
 _PIECE_MESSAGES = 1000
 _PIECE_CALLS = 100  # whose rows can be far larger
 _MOST_BRACKETS = 200  # in metadata, which others must be able to parse and print
@@ -70,9 +69,6 @@ class UnitRows:
 
 def unit_rows(unit: Unit, reading: UnitContent) -> UnitRows:
     conversations = []
-    # Another machine's copy, or the form before a torn rewrite, may have been understood.
-    if all(is_blank(copy.conversation) for copies in reading.copies.values() for copy in copies):
-        reading.skips.update(Skip(where, NOT_UNDERSTOOD, True) for where in reading.not_understood)
     for suffix, one in conversations_in(reading):
         conversation = one.conversation
         where = reading.locations[one.path]
@@ -228,6 +224,7 @@ def _columns(source: str, one: Merged, cleaner: Cleaner) -> dict[str, Any]:
         "updated": updated,
         "gone": one.gone,
         "scheduled": bool(conversation.scheduled),
+        "not_understood": conversation.not_understood,
         "fallback": bool(conversation.fallback),
         "machines": " ".join(one.machines),
         "places": json.dumps(list(one.places.items())),

@@ -12,7 +12,7 @@ from backup.machine import known_id
 from hansard.resuming import resume_arguments, resume_command
 from hansard.web.rendering import Refusal
 from hansard.web.visit import Visit
-from hansard.wording.answers import arguments_of, in_project
+from hansard.wording.answers import arguments_of, in_project, omission_remark
 from hansard.wording.text import quoted
 from memory.archive import load_conversation, search
 from memory.index.conversations import find_conversations
@@ -54,6 +54,7 @@ def show(visit: Visit) -> Response:
             machines=transcript.machines,
             reopening=_reopening(visit, parent if parent and one.relation == "subagent" else one, one),
             messages=transcript.messages,
+            omissions=omission_remark(one, transcript.skipped),
             paging=paging,
             at=at,
             words=words,

@@ -84,7 +84,10 @@ def test_a_readers_new_version_reads_its_source_again(home, hansard, pi_reader):
     pi_reader(read=lambda bundle: ())
     assert len(hansard.json("conversations")) == 2
     pi_reader(version=pi.READER.version + 1)
-    assert [hit["source"] for hit in hansard.json("search", "hello")] == ["claude-code"]
+    assert {hit["source"]: hit["not_understood"] for hit in hansard.json("search", "hello")} == {
+        "claude-code": False,
+        "pi": True,
+    }
 
 
 def test_a_new_version_of_the_reader_that_one_builds_on_reads_its_source_again(home, hansard, pi_reader):
@@ -92,7 +95,7 @@ def test_a_new_version_of_the_reader_that_one_builds_on_reads_its_source_again(h
     pi_reader(builds_on=Reader(pi.read))
     hansard("import")
     pi_reader(read=lambda bundle: (), builds_on=Reader(pi.read, version=2))
-    assert hansard.json("conversations") == []
+    assert [one["not_understood"] for one in hansard.json("conversations")] == [True]
 
 
 def test_a_reader_that_crashes_costs_only_its_conversation(home, hansard, pi_reader):
@@ -100,7 +103,8 @@ def test_a_reader_that_crashes_costs_only_its_conversation(home, hansard, pi_rea
     talk(home, "lost", source="pi")
     kept = talk(home, "kept")
     assert "the reader failed with ZeroDivisionError" in hansard("import", expect=3).err
-    assert [one["id"] for one in hansard.json("conversations")] == [kept.id]
+    assert [one["id"] for one in hansard.json("conversations") if not one["not_understood"]] == [kept.id]
+    assert [hit["not_understood"] for hit in hansard.json("search", "lost")] == [True]
 
 
 def test_a_deleted_conversation_stays_and_is_marked(home, hansard):
