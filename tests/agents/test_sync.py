@@ -3,6 +3,7 @@
 import pytest
 
 from backup.sources import claude_code, qwen_code
+from tests.agents.rig.seal import SETTINGS
 
 AGENTS = ["claude-code", "codex", "gemini-cli", "opencode", "pi", "qwen-code"]
 REMOTE, KEY = "/opt/shared/remote", "/opt/shared/key.txt"
@@ -102,10 +103,11 @@ def test_codex_loses_no_turn_to_a_sync_that_runs_while_it_is_open(computers):
     desktop.sync()
 
     # Each call has its own table of processes, so the sync is started from within, while Codex waits for a prompt.
-    steps = ["wait:Done: Marmalade", "!hansard sync > ~/sync.txt 2>&1; echo synced-$?", "wait:synced-0"]
+    sync = f"!{SETTINGS}/bin/hansard sync > ~/sync.txt 2>&1; echo synced-$?"
+    steps = ["wait:Done: Marmalade", sync, "wait:synced-0"]
     laptop.agent.tui(*steps, "Damson while open", "wait:Done: Damson", "sleep:2", args=["resume", id])
 
     assert "it is open in a running Codex" in laptop.home.outside("sync.txt").read_text()
-    (fork,) = [step["conversation"] for step in laptop.sync()["steps"] if step["action"] == "write"][:1]
+    (fork,) = {step["conversation"] for step in laptop.sync()["steps"] if step["action"] == "write"}
     assert laptop.resume(id, "Medlar")[0] == ["Marmalade", "Quince", "Medlar"]
     assert [word for word in laptop.resume(fork, "Rowan")[0] if word.isalpha()] == ["Marmalade", "Damson", "Rowan"]

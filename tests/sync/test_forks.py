@@ -272,3 +272,17 @@ def test_a_fork_that_was_forgotten_is_not_made_again(fleet, diverged):
     later.machine.sync(expect=3)
 
     assert (first.held(), later.held()) == ({id: ["one", "laptop"]}, {id: ["one", "desktop"]})
+
+
+def test_forgetting_by_age_spares_a_conversation_whose_fork_is_in_use(fleet, diverged):
+    first, later, id = diverged("pi")
+    first.begin("as old", hour=-3)
+    first.machine.sync()
+    later.machine.sync()
+    fork = fork_in(later.machine, id)
+    later.go_on(fork, "much later", 60)
+    later.machine("backup")
+
+    later.machine("forget", "--before", f"{START + timedelta(hours=30):%F}", "--yes")
+
+    assert set(prompts_by_id(later.machine)) == {id, fork}
