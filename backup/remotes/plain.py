@@ -14,7 +14,7 @@ from backup.store.network import GitServer
 
 MAX_PUSH = 400 << 20
 _MACHINES = "machines/"
-_INCOMING = "incoming/"  # a history too large for one push arrives here, and then takes the old one's place
+INCOMING = "incoming/"  # a history too large for one push arrives here, and then takes the old one's place
 
 
 class PlainRemote:
@@ -70,7 +70,7 @@ class PlainRemote:
 
     def replace(self, store: Store, machine: str, tip: str | None) -> None:
         assert tip, "a plain remote has no branch without a commit"
-        name, incoming = _MACHINES + machine, _INCOMING + machine
+        name, incoming = _MACHINES + machine, INCOMING + machine
         if name not in self._branches:
             self._send(store, name, tip)
             return
@@ -81,7 +81,7 @@ class PlainRemote:
 
     def finish_replace(self, store: Store, machine: str, tip: str | None) -> None:
         # The incoming branch goes last: while it is there, the next push knows that the old history may be too.
-        if (incoming := _INCOMING + machine) not in self._branches:
+        if (incoming := INCOMING + machine) not in self._branches:
             return
         if self._branches[incoming] != self._branches[_MACHINES + machine]:
             if tip is None:

@@ -9,11 +9,11 @@ from backup.context import Context
 from backup.errors import HansardError, reason_of
 from backup.forget.apply import finish_if_begun
 from backup.machine import known_id
-from backup.remotes.connect import connect
+from backup.remotes.connect import connect, worded
 from backup.remotes.connection import Connection, Progress
 from backup.remotes.encrypted import EncryptedRemote
 from backup.remotes.keys import own_keys
-from backup.remotes.plain_repair import repair_plain
+from backup.remotes.plain_repair import repair_hosted, repair_plain
 from backup.remotes.pusher import IN_STORE, Pushed, Pusher
 from backup.remotes.settings import Remote, named_remotes
 from backup.remotes.state import RemoteNotes, cache_folder, load_notes, save_notes, workspace
@@ -23,6 +23,7 @@ from backup.repair.report import RepairReport
 from backup.repair.run import repair_store
 from backup.store import Damage, DamagedStore, Store
 from backup.store.lock import StoreBusy
+from backup.store.partial import is_object_id
 
 __all__ = ["Pushed", "push_all"]
 
@@ -82,6 +83,7 @@ def _push_from(context: Context, store: Store, remote: Remote, dry_run: bool, pr
                 _unmark_replaced(context, remote, notes, connection)
                 Pusher(context, store, connection, notes, result, dry_run).run(work)
             if not dry_run:
+                _return_lost_files(context, store, remote, notes, work)
                 _note_what_remains(context, remote, notes, result)
     except StoreBusy as error:  # the run that is in the way keeps its own record
         result.error = error
@@ -106,6 +108,18 @@ def _repair_if_plain(store: Store, remote: Remote, notes: RemoteNotes, work: Pat
         notes.damaged = sorted({finding.machine for finding in repair_plain(folder, store, work)})
 
 
+def _return_lost_files(context: Context, store: Store, remote: Remote, notes: RemoteNotes, work: Path) -> None:
+    """This follows the push, so that nothing that was forgotten goes back."""
+    known = damage.remote_damage(context, remote.name) if remote.place.kind == "git" else []
+    if blobs := sorted({one.path for one in known if is_object_id(one.path)}):
+        sender = known_id(context) if remote.plain and not notes.unagreed else None
+        with worded(remote.place):
+            still = repair_hosted(remote.place.address, store, blobs, sender, work)
+        remaining = [one for one in known if one.path in still or one.path not in blobs]
+        damage.note_remote_damage(context, remote.name, remaining)
+        notes.damaged = [machine for machine in notes.damaged if any(one.source == machine for one in remaining)]
+
+
 def _unmark_replaced(context: Context, remote: Remote, notes: RemoteNotes, connection: Connection) -> None:
     """Another machine may have sent its branch anew since it was found damaged, or a synced folder caught up."""
     if notes.damaged and isinstance(connection, EncryptedRemote):
@@ -118,7 +132,8 @@ def _unmark_replaced(context: Context, remote: Remote, notes: RemoteNotes, conne
 
 def _note_what_remains(context: Context, remote: Remote, notes: RemoteNotes, result: Pushed) -> None:
     """A push puts right all but the branches that are still marked, and those that it has named."""
-    marked = [one for one in damage.remote_damage(context, remote.name) if one.source in notes.damaged]
+    known = damage.remote_damage(context, remote.name)
+    marked = [one for one in known if one.source in notes.damaged or is_object_id(one.path)]
     named = [one for one in result.problems if one.source != IN_STORE and one.source not in notes.damaged]
     damage.note_remote_damage(context, remote.name, [*marked, *named])
     result.problems = (*(one for one in result.problems if one.source not in notes.damaged), *marked)

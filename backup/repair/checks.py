@@ -11,15 +11,17 @@ from msgspec.structs import replace
 from backup import machine as this_machine
 from backup.context import Context
 from backup.errors import Problem
-from backup.remotes.connect import CannotBeFetched, connect
+from backup.remotes.connect import CannotBeFetched, connect, worded
 from backup.remotes.encrypted import EncryptedRemote
 from backup.remotes.keys import own_keys
 from backup.remotes.reading import read
 from backup.remotes.settings import Remote
 from backup.remotes.state import in_every_branch, mark_damaged, workspace
 from backup.repair import damage, forgotten, rounds
+from backup.repair.hosted import HostCheck
 from backup.repair.rounds import Round
 from backup.store import Damage, DamagedStore, Store, layout, tombstones, upkeep
+from backup.store.network import CannotSendBlobs, ServerDamaged
 from backup.store.repair import lost_tip
 from backup.store.slices import Bookmark, read_slice
 from backup.store.verify import DamagedItem, Verification, verify
@@ -102,7 +104,7 @@ def check_remote_slice(context: Context, remote: Remote) -> list[Problem]:
     place = remote.place
     with workspace(context, "check") as work:
         if place.kind == "git":
-            found = _fetch_if_small(context, remote, work)
+            found = _check_host(context, remote, work)
         elif remote.plain:
             with Store.open(Path(place.address)) as store:
                 met = _read_on(context, remote.name, store)
@@ -137,17 +139,33 @@ def _decrypt_on(context: Context, name: str, connection: EncryptedRemote) -> lis
     return found
 
 
+def _check_host(context: Context, remote: Remote, work: Path) -> list[Problem]:
+    now, was = datetime.now(UTC), rounds.load(context, remote.name)
+    # Starting a round costs a fetch of all commits and folders, so that is tried once a day at most.
+    if not was.last_part and was.last_slice and abs(now - was.last_slice) < _RETRY:
+        return []
+    with worded(remote.place):
+        try:
+            return HostCheck(context, remote, work).read_on(_share_due(was), MIN_BYTES, MAX_SECONDS)
+        except CannotSendBlobs:
+            pass
+        except ServerDamaged as error:
+            rounds.save(context, remote.name, Round(checked=was.checked))
+            return in_every_branch(context, remote, remote.shown, remote.place.hide_in(error.message))
+    return _fetch_if_small(context, remote, work)
+
+
 def _fetch_if_small(context: Context, remote: Remote, work: Path) -> list[Problem]:
-    """Git can fetch a branch only whole. Each push compares the branches' ids, and for a large remote that is all."""
-    started, was = datetime.now(UTC), rounds.load(context, remote.name)
-    is_recent = any(at and abs(started - at) < wait for at, wait in ((was.checked, PACE), (was.started, _RETRY)))
-    if is_recent or upkeep.size_on_disk(context.store_path) > SMALL_ENOUGH_TO_FETCH:
+    """For a host that sends only whole branches. Each push compares their ids, and for a large remote that is all."""
+    started, checked = datetime.now(UTC), rounds.load(context, remote.name).checked
+    is_large = upkeep.size_on_disk(context.store_path) > SMALL_ENOUGH_TO_FETCH
+    rounds.save(context, remote.name, Round(checked=checked, only_ids=is_large))
+    if is_large or (checked and abs(started - checked) < PACE):
         return []
     try:
         with read(remote.place, own_keys(context), work, remote.plain) as rebuilt:
             found = [Problem(one.machine, one.where, one.reason) for one in verify(rebuilt.store).damage]
     except CannotBeFetched as error:
-        rounds.save(context, remote.name, replace(was, started=started))
         return in_every_branch(context, remote, remote.shown, error.message)
     rounds.note_checked(context, remote.name, started)
     return [*rebuilt.problems, *found]

@@ -84,11 +84,15 @@ def remote_damage(context: Context, remote: str) -> list[Problem]:
 
 def note_remote_damage(context: Context, remote: str, problems: Iterable[Problem]) -> None:
     """Replace what is known of a remote that could be reached."""
-    findings = [
-        Finding(FindingKind.REMOTE_DAMAGED, remote, one.path, {"reason": one.reason, "machine": one.source})
-        for one in dict.fromkeys(problems)
-    ]
-    evidence.record(context, f"remote-{remote}", findings[:_MAX_KEPT])
+    from backup.remotes.settings import find_remote
+    from backup.remotes.way_out import way_out_facts
+
+    findings, configured = [], find_remote(context, remote)
+    for one in list(dict.fromkeys(problems))[:_MAX_KEPT]:
+        facts = {"reason": one.reason, "machine": one.source}
+        facts |= way_out_facts(context, configured, one) if configured else {}
+        findings.append(Finding(FindingKind.REMOTE_DAMAGED, remote, one.path, facts))
+    evidence.record(context, f"remote-{remote}", findings)
 
 
 def note_remote_missing(context: Context, remote: str, reason: str) -> None:

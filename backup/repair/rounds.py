@@ -21,9 +21,10 @@ class Round(msgspec.Struct, frozen=True, omit_defaults=True):
     bookmark: tuple[str, int, str, int] = ("", -1, "", -1)
     seconds: float = 0
     last_seconds: float = 0
-    # For an encrypted remote: the part that was read last, and how many bytes are due.
+    # For an encrypted remote, or one at a git URL: the part or blob that was read last, and how many bytes are due.
     last_part: str = ""
     credit: int = 0
+    only_ids: bool = False  # its host sends only whole branches, and those are too large for a scheduled run
 
 
 def load(context: Context, remote: str | None) -> Round:
@@ -38,7 +39,8 @@ def save(context: Context, remote: str | None, round: Round) -> None:
 
 def note_checked(context: Context, remote: str | None, started: datetime) -> None:
     """Everything was read at once, so a round that was under way starts again."""
-    save(context, remote, Round(checked=started, last_seconds=load(context, remote).last_seconds))
+    was = load(context, remote)
+    save(context, remote, Round(checked=started, last_seconds=was.last_seconds, only_ids=was.only_ids))
 
 
 def discard(context: Context, remote: str) -> None:

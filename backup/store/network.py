@@ -35,6 +35,11 @@ _SETTINGS = (
 _SSH = "ssh -o BatchMode=yes -o ConnectTimeout=30 -o ServerAliveInterval=30"
 _ASKING, _SENDING = 120, 6 * 3600  # seconds before a silent server is given up
 _SERVER_DAMAGE = re.compile(r"^remote: .*(is corrupt|inflate: |bad (tree )?object|unable to read \w{40})", re.M)
+# A host checks each file that is asked for by id before it sends any, and may just hang up over one that is corrupt.
+_BLOB_DAMAGE = re.compile(r"not our ref|corrupt|inflate: |hash mismatch|did not send all|hung up|expected 'packfile'")
+_BLOBS_REFUSED = re.compile(r"unadvertised object|want \w+ not valid")
+_OFFERS_FILTER = re.compile(r"packet: .*< fetch=.*\bfilter\b")
+_FETCH = ("fetch", "--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head")
 _LOCK_PATIENCE = 2.0
 
 
@@ -44,6 +49,10 @@ class TransferFailed(HansardError):
 
 class ServerDamaged(TransferFailed):
     """The server could not read its own objects."""
+
+
+class CannotSendBlobs(TransferFailed):
+    """The server sends only whole branches."""
 
 
 class GitServer:
@@ -59,9 +68,22 @@ class GitServer:
         return {name: commit for commit, name in re.findall(rf"^(\w+)\t{HEADS}(\S+)$", listing, re.M)}
 
     def fetch(self, local: Path, branches: Iterable[str], *, history: bool = True) -> None:
-        options = ("--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head")
         if wanted := [f"+{HEADS}{name}:{HEADS}{name}" for name in branches]:
-            self._run(local, "fetch", *options, *(() if history else ("--depth=1",)), "--", self._address, *wanted)
+            self._run(local, *_FETCH, *(() if history else ("--depth=1",)), "--", self._address, *wanted)
+
+    def fetch_outline(self, local: Path, branches: Iterable[str]) -> None:
+        """The commits and folders, without any file."""
+        # Git ignores a filter that the server does not offer, and fetches everything. Only its trace tells beforehand.
+        trace = (local / "trace").absolute()
+        tracing = {"GIT_TRACE_PACKET": str(trace)}
+        self._run(local, "ls-remote", "--heads", "--", self._address, seconds=_ASKING, variables=tracing)
+        if not (trace.exists() and _OFFERS_FILTER.search(trace.read_text(errors="replace"))):
+            raise CannotSendBlobs("it offers no partial clone")
+        if wanted := [f"+{HEADS}{name}:{HEADS}{name}" for name in branches]:
+            self._run(local, *_FETCH, "--filter=blob:none", "--", self._address, *wanted)
+
+    def fetch_blobs(self, local: Path, blobs: Iterable[str]) -> None:
+        self._run(local, *_FETCH, "--", self._address, *blobs, by_id=True, variables={"LC_ALL": "C"})
 
     def push(self, local: Path, commits: Mapping[str, str], replacing: Mapping[str, str] = {}) -> None:
         """Move branches forward, or delete those given as "". One in `replacing` must still be at that commit."""
@@ -93,7 +115,14 @@ class GitServer:
         if self.folder and (draft := self.folder / "packed-refs.new").exists():
             draft.unlink(missing_ok=True)
 
-    def _run(self, local: Path, *arguments: str, seconds: int = _SENDING) -> str:
+    def _run(
+        self,
+        local: Path,
+        *arguments: str,
+        seconds: int = _SENDING,
+        variables: Mapping[str, str] = {},
+        by_id: bool = False,
+    ) -> str:
         if self._environment is None:
             self._environment = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
             chosen = os.environ.keys() & {"GIT_SSH", "GIT_SSH_COMMAND"}
@@ -109,13 +138,17 @@ class GitServer:
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
         status, output, errors = git.Git(local).execute(
             [git.Git.GIT_PYTHON_GIT_EXECUTABLE, *settings, *arguments],
-            env=environment,
+            env={**environment, **variables},
             with_extended_output=True,
             with_exceptions=False,
             kill_after_timeout=seconds if os.name == "posix" else None,
         )
         if status:
-            is_damage = arguments[0] == "fetch" and _SERVER_DAMAGE.search(errors)
+            if by_id and _BLOBS_REFUSED.search(errors):
+                raise CannotSendBlobs(_cause(errors))
+            is_damage = (arguments[0] == "fetch" and _SERVER_DAMAGE.search(errors)) or (
+                by_id and _BLOB_DAMAGE.search(errors)
+            )
             raise (ServerDamaged if is_damage else TransferFailed)(_cause(errors))
         return str(output)
 

@@ -79,10 +79,7 @@ def warn_of_pushes(results: Sequence[Pushed]) -> None:
         warn_of(here, f"{result.remote}: another machine's snapshots were not sent, as this store is damaged at")
         if there := [problem for problem in result.problems if problem not in here]:
             warn_of(there, f"{result.remote}: this machine cannot repair the damage at")
-            note(
-                "The next push of the machine that made those snapshots repairs an encrypted remote. If it is gone, "
-                "restore what can be read and delete that folder. Replace a plain remote that stays damaged."
-            )
+            note("`hansard status` names the way out.")
         if result.new_id:
             note(new_id_note(result.new_id))
         if result.unagreed:

@@ -93,6 +93,7 @@ def _raise_if_unrepaired(report: RepairReport | None) -> None:
 def _verify_remote(context: Context, name: str, repair: bool, as_json: bool) -> None:
     from backup.remotes.settings import named_remotes
     from backup.remotes.verify import verify_remote
+    from hansard.wording.remote_damage import replacing_remote
 
     (remote,) = named_remotes(context, [name])
     with _progress() as advance:
@@ -112,7 +113,7 @@ def _verify_remote(context: Context, name: str, repair: bool, as_json: bool) -> 
     if check.remote.damage:
         way = "`hansard push` sends anew what this store has of it."
         if remote.plain and remote.place.kind != "folder":
-            way = "Add a new remote in its place."
+            way = f"Git cannot overwrite it, so {replacing_remote(remote.name, plain=True)}."
         raise HansardError(f"{remote.name} is damaged in {counted(len(check.remote.damage), 'place')}", way)
     _raise_if_unrepaired(check.repair)
     if check.behind:

@@ -53,6 +53,13 @@ def _pack_damaged(finding: Finding) -> Wording:
     return Wording(f"{{path}} {what}", "hansard verify --repair", lead=lead)
 
 
+def _remote_damaged(finding: Finding) -> Wording:
+    from hansard.wording.remote_damage import way_out
+
+    lead = f"{way_out(finding.subject, finding.facts)}. Then" if "way_out" in finding.facts else ""
+    return Wording("the remote {subject} is damaged at {path}: {reason}", "hansard push", "/#remotes", lead)
+
+
 def _overdue(finding: Finding) -> Wording:
     facts = finding.facts
     if facts.get("has_others"):
@@ -211,9 +218,7 @@ WORDINGS: dict[FindingKind, Wording | Callable[[Finding], Wording]] = {
         "the schedule needs attention: {reason}", "hansard schedule install", "/#schedule"
     ),
     FindingKind.REMOTE_MISSING: Wording("the remote {subject} is missing: {reason}", "hansard push", "/#remotes"),
-    FindingKind.REMOTE_DAMAGED: Wording(
-        "the remote {subject} is damaged at {path}: {reason}", "hansard push", "/#remotes"
-    ),
+    FindingKind.REMOTE_DAMAGED: _remote_damaged,
     FindingKind.PUSH_FAILING: _push_failing,
     FindingKind.PUSH_OVERDUE: _push_overdue,
     FindingKind.SYNC_FAILING: Wording("the last automatic sync failed: {reason}", "hansard sync", "/#remotes"),

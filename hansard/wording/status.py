@@ -153,6 +153,18 @@ class Protection:
         if Store.exists(self._context.store_path):
             times = {"the store": self._checked(None)} | {name: self._checked(name) for name in self._remote_names}
             yield "Checked", "; ".join(f"{name} {ago(time) if time else 'not yet'}" for name, time in times.items())
+            for name in self._only_ids:
+                yield (
+                    "Checked",
+                    (
+                        f"scheduled runs compare only the commit ids of {name}, as its host sends no single files; "
+                        f"`hansard verify --remote {name}` reads them all"
+                    ),
+                )
+
+    @property
+    def _only_ids(self) -> list[str]:
+        return [name for name in self._remote_names if rounds.load(self._context, name).only_ids]
 
     @property
     def _remote_names(self) -> list[str]:
@@ -183,4 +195,5 @@ class Protection:
                 "store": self._checked(None),
                 "remotes": {name: self._checked(name) for name in self._remote_names},
             },
+            "unchecked_remotes": self._only_ids,
         }
