@@ -21,7 +21,9 @@ def way_out(name: str, facts: Mapping[str, str]) -> str:
     if way in (WayOut.REPLACE_PLAIN, WayOut.REPLACE_ENCRYPTED):
         return f"If a push does not repair it, {replacing_remote(name, plain=way is WayOut.REPLACE_PLAIN)}"
     location, epoch = facts["location"], facts["epoch"]
+    rescue = f"keep what can be read with `hansard pull {quoted(name)}`"
     if way is WayOut.DELETE_BRANCH:
+        rescue = f"try `hansard pull {quoted(name)}` (git may send nothing of a damaged branch)"
         deletion = f"`git push {quoted(location)} --delete {quoted(epoch)}`, run in any git repository"
     elif way is WayOut.DELETE_WITH_RCLONE:
         folder = location + epoch if location.endswith((":", "/")) else f"{location}/{epoch}"
@@ -29,6 +31,6 @@ def way_out(name: str, facts: Mapping[str, str]) -> str:
     else:
         deletion = f"deleting the folder {tilde(os.path.normpath(os.path.join(location, epoch)))}"
     return (
-        "A push from a machine that has those snapshots repairs it. If none has, keep what can be read with "
-        f"`hansard pull {quoted(name)}`, and give up the rest for good by {deletion}"
+        "A push from a machine that has those snapshots repairs it. "
+        f"If none has, {rescue}, and give up the rest for good by {deletion}"
     )

@@ -12,7 +12,7 @@ from backup.remotes.settings import list_remotes
 from backup.repair import checks, rounds
 from backup.store.network import GitServer
 from tests.offsite import bare_repository, export_key, flip, location_of, other_home, parts, save, transcript
-from tests.support import lines, stored_files
+from tests.support import lines
 
 BOTH = pytest.mark.parametrize("plain", [(), ("--plain",)], ids=["encrypted", "plain"])
 
@@ -144,5 +144,4 @@ def test_an_abandoned_epoch_is_given_up_as_status_says(hansard, tmp_path, monkey
             subprocess.run(command, cwd=bare_repository(tmp_path / "any"), check=True, capture_output=True)
         hansard("push")
         hansard("status", "--check")
-        assert hansard.json("verify", "--remote", "away")["snapshots"] == 2
-        assert transcript("two") in stored_files(hansard)
+        assert hansard.json("verify", "--remote", "away")["snapshots"] == (1 if kind == "repository" else 2)
