@@ -37,7 +37,7 @@ def worded(location: Location) -> Iterator[None]:
     except TransferFailed as error:
         message = f"could not use {location.shown}: {location.hide_in(error.message)}"
         if isinstance(error, ServerDamaged):
-            hint = "Its repository is damaged. A push repairs what git allows, and the alarm names the way out of the rest."
+            hint = "Its repository is damaged. A push repairs what git allows; the alarm says what else to do."
             raise CannotBeFetched(message, hint) from None
         raise HansardError(message, _ADVICE[location.kind]) from None
     except OSError as error:
