@@ -83,8 +83,12 @@ class Styled(str):
         return super().__new__(cls, styled(plain(text), style))
 
 
+def unstyled(text: str) -> str:
+    return _STYLED.sub("", text)
+
+
 def width_of(text: str) -> int:
-    text = _STYLED.sub("", text)
+    text = unstyled(text)
     if text.isascii():
         return len(text)
     return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)

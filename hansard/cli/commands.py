@@ -1,10 +1,13 @@
 """The table of commands. Each lives in a module of its own, as `app`, and is imported only when it runs."""
 
+import os
 from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
+
+from hansard.pager import paged
 
 # Name and summary, by purpose. The module has the command's name, with `_` after a reserved word.
 COMMANDS = {
@@ -51,15 +54,38 @@ COMMANDS = {
         "forget": "Remove things from the store for good.",
     },
 }
+# These only read, and can print a lot.
+PAGED = ("search", "show", "conversations", "blame", "usage", "snapshots", "ls", "secrets")
+PAGED_IN_MEMORY = ("list", "show", "log", "diff")
 _HELP: dict[str, Any] = {"help_option_names": ["--help", "-h"]}
 
 
 def load_command(name: str) -> Any:
     module = import_module(f"hansard.cli.{name}_" if name == "import" else f"hansard.cli.{name}")
-    command = typer.main.get_command(module.app)
+    command: Any = typer.main.get_command(module.app)
     command.name = name
     _hide_flag_metavars(command)
+    if name in PAGED:
+        _page(command)
+    for inner in PAGED_IN_MEMORY if name == "memory" else ():
+        _page(command.commands[inner])
+    if "_HANSARD_COMPLETE" in os.environ:
+        from hansard.cli.completion import add_completion
+
+        add_completion(command, name)
     return command
+
+
+def _page(command: Any) -> None:
+    run = command.callback
+
+    def run_paged(**parameters: Any) -> Any:
+        if parameters.get("as_json"):
+            return run(**parameters)
+        with paged():
+            return run(**parameters)
+
+    command.callback = run_paged
 
 
 def _hide_flag_metavars(command: Any) -> None:

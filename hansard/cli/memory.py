@@ -16,7 +16,7 @@ from backup.store import Store
 from hansard.cli import backup, flags, memory_resolve
 from hansard.cli.common import DamageLog, can_ask, command_app, confirm, examples, limited
 from hansard.cli.ls import item_json
-from hansard.terminal import PARTIAL, Styled, is_terminal, note, print_diff, print_json, print_table, warn
+from hansard.terminal import PARTIAL, Styled, is_terminal, note, print_diff, print_json, print_table, styled, warn
 from hansard.wording.text import plain, size, tilde, when
 from memory.versions import StoredMemory, Version, diff, find_memory, list_memories, pick_version, text_of, versions_of
 
@@ -77,9 +77,10 @@ def show(
         sys.stdout.buffer.write(data)
 
 
-@app.command(epilog=examples("hansard memory log ~/.claude/CLAUDE.md"))
+@app.command(epilog=examples("hansard memory log ~/.claude/CLAUDE.md", "hansard memory log user.md -p -n 3"))
 def log(
     name: Name,
+    patch: Annotated[bool, typer.Option("--patch", "-p", help="Also show what each version changed.")] = False,
     machine: flags.Machine = None,
     limit: flags.Limit = 0,
     as_json: flags.Json = False,
@@ -88,11 +89,19 @@ def log(
     """List a memory's versions, newest first."""
     with _versions(store, machine, name) as (context, opened, memory, versions):
         shown, scope = limited(versions, limit), _scope(memory, KnownProjects.load(context, opened))
+        changes = [_change(opened, *pair) for pair in zip(shown, [*versions[1:], None], strict=False) if patch]
     if as_json:
-        print_json(list(map(_version_json, shown)))
+        diffs = [{"diff": "\n".join(lines)} for lines in changes] or [{}] * len(shown)
+        print_json([_version_json(one) | its for one, its in zip(shown, diffs, strict=True)])
         return
     gone = memory.item.gone
     print(plain(f"{tilde(memory.item.location)} ({scope}){f', gone since {when(gone.since)}' if gone else ''}"))
+    if patch:
+        for one, lines in zip(shown, changes, strict=True):
+            heading = f"version {one.number}, snapshot {one.snapshot.number}, {when(one.snapshot.time)}"
+            print(f"\n{styled(heading, 'yellow')}")
+            print_diff(lines or ["No line differs."])
+        return
     rows = ((one.number, one.snapshot.number, when(one.snapshot.time), size(one.stored.item.size)) for one in shown)
     print_table(rows, ("version", "snapshot", "saved", "size"), right=(0, 1, 3))
 
@@ -183,6 +192,11 @@ def _versions(
         memories = list_memories(opened, one_machine(context, opened, machine), on_damage=lambda error: None)
         memory = find_memory(memories, name)
         yield context, opened, memory, versions_of(opened, memory)
+
+
+def _change(store: Store, version: Version, before: Version | None) -> list[str]:
+    old, name = (store.read(before.stored), f"version {before.number}") if before else (b"", "nothing")
+    return list(diff(old, store.read(version.stored), name, f"version {version.number}"))
 
 
 def _copy_on(context: Context, store: Store, memory: StoredMemory, name: str) -> StoredMemory:

@@ -54,6 +54,10 @@ def setup(
         bool | None,
         typer.Option("--sync/--no-sync", help="Whether to sync with your other machines, now and on the schedule."),
     ] = None,
+    recall: Annotated[
+        bool | None,
+        typer.Option("--recall/--no-recall", help="Whether the agents here get recall."),
+    ] = None,
     yes: flags.Yes = False,
     dry_run: flags.DryRun = False,
     as_json: flags.Json = False,
@@ -61,7 +65,7 @@ def setup(
 ) -> None:
     """Set up hourly, encrypted, off-site backups, and list what is left to do. Harmless to repeat.
 
-    Without a terminal it backs up and does what the options ask. --yes adds the schedule, but not syncing.
+    Without a terminal it backs up and does what the options ask. --yes adds the schedule, but no syncing or recall.
     A failed step gives exit 3.
     """
     if every is not None and no_schedule:
@@ -78,6 +82,7 @@ def setup(
         key=key,
         export_key=export_key,
         sync=sync,
+        recall=recall,
         may_ask=may_ask,
         dry_run=dry_run,
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 import typer
 
+from backup.agents.roots import find_roots
 from backup.capture import BackupOptions, back_up
 from backup.config import editing_config
 from backup.context import Context
@@ -20,17 +21,21 @@ from backup.remotes.push import push_all
 from backup.remotes.settings import list_remotes
 from backup.schedule import job as jobs
 from backup.schedule import manage
+from backup.sources import enabled_sources
 from backup.store import Store
 from hansard.cli import backup_report, schedule
 from hansard.cli.common import confirm
 from hansard.cli.push import show_pushes
 from hansard.cli.remote import SAME_DISK
+from hansard.cli.setup_recall import offer_recall
 from hansard.cli.sync_report import sync_and_report
 from hansard.terminal import note, progress_bar, show_error, styled
+from hansard.wiring.targets import present_targets
 from hansard.wording.health import described
 from hansard.wording.remedies import hint_of
 from hansard.wording.status import Protection
 from hansard.wording.text import plain, quoted, tilde
+from restore.fixes import fixes_for
 
 _LOCATIONS = """\
 Snapshots are encrypted before they leave this machine. They can go to:
@@ -54,6 +59,7 @@ class SetupOptions(msgspec.Struct, frozen=True):
     key: Path | None
     export_key: Path | None
     sync: bool | None  # None: ask, if there is another machine
+    recall: bool | None  # None: ask
     may_ask: bool
     dry_run: bool
 
@@ -85,6 +91,8 @@ class SetupSteps:
         yield "Key", self._key
         if self._has_others or self._options.sync is not None:
             yield "Other machines", self._sync
+        if self._options.recall or (self._options.recall is None and present_targets(self.context)):
+            yield "Recall", self._recall
 
     def _back_up(self) -> None:
         options = BackupOptions(dry_run=self._options.dry_run, wait=60)  # a scheduled one may be running
@@ -93,6 +101,21 @@ class SetupSteps:
         backup_report.warn_of_backup(report)
         backup_report.show_backup(self.context, options, report)
         self.in_part |= bool(report.problems)
+        self._tell_of_clean_ups()
+
+    def _tell_of_clean_ups(self) -> None:
+        told = False
+        for source in enabled_sources(self.context).values():
+            for root in find_roots(self.context, source)[:1]:
+                for description, setting in fixes_for(source.id).retention(root.path):
+                    print(plain(f"{source.name}: {description}\n  {setting}", keep="\n"))
+                    told = True
+        if told:
+            print("Whatever an agent deletes after a backup stays in the store, and `hansard restore` brings it back.")
+
+    def _recall(self) -> None:
+        options = self._options
+        self.in_part |= not offer_recall(self.context, options.recall, may_ask=options.may_ask, dry_run=options.dry_run)
 
     def _schedule(self) -> None:
         options, protection = self._options, Protection(self.context)

@@ -1,5 +1,6 @@
 """The agents that can be wired, by the names that users type."""
 
+import os
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +18,7 @@ AUTO = "-auto"
 class Target(NamedTuple):
     source: str
     automatic: bool
+    settings_folder: str | None = None  # by default, the one that the agent would read in this shell
 
     @property
     def wiring(self) -> Wiring:
@@ -28,6 +30,8 @@ class Target(NamedTuple):
 
     def folder(self, context: Context) -> Path:
         """Where the agent reads its settings."""
+        if self.settings_folder:
+            return Path(self.settings_folder)
         declared = built_in_source(self.source)
         root = declared.root(self.wiring.slot) if declared else None
         assert root is not None
@@ -43,6 +47,12 @@ class Target(NamedTuple):
 def wirable() -> dict[str, Wiring]:
     """By source id."""
     return load_all("hansard.wiring.agents", "WIRING")
+
+
+def present_targets(context: Context, *, automatic: bool = False) -> list[Target]:
+    """Those whose agent has its settings folder on this machine."""
+    targets = (Target(source, automatic) for source in wirable())
+    return [target for target in targets if os.path.isdir(target.folder(context))]
 
 
 def target_named(typed: str) -> Target:

@@ -63,21 +63,21 @@ def test_a_dry_run_changes_nothing(hansard, tmp_path):
 
 def test_on_a_terminal_a_bad_answer_is_asked_again(hansard, home, tmp_path, terminal, no_trial):
     answers = ["", home.path / ".claude", f"'{tmp_path}/my nas' ", "~/no/such/key.txt", "~"]
-    result = hansard("setup", stdin="".join(f"{answer}\n" for answer in answers))
+    result = hansard("setup", "--no-recall", stdin="".join(f"{answer}\n" for answer in answers))
     assert "is not empty" in result.err and "there is no folder" in result.err and "All set" in result.out
     assert "same disk as the store" in result.err
     assert f"{tmp_path}/my nas" in (home.path / "hansard-key.txt").read_text()
 
 
 def test_a_key_that_was_only_shown_does_not_count_as_kept(hansard, tmp_path, terminal):
-    out = hansard("setup", stdin=f"n\n{tmp_path}/nas\nshow\nn\n").out
+    out = hansard("setup", stdin=f"n\n{tmp_path}/nas\nshow\nn\nn\n").out
     assert "AGE-SECRET-KEY-1" in out and "[ ] Keep the key" in out and "[ ] Back up regularly" in out
 
 
 def test_a_second_machine_is_asked_for_the_sheet(hansard, tmp_path, terminal):
-    hansard("setup", "--no-schedule", "--remote", tmp_path / "nas", "--export-key", tmp_path / "key.txt")
+    hansard("setup", "--no-schedule", "--no-recall", "--remote", tmp_path / "nas", "--export-key", tmp_path / "key.txt")
     hansard.use(Home(tmp_path / "second")).home.write(TRANSCRIPT, lines(1))
-    out = hansard("setup", "--no-schedule", stdin=f"{tmp_path}/nas\n{tmp_path}/key.txt\nn\n").out
+    out = hansard("setup", "--no-schedule", stdin=f"{tmp_path}/nas\n{tmp_path}/key.txt\nn\nn\n").out
     assert "hansard restore --from offsite" in out and "[x] The key has been exported" in out
 
 

@@ -196,7 +196,7 @@ def test_neither_yes_nor_a_schedule_agrees_to_another_machines_forget(laptop, de
 
 @pytest.mark.parametrize(
     ("options", "answers", "joins", "is_automatic"),
-    [(("--yes",), "", False, False), (("--yes", "--sync"), "", True, True), ((), "y\nn\n", True, False)],
+    [(("--yes",), "", False, False), (("--yes", "--sync"), "", True, True), ((), "y\nn\nn\n", True, False)],
     ids=["yes", "sync", "asked"],
 )
 def test_setup_offers_to_join(fleet, worked, monkeypatch, stand_ins, options, answers, joins, is_automatic):
