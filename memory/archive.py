@@ -199,9 +199,17 @@ def count_stored(
     return counts | (conversations.count_by_source(db, Filter(machine=machine)) if db else {})
 
 
+def is_last(id: str) -> bool:
+    return id.strip().lower() == "last"
+
+
 def one_conversation(db: Connection, id: str, only: Filter = EVERYTHING) -> IndexedConversation:
-    """The conversation with this id, or the only one whose id starts with it."""
+    """The conversation with this id, or the only one whose id starts with it. `last` is the newest one here."""
     found = conversations.find_conversations(db, id, only, limit=_MAX_CHOICES + 1)
+    if is_last(id) and not any(one.id == id for one in found):  # Some agents let the user name a conversation.
+        from memory.current_project import newest_conversation
+
+        return newest_conversation(db, only)
     if not found:
         raise HansardError(f"no conversation has an id that starts with `{id}`", remedy=Remedy.LIST_CONVERSATIONS)
     if len(found) == 1:

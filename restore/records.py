@@ -12,10 +12,19 @@ from backup.snapshots import Machine
 from backup.store import DamagedStore, Item
 
 
+class HeldIn(NamedTuple):
+    """An item that holds a conversation, though it may be labelled with another id or with none."""
+
+    conversation: str
+    machine: str
+    folder: str  # in the snapshot's tree
+
+
 class RestoreRequest(msgspec.Struct, frozen=True, kw_only=True):
     sources: tuple[str, ...] = ()
     projects: tuple[str, ...] = ()  # paths, as recorded or as they are here, or folder names
     conversations: tuple[str, ...] = ()  # ids, or their starts
+    held_in: tuple[HeldIn, ...] = ()  # for those of them that the labels alone do not find
     at: str | None = None
     machine: str | None = None
     all_machines: bool = False  # by default only this one, if it has a snapshot

@@ -62,6 +62,7 @@ class RemnantReason(Enum):
     SHARED_LOG = auto()
     SAME_BYTES = auto()
     SUBAGENT = auto()
+    PARENT = auto()
     FORK = auto()
     FORK_ORIGIN = auto()
     HANDOFF = auto()
@@ -151,6 +152,10 @@ def loss_of(store: Store, forgotten: Tombstones, rules: FileRules) -> tuple[Loss
     """What would go, and the blobs that hold it."""
     rewrites = [Rewrite(store, tip, forgotten, rules.is_log) for tip in store.tips().values()]
     items = {folder: item for rewrite in rewrites for folder, item in rewrite.removed.items()}
+    for folder, item in items.items():
+        # A subagent's file is labelled with its parent, which must not be shown as going when it stays.
+        if item.conversation and not forgotten.cover_conversation(item.source, item.conversation):
+            items[folder] = msgspec.structs.replace(item, conversation=None)
     lines = {path: count for rewrite in rewrites for path, count in rewrite.lines.items()}
     return Loss(tuple(items.values()), lines), {blob for rewrite in rewrites for blob in rewrite.blobs}
 
@@ -205,7 +210,7 @@ def _remnants(
 
 
 def _relatives(known: Sequence[ConversationFacts], keys: frozenset[Key]) -> dict[Key, RemnantReason]:
-    """Those that copied from a conversation that goes, directly or not, its subagents, and what it copied from."""
+    """Those that copied from a conversation that goes, directly or not, its parent and subagents, and its origin."""
     reasons = {
         "fork": (RemnantReason.FORK, RemnantReason.FORK_ORIGIN),
         "handoff": (RemnantReason.HANDOFF, RemnantReason.HANDOFF_ORIGIN),
@@ -224,6 +229,8 @@ def _relatives(known: Sequence[ConversationFacts], keys: frozenset[Key]) -> dict
         related |= more
     subagents = (one for one in known if one.relation == "subagent" and (one.source, one.parent) in keys)
     related |= {(one.source, one.id): RemnantReason.SUBAGENT for one in subagents}
+    parents = (one for one in known if one.relation == "subagent" and (one.source, one.id) in keys)
+    related |= {(one.source, one.parent): RemnantReason.PARENT for one in parents if one.parent}
     return related | {origin: reason for copy, origin, _, reason in copies if copy in keys}
 
 

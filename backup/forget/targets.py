@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cache
 from typing import NamedTuple
@@ -52,6 +52,8 @@ class IndexFacts(NamedTuple):
     prompts: Callable[[Key], Iterable[str]] = lambda key: ()  # what the user wrote, without its credentials
     redacted: Callable[[str], str] = str  # any text without them
     own_ids: Mapping[Key, str] = {}  # of those whose id has a suffix, because another has the same
+    # The folders of the items that a conversation was read from, and the ids of all that was read from those.
+    holders: Callable[[Key], tuple[Collection[str], Sequence[str]]] = lambda key: ((), ())
 
 
 class Targets(NamedTuple):
@@ -126,6 +128,7 @@ def choose(
         raise UsageError(message, "Nothing was changed.", remedy=Remedy.FORGET_TOGETHER, conversations=group)
     if request.conversations:
         going += _side_files(store, items, keys, rules)
+        going += _files_of_unlabelled(keys - shown - stored_keys, named, keys, items, reading)
     marks |= {(tombstones.of_copy if source else tombstones.of_conversation)(*key) for key in keys}
     # Another machine may have made a fork that this store has not seen yet.
     marks |= {tombstones.of_forks(id) for _, id in keys if has_agents_shape(id) and not is_fork(id) and not source}
@@ -192,12 +195,35 @@ def _named(typed: str, stored: set[Key], known: Sequence[ConversationFacts]) -> 
     if len(ids := sorted({id for _, id in found})) > 1 or not typed:
         hint = "Nothing was changed. Type more of it:"
         raise UsageError(f"`{typed}` could be any of several conversations", hint, ids[:10])
-    if found and not found & stored:
-        parent = next((one.parent for one in known if (one.source, one.id) in found), None)
-        remedy = Remedy.FORGET_PARENT if parent else Remedy.FORGET_MORE_WIDELY
-        message = f"{ids[0]} is kept inside the files of another conversation"
-        raise UsageError(message, "Nothing was changed.", remedy=remedy, parent=parent)
     return found
+
+
+def _files_of_unlabelled(
+    unlabelled: set[Key], named: set[Key], keys: set[Key], items: Sequence[StoredItem], reading: IndexFacts
+) -> Iterator[StoredItem]:
+    """The files of conversations whose id labels no item: a subagent's in its parent's folder, or a log of chats.
+
+    A file goes whole or not at all, so one that also holds a conversation that stays is refused.
+    """
+    parents = {(one.source, one.id): one.parent for one in reading.known}
+    for source, id in sorted(unlabelled):
+        folders, together = reading.holders((source, id))
+        staying = [s for s in items if s.folder in folders and (source, s.item.conversation) not in keys]
+        if own := [stored for stored in staying if _is_named_after(stored.item, id)]:
+            yield from own
+        elif all(is_own_file(s.item) for s in staying) and all((source, other) in keys for other in together):
+            yield from staying
+        elif (source, id) in named and (source, parent := parents.get((source, id))) not in keys and staying:
+            if all(is_own_file(stored.item) for stored in staying):
+                message, remedy = f"{id} is in one file with other conversations", Remedy.FORGET_TOGETHER
+            else:
+                message = f"{id} is kept inside the files of another conversation"
+                remedy = Remedy.FORGET_PARENT if parent else Remedy.FORGET_MORE_WIDELY
+            raise UsageError(message, "Nothing was changed.", remedy=remedy, parent=parent, conversations=together)
+
+
+def _is_named_after(item: Item, id: str) -> bool:
+    return not item.part and any(name == id or name.startswith(f"{id}.") for name in item.path.split("/"))
 
 
 def _idle_since(items: Sequence[StoredItem], known: Sequence[ConversationFacts], limit: float) -> set[Key]:

@@ -11,9 +11,10 @@ from backup.context import Context
 from backup.projects import folder_name
 from hansard.cli import flags
 from hansard.cli.common import command_app, examples
-from hansard.cli.reading import answered, conversation_json, fitted, local, marks_of, nothing_found
+from hansard.cli.reading import answered, fitted, nothing_found
+from hansard.export.as_json import conversation_json
 from hansard.terminal import Styled, is_terminal, note, print_json, print_table, width_of
-from hansard.wording.answers import conversation_count
+from hansard.wording.answers import conversation_count, local, marks_of
 from memory.archive import FilterOptions
 from memory.index.conversations import count_conversations, list_conversations, short_id
 from memory.index.records import IndexedConversation

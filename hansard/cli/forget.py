@@ -30,8 +30,10 @@ from hansard.cli.reading import answered, fitted
 from hansard.terminal import note, print_json, print_table
 from hansard.wording.remedies import conversation_flags, hint_of
 from hansard.wording.text import counted, plain, quoted, size, tilde
-from memory.index.conversations import find_conversations, list_conversations, messages_of, own_ids
+from memory.archive import is_last
+from memory.index.conversations import find_conversations, list_conversations, messages_of, own_ids, short_id
 from memory.index.filters import Filter
+from memory.index.holders import holders_of
 from memory.redaction import redact
 from memory.versions import NoSuchMemory, find_memory, list_memories
 
@@ -47,6 +49,7 @@ REMNANT_REASONS = {
     RemnantReason.SHARED_LOG: "is a shared log, with lines that name no conversation",
     RemnantReason.SAME_BYTES: "has some of the same bytes",
     RemnantReason.SUBAGENT: "is a subagent that worked in another folder",
+    RemnantReason.PARENT: "started it, and holds its task and its answer",
     RemnantReason.FORK: "is a fork, with a copy of the messages before it",
     RemnantReason.FORK_ORIGIN: "is what it was forked from",
     RemnantReason.HANDOFF: "is a handoff, with a copy of the messages that it carried",
@@ -159,16 +162,31 @@ def plan_with_titles(context: Context, store: Store, request: ForgetRequest) -> 
             for found in find_conversations(db, key[1], Filter(sources=(key[0],)), limit=1):
                 yield from (message.text for message in messages_of(db, found) if message.role == "prompt")
 
+        def holders(key: Key) -> tuple[set[str], tuple[str, ...]]:
+            found = holders_of(db, by_key[key])
+            return {folder for _, folder in found.items}, found.conversations
+
         listed = list_conversations(db)
+        by_key = {(one.source, one.id): one for one in listed}
+        asked = replace(request, conversations=tuple(_whole_id(db, typed) for typed in request.conversations))
         known = [
             ConversationFacts(one.source, one.id, one.project, one.updated, one.parent, one.relation, one.parent_source)
             for one in listed
         ]
-        reading = IndexFacts(known, prompts, lambda text: redact(text)[0], own_ids(db))
+        reading = IndexFacts(known, prompts, lambda text: redact(text)[0], own_ids(db), holders)
         titles = {(source, id): "(all with this id)" for (source, _), id in reading.own_ids.items()}
-        return plan(context, store, request, reading), titles | {(one.source, one.id): one.title for one in listed}
+        return plan(context, store, asked, reading), titles | {key: one.title for key, one in by_key.items()}
 
     return answered(context, planned)
+
+
+def _whole_id(db: sqlite3.Connection, typed: str) -> str:
+    """An id as `conversations` prints it means that conversation, even if one that it does not list starts alike."""
+    ids = {one.id for one in find_conversations(db, typed)}
+    if is_last(typed) and typed not in ids:
+        hint = "Nothing was changed. `hansard show last` gives its id."
+        raise UsageError("forget does not take `last`, which may be another conversation a moment later", hint)
+    return next((id for id in ids if len(ids) == 1 and short_id(db, id) == typed.strip()), typed)
 
 
 def _located(context: Context, store: Store, request: ForgetRequest) -> tuple[str, ...]:
@@ -223,7 +241,7 @@ def show_plan(
     if any(item.conversation for item in planned.loss.items):
         print("A forgotten conversation is never backed up again, even if you continue it.")
     if not all(item.conversation for item in planned.loss.items):
-        print("A memory, or another file of no conversation, is backed up again, whole, once it has changed.")
+        print("A memory, or another file that goes by itself, is backed up again, whole, once it has changed.")
     excluded = excluded_projects(context)
     for project in (project for project in request.projects if not excluded.covers(project)):
         print(plain(f"New conversations in {tilde(project)} are backed up as usual."))

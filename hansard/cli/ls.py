@@ -11,8 +11,10 @@ from backup.snapshots import named_sources, one_machine, snapshot_at, stored_sou
 from backup.store import Item, Store
 from hansard.cli import flags
 from hansard.cli.common import DamageLog, command_app, examples, kinds_of, limited
+from hansard.cli.reading import answered
 from hansard.terminal import Styled, note, print_json, print_table
 from hansard.wording.text import size, tilde
+from memory.archive import FilterOptions, is_last, one_conversation
 
 app = command_app()
 
@@ -23,7 +25,8 @@ def ls(
     only: flags.Only = None,
     project: flags.Project = None,
     conversation: Annotated[
-        str | None, typer.Option("--conversation", metavar="ID", help="Only this conversation. A prefix is enough.")
+        str | None,
+        typer.Option("--conversation", metavar="ID", help="Only this conversation: its id, its start, or `last`."),
     ] = None,
     gone: Annotated[bool, typer.Option("--gone", help="Only what the agents no longer have.")] = False,
     at: flags.At = None,
@@ -34,6 +37,9 @@ def ls(
 ) -> None:
     """List the files and rows that a snapshot holds."""
     context, damage = Context.load(store), DamageLog()
+    if conversation and is_last(conversation):
+        options = FilterOptions(source, project, machine)
+        conversation = answered(context, lambda db: one_conversation(db, "last", options.parse(context, db))).id
     with Store.open(context.store_path) as opened:
         chosen = one_machine(context, opened, machine)
         snapshot = snapshot_at(opened, chosen.tip.commit, at)

@@ -7,12 +7,11 @@ from typing import TypeVar
 from backup.context import Context
 from backup.store.lock import StoreBusy
 from hansard.terminal import note, progress_bar, warn_of, width_of
-from hansard.wording.text import counted, instant, when
+from hansard.wording.text import counted
 from memory.archive import IndexNotReady, current_index, has_index
 from memory.index.conversations import count_conversations
 from memory.index.filters import EVERYTHING, Filter
 from memory.index.omissions import list_skips
-from memory.index.records import IndexedConversation, Tokens
 from memory.replay import ReplayReport, replay
 
 T = TypeVar("T")
@@ -66,34 +65,6 @@ def nothing_found(db: sqlite3.Connection, what: str, only: Filter) -> str:
     if only == EVERYTHING:
         return f"Found no {what}."
     return f"Found no {what} within these filters. `hansard import --explain-skips` says what was left out."
-
-
-def conversation_json(conversation: IndexedConversation) -> dict[str, object]:
-    first = ("id", "source", "title", "parent", "relation")
-    rest = ("gone", "scheduled", "machines", "model", "prompts", "replies", "tool_calls", "cost")
-    return {
-        **{name: getattr(conversation, name) for name in first},
-        "project": conversation.project_stored,
-        "project_here": conversation.project_here,
-        "started": instant(conversation.started),
-        "updated": instant(conversation.updated),
-        **{name: getattr(conversation, name) for name in rest},
-        "tokens": tokens_json(conversation.tokens),
-        "not_understood": bool(conversation.not_understood),
-    }
-
-
-def tokens_json(tokens: Tokens) -> dict[str, int]:
-    return {**tokens._asdict(), "total": tokens.total}
-
-
-def marks_of(conversation: IndexedConversation) -> list[str]:
-    marks = conversation.relation, conversation.scheduled and "scheduled", conversation.gone and "gone"
-    return [mark for mark in marks if mark] + ["not understood"] * conversation.not_understood
-
-
-def local(time: float | None) -> str:
-    return when(moment) if (moment := instant(time)) else "undated"
 
 
 def fitted(text: str, width: int) -> str:

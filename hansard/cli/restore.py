@@ -24,9 +24,10 @@ from hansard.wording.restore import unmatched_options
 from hansard.wording.text import quoted
 from restore.apply import apply_restore
 from restore.paths.mapping import Pair
-from restore.plan.planner import plan_restore
+from restore.plan.planner import RestorePlan, plan_restore
 from restore.plan.report import report_of
-from restore.records import Advice, Cause, Failure, Reason, RestoreReport, RestoreRequest, Topic
+from restore.plan.selection import AmbiguousId
+from restore.records import Advice, Cause, Criterion, Failure, Reason, RestoreReport, RestoreRequest, Topic
 
 if TYPE_CHECKING:
     from backup.remotes.reading import RemoteStore
@@ -53,7 +54,9 @@ def _many(flag: str, metavar: str, help: str) -> typer.models.OptionInfo:
 def restore(
     source: flags.Source = None,
     project: Annotated[list[str] | None, _many("--project", "PATH", "Only this project and those below it.")] = None,
-    conversation: Annotated[list[str] | None, _many("--conversation", "ID", "Only this conversation.")] = None,
+    conversation: Annotated[
+        list[str] | None, _many("--conversation", "ID", "Only this conversation, or `last`.")
+    ] = None,
     at: Annotated[str | None, _one("--at", "WHEN", "As of this snapshot or time.")] = None,
     location: Annotated[str | None, _one("--from", "LOCATION", "Read a copied store, a git URL or a remote.")] = None,
     key: Annotated[Path | None, _one("--key", "FILE", "The key to an encrypted remote.")] = None,
@@ -167,7 +170,7 @@ def _opened(context: Context, location: str | None, key: Path | None) -> Iterato
 def _restore(
     context: Context, store: Store, request: RestoreRequest, *, dry_run: bool, asks: bool, as_json: bool
 ) -> RestoreReport:
-    plan = plan_restore(context, store, request)
+    plan = _planned(context, store, request)
     report = report_of(plan)
     if report.unmatched and not report.steps and not report.problems:
         options = ", ".join(unmatched_options(report))
@@ -179,6 +182,25 @@ def _restore(
         return report
     with progress_bar("Restoring") as progress:
         return apply_restore(plan, progress)
+
+
+def _planned(context: Context, store: Store, request: RestoreRequest) -> RestorePlan:
+    """The index is asked only about ids that the store's labels do not settle, so that a restore seldom needs it."""
+    if not (request.conversations and Store.exists(context.store_path)):
+        return plan_restore(context, store, request)
+    from hansard.cli.restore_ids import with_listed_ids
+    from memory.archive import is_last
+
+    if newest := list(filter(is_last, request.conversations)):
+        request = with_listed_ids(context, request, newest)
+    try:
+        plan = plan_restore(context, store, request)
+    except AmbiguousId:
+        return plan_restore(context, store, with_listed_ids(context, request, request.conversations))
+    unmatched = {name for criterion, name in plan.findings.unmatched if criterion is Criterion.CONVERSATION}
+    if names := [name for name in request.conversations if name.strip().lower() in unmatched]:
+        return plan_restore(context, store, with_listed_ids(context, request, names))
+    return plan
 
 
 def _note_damage(context: Context, location: str | None, report: RestoreReport) -> None:

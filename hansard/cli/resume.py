@@ -16,7 +16,7 @@ from backup.errors import HansardError, UsageError
 from backup.fork_ids import is_fork
 from backup.store import Store
 from hansard.cli import flags
-from hansard.cli.common import command_app, examples
+from hansard.cli.common import can_ask, command_app, examples
 from hansard.cli.reading import answered
 from hansard.cli.restore_report import warn_of_restore
 from hansard.handoff import BRIEFING_BUDGET, NATIVE_BUDGET, SMALLEST_BUDGET
@@ -24,7 +24,7 @@ from hansard.resuming import can_resume, resume_arguments, resume_command
 from hansard.terminal import note, print_json
 from hansard.wording.restore import advice_text, not_restorable, reason_text
 from hansard.wording.text import plain, quoted, tilde
-from memory.archive import FilterOptions, one_conversation
+from memory.archive import FilterOptions, is_last, one_conversation
 from memory.index.conversations import parent_of
 from memory.index.records import IndexedConversation
 from restore.apply import apply_restore
@@ -35,17 +35,19 @@ from restore.records import Action, RestoreReport
 app = command_app()
 _MOST_ANCESTORS = 20
 _BUDGET_HELP = f"With --in: the most to carry. By default {NATIVE_BUDGET}, or {BRIEFING_BUDGET} in a briefing."
+_ID_HELP = "The conversation's id, its start, or `last` for this project's newest. Without it, choose from a list."
 EXAMPLES = examples(
+    "hansard resume",
     "hansard resume 5194d168",
     "hansard resume 5194 --print",
-    "hansard resume 5194 --in codex",
+    "hansard resume last --in codex",
     "hansard resume 5194 --in pi --from 40 --no-start --json",
 )
 
 
 @app.command(epilog=EXAMPLES)
 def resume(
-    id: Annotated[str, typer.Argument(metavar="ID", help="The conversation's id, or its start.")],
+    id: Annotated[str | None, typer.Argument(metavar="[ID]", help=_ID_HELP, show_default=False)] = None,
     agent: Annotated[str | None, typer.Option("--in", metavar="AGENT", help="Continue it in this agent.")] = None,
     only_print: Annotated[bool, typer.Option("--print", help="Only show the command.")] = False,
     no_start: Annotated[bool, typer.Option("--no-start", help="Write or restore it, and show the command.")] = False,
@@ -75,16 +77,17 @@ def resume(
         for flag, value in (shaping | {"--as-text": as_text, "--keep-secrets": keep_secrets}).items():
             if value:
                 raise UsageError(f"{flag} needs --in", "Name the agent to continue in, as in `--in codex`.")
+        # Which conversation is the newest may have changed since the last backup.
+        id, source = _chosen(context, id, source, backs_up=not only_print and (id is None or is_last(id)))
         _reopen(context, id, source, only_print=only_print, no_start=no_start, as_json=as_json)
         return
-    from hansard.cli.resume_in import planned_handoff, report_handoff, take_snapshot
+    from hansard.cli.resume_in import planned_handoff, report_handoff
     from hansard.handoff.plan import HandoffOptions
     from hansard.handoff.targets import handoff_target
     from restore.new_conversation import add_conversation
 
     target, starts = handoff_target(agent), not (only_print or no_start)
-    if not only_print:
-        take_snapshot(context)
+    id, source = _chosen(context, id, source, backs_up=not only_print)
     options = HandoffOptions((first or 1) - 1, last, budget, as_text, keep_secrets)
     plan = planned_handoff(context, id, source, target, folder, options)
     needs_program = starts or (plan.new.agent_import and not only_print)
@@ -94,6 +97,24 @@ def resume(
     report_handoff(plan, is_written=not only_print, as_json=as_json, with_command=not starts)
     if starts:
         _start([program, *plan.arguments[1:]], plan.folder)
+
+
+def _chosen(
+    context: Context, id: str | None, sources: list[str] | None, *, backs_up: bool
+) -> tuple[str, list[str] | None]:
+    """The id and the sources to look for it in. Without an id, the user picks a conversation."""
+    if id is None and not can_ask():
+        raise UsageError("there is no terminal to choose a conversation on", "Give its id, or `last`.")
+    if backs_up:
+        from hansard.cli.resume_in import take_snapshot
+
+        take_snapshot(context)
+    if id is not None:
+        return id, sources
+    from hansard.cli.picker import pick_conversation
+
+    one = pick_conversation(context, sources)
+    return one.id, [one.source]
 
 
 def _reopen(

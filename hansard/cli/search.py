@@ -15,9 +15,9 @@ from backup.paths import joined
 from backup.projects import folder_name
 from hansard.cli import flags
 from hansard.cli.common import command_app, examples
-from hansard.cli.reading import answered, fitted, local, marks_of, nothing_found
+from hansard.cli.reading import answered, fitted, nothing_found
 from hansard.terminal import is_terminal, note, print_json, progress_bar, styled, width_of
-from hansard.wording.answers import fallback_remark, match_count, meaning_remark
+from hansard.wording.answers import fallback_remark, local, marks_of, match_count, meaning_remark
 from hansard.wording.text import instant, plain, tilde
 from memory import archive
 from memory.archive import FilterOptions, one_conversation

@@ -9,8 +9,9 @@ from backup.projects import folder_name
 from backup.store import DamagedStore, Store
 from hansard.cli import flags
 from hansard.cli.common import command_app, examples, limited
-from hansard.cli.reading import answered, local, nothing_found
+from hansard.cli.reading import answered, nothing_found
 from hansard.terminal import note, print_json, print_table, styled, warn
+from hansard.wording.answers import local
 from hansard.wording.text import counted, instant, plain, quoted
 from memory.archive import FilterOptions
 from memory.index.omissions import list_secrets

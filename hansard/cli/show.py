@@ -9,13 +9,14 @@ from backup.context import Context
 from backup.errors import UsageError
 from hansard.cli import flags
 from hansard.cli.common import command_app, examples
-from hansard.cli.reading import answered, conversation_json, tokens_json
-from hansard.cli.transcript import print_markdown, print_text
+from hansard.cli.reading import answered
+from hansard.cli.transcript import print_text
+from hansard.export.as_json import transcript_json
+from hansard.export.as_markdown import markdown_of
 from hansard.terminal import note, print_json
-from hansard.wording.answers import arguments_of, omission_remark
-from hansard.wording.text import counted, instant
+from hansard.wording.answers import omission_remark
+from hansard.wording.text import counted
 from memory.archive import FilterOptions, LoadedConversation, load_conversation, one_conversation
-from memory.index.records import IndexedCall, IndexedMessage
 
 app = command_app()
 EXAMPLES = examples(
@@ -25,7 +26,7 @@ EXAMPLES = examples(
 
 @app.command(epilog=EXAMPLES)
 def show(
-    id: Annotated[str, typer.Argument(metavar="ID", help="The conversation's id, or its start.")],
+    id: Annotated[str, typer.Argument(metavar="ID", help="The conversation's id, its start, or `last`.")],
     start: Annotated[int, typer.Option("--from", metavar="N", min=1, help="Begin at this message.")] = 1,
     limit: flags.Limit = 0,
     full: Annotated[bool, typer.Option("--full", help="Do not shorten tool output and diffs.")] = False,
@@ -45,39 +46,12 @@ def show(
 
     shown = answered(context, ask)
     if as_json:
-        print_json(_json(shown))
+        print_json(transcript_json(shown))
     elif markdown:
-        print_markdown(shown)
+        print("".join(markdown_of(shown)), end="")
     else:
         print_text(shown, full=full)
     if remark := omission_remark(shown.conversation, shown.skipped):
         note(remark)
     if len(shown.messages) < shown.conversation.messages:
         note(f"Showing {len(shown.messages):,} of {counted(shown.conversation.messages, 'message')}.")
-
-
-def _json(shown: LoadedConversation) -> dict[str, object]:
-    return {
-        **conversation_json(shown.conversation),
-        "children": [child.id for child in shown.children],
-        "files": [file._asdict() for file in shown.files],
-        "commits": [{"hash": one.hash, "branch": one.branch, "subject": one.subject} for one in shown.commits],
-        "skipped": [{"path": one.path, "reason": one.reason, "count": one.times} for one in shown.skipped],
-        "metadata": shown.metadata,
-        "messages": list(map(_message_json, shown.messages)),
-    }
-
-
-def _message_json(message: IndexedMessage) -> dict[str, object]:
-    return {
-        "number": message.position + 1,
-        **{name: getattr(message, name) for name in ("id", "role", "text", "reasoning", "model", "removed", "copied")},
-        "time": instant(message.time),
-        "tokens": message.tokens and tokens_json(message.tokens),
-        "cost": message.cost,
-        "tool_calls": list(map(_call_json, message.calls)),
-    }
-
-
-def _call_json(call: IndexedCall) -> dict[str, object]:
-    return {**call._asdict(), "arguments": arguments_of(call), "edits": [edit._asdict() for edit in call.edits]}

@@ -9,7 +9,8 @@ import typer
 from backup.context import Context
 from hansard.cli import flags
 from hansard.cli.common import command_app, examples
-from hansard.cli.reading import answered, nothing_found, tokens_json
+from hansard.cli.reading import answered, nothing_found
+from hansard.export.as_json import tokens_json
 from hansard.terminal import Styled, note, print_json, print_table
 from hansard.wording.text import money, tilde
 from memory.archive import FilterOptions

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from backup.paths import is_within, path_within
 from hansard.wording.remedies import hint_of
-from hansard.wording.text import counted, tilde
+from hansard.wording.text import counted, instant, tilde, when
 from memory.index.records import ConversationCounts, Fallback, Hit, IndexedCall, IndexedConversation, Skipped
 
 if TYPE_CHECKING:
@@ -70,3 +70,12 @@ def in_project(path: str, conversation: IndexedConversation) -> str:
     """A conversation that went from one machine to another has paths of both."""
     projects = filter(None, (conversation.project, conversation.project_here))
     return next((path_within(path, one) for one in projects if is_within(path, one)), "") or tilde(path)
+
+
+def marks_of(conversation: IndexedConversation) -> list[str]:
+    marks = conversation.relation, conversation.scheduled and "scheduled", conversation.gone and "gone"
+    return [mark for mark in marks if mark] + ["not understood"] * conversation.not_understood
+
+
+def local(time: float | None) -> str:
+    return when(moment) if (moment := instant(time)) else "undated"

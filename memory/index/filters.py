@@ -15,6 +15,7 @@ class Filter(NamedTuple):
     gone: bool | None = None
     conversation: int | None = None  # a number: only this one
     exclude: tuple[str, ...] = ()  # conversations' ids, such as the one that is asking
+    subagents: bool = True
 
 
 EVERYTHING = Filter()
@@ -50,6 +51,8 @@ def conversations_where(only: Filter) -> Clause:
         clauses.append(("c.started < ?", [only.until]))
     if only.conversation is not None:
         clauses.append(("c.number = ?", [only.conversation]))
+    if not only.subagents:
+        clauses.append(("c.relation IS NOT 'subagent'", []))
     if only.exclude:
         clauses.append((f"c.id NOT IN ({marks(len(only.exclude))})", list(only.exclude)))
     return _joined(clauses)

@@ -14,3 +14,8 @@ def known_repositories(db: Connection) -> dict[str, Clone]:
 def is_known_clone(db: Connection, top: str) -> bool:
     query = "SELECT 1 FROM project_paths WHERE project_key = ? AND id GLOB ?"
     return db.execute(query, [project_key(storable(top)), f"{REPOSITORY}*"]).fetchone() is not None
+
+
+def is_known_project(db: Connection, folder: str) -> bool:
+    query = "SELECT 1 FROM project_paths WHERE project_key = ?"
+    return db.execute(query, [project_key(storable(folder))]).fetchone() is not None

@@ -101,6 +101,10 @@ def identity_of(entry: Entry) -> tuple[str | None, ...]:
     return entry.source.id, entry.root, entry.item.conversation, entry.item.part, path
 
 
+class AmbiguousId(UsageError):
+    """The ids of several stored conversations start with what was typed."""
+
+
 class Selection:
     def __init__(self, request: RestoreRequest, entries: Sequence[Entry]) -> None:
         self._request, self._entries = request, entries
@@ -116,9 +120,7 @@ class Selection:
         if request.projects:
             entries = self._in_projects(entries)
         if request.conversations:
-            keys = {key for name in request.conversations for key in self._named(name)}
-            keys = self._with_subagents(keys & {entry.key for entry in entries})
-            entries = [entry for entry in self._entries if entry.key in keys]
+            entries = self._of_conversations(entries)
         wanted = set(filter(self._comes_back, entries))
         if request.projects or request.conversations or request.skip_gone:
             self._add_needed_conversations(wanted)
@@ -138,6 +140,26 @@ class Selection:
         keys = {entry.key for entry in chosen if entry.item.conversation}
         return [entry for entry in entries if entry in chosen or entry.key in keys]
 
+    def _of_conversations(self, entries: Sequence[Entry]) -> list[Entry]:
+        keys: set[Key] = set()
+        held: set[Entry] = set()
+        for name in self._request.conversations:
+            if holding := self._holding(name, entries):
+                held.update(holding)
+            else:
+                keys.update(self._named(name))
+        # Another machine may have a different conversation under a holder's label, so that label chooses nothing.
+        labels = {entry.key for entry in held if entry.item.conversation} - keys
+        keys = self._with_subagents((keys & {entry.key for entry in entries}) | labels) - labels
+        return [entry for entry in self._entries if entry.key in keys or entry in held]
+
+    def _holding(self, name: str, entries: Sequence[Entry]) -> list[Entry]:
+        places = {(held.machine, held.folder) for held in self._request.held_in if held.conversation == name}
+        found = [
+            one for one in entries if one.origin and one.stored and (one.origin.machine, one.stored.folder) in places
+        ]
+        return [entry for entry in found if name in (entry.stored_id, entry.item.conversation)] or found
+
     def _named(self, name: str) -> list[Key]:
         name = name.strip().lower()
         if name and (exact := {one.key for one in self._entries if (one.stored_id or "").lower() == name}):
@@ -146,7 +168,7 @@ class Selection:
         found = found or [key for key in self._conversations if name and key[1].lower().startswith(name)]
         if len(ids := sorted({conversation for _, conversation in found})) > 1:
             hint = f"Give more of the id: {', '.join(ids[:5])}{', ...' * (len(ids) > 5)}"
-            raise UsageError(f"{len(ids)} conversations start with `{name}`", hint)
+            raise AmbiguousId(f"{len(ids)} conversations start with `{name}`", hint)
         self.unmatched += [] if found else [(Criterion.CONVERSATION, name)]
         return found
 

@@ -27,7 +27,7 @@ def call(hansard):
     return call
 
 
-def test_the_installed_command_serves_four_tools_that_only_read(home, hansard):
+def test_the_installed_command_serves_tools_that_only_read(home, hansard):
     store = home.path / "it's a $HOME"
     conversation = talk(home, Turn("What is the vellum port?", "It is 48213."), source="codex")
     hansard("backup", "--store", store)
@@ -42,7 +42,7 @@ def test_the_installed_command_serves_four_tools_that_only_read(home, hansard):
     hansard("replay", "--store", store)
     tools, result = asyncio.run(ask())
     assert {tool.name: tool.annotations.read_only_hint for tool in tools} == dict.fromkeys(
-        ["search", "read_conversation", "file_history", "memories"], True
+        ["search", "recent_conversations", "briefing", "read_conversation", "file_history", "memories"], True
     )
     assert re.search(rf"(?s)\[codex \d{{4}}-\d\d-\d\d {conversation.id} #1\].*48213", result.content[0].text)
 

@@ -192,3 +192,16 @@ def test_forgetting_namesakes_takes_a_copy_that_was_restored_under_its_suffix(ho
     hansard("forget", "--conversation", older, "--conversation", newer, "--yes")
     both(laptop, "import")
     assert listed(hansard) == []
+
+
+def test_restore_takes_the_id_with_its_suffix(home, laptop, hansard, both):
+    begin(home, "At the desk")
+    begin(laptop, "On the train", at=LATER)
+    both(laptop, "backup")
+    both(home, "backup")
+    (own, *_), (other, *_) = listed(hansard)
+    assert not hansard.json("restore", "--conversation", own)["unmatched"]
+    assert b"On the train" not in b"".join(home.files().values())
+    hansard("restore", "--conversation", other)
+    hansard("backup")
+    assert listed(hansard) == [(own, 1, 1), (other, 1, 2)]

@@ -1,0 +1,1 @@
+"""Conversations as documents. `hansard.web.documents` adds HTML, which it makes from the app's templates."""
