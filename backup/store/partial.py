@@ -42,14 +42,16 @@ def fetched(server: GitServer, blobs: Sequence[str], work: Path) -> Iterator[Sto
         yield store
 
 
-def unreadable_among(server: GitServer, blobs: Sequence[str], work: Path) -> list[str]:
+def unreadable_among(server: GitServer, blobs: Sequence[str], work: Path, halvings: int = 3) -> list[str]:
+    """Each fetch is a connection, so after a few halvings a group that fails counts as a whole."""
     try:
         with fetched(server, blobs, work):
             return []
     except ServerDamaged:
-        if (half := len(blobs) // 2) == 0:
+        if len(blobs) == 1 or not halvings:
             return list(blobs)
-    return unreadable_among(server, blobs[:half], work) + unreadable_among(server, blobs[half:], work)
+    halves = blobs[: len(blobs) // 2], blobs[len(blobs) // 2 :]
+    return [blob for half in halves for blob in unreadable_among(server, half, work, halvings - 1)]
 
 
 def send_again(server: GitServer, store: Store, blobs: Iterable[str], branch: str, work: Path) -> None:

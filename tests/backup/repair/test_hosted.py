@@ -11,8 +11,8 @@ import pytest
 from backup.remotes.settings import list_remotes
 from backup.repair import checks, rounds
 from backup.store.network import GitServer
-from tests.offsite import bare_repository, export_key, flip, location_of, other_home, parts, save, transcript
-from tests.support import lines
+from tests.offsite import bare_repository, export_key, flip, location_of, other_home, parts, save, tips, transcript
+from tests.support import damage, lines, stored_item
 
 BOTH = pytest.mark.parametrize("plain", [(), ("--plain",)], ids=["encrypted", "plain"])
 
@@ -145,3 +145,30 @@ def test_an_abandoned_epoch_is_given_up_as_status_says(hansard, tmp_path, monkey
         hansard("push")
         hansard("status", "--check")
         assert hansard.json("verify", "--remote", "away")["snapshots"] == (1 if kind == "repository" else 2)
+
+
+def test_so_is_the_epoch_that_this_machine_left_with_its_old_id(home, hansard, tmp_path):
+    hansard("remote", "add", "away", folder := tmp_path / "remote")
+    save(hansard, "one", "first")
+    home.write(transcript("lost"), lines(300))
+    save(hansard, "one", "second")
+    (old,) = tips(hansard)
+    damage(hansard, stored_item(hansard, transcript("lost")).chunks[0].blob)
+    flip(parts(folder)[-1])
+    home.wipe(transcript("lost"))
+    for command in (
+        ("verify", "--repair"),
+        ("backup",),
+        ("dismiss", "set-aside"),
+        ("verify", "--remote", "away"),
+        ("push",),
+    ):
+        hansard(*command, expect=None)
+    assert old not in tips(hansard)
+    epoch = re.search(r"deleting the folder (\S+)\. Then", advice(hansard))[1]
+    assert old in epoch
+    hansard("pull", "away", expect=None)
+    shutil.rmtree(epoch)
+    hansard("push")
+    hansard("status", "--check")
+    hansard("verify", "--remote", "away")

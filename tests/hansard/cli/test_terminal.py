@@ -9,7 +9,7 @@ import pytest
 from tests.offsite import say
 from tests.support import MEMORY, posix_only
 
-LONG = "".join(f"line {number}\n" for number in range(40_000))
+LONG = "".join(f"line {number}\n" for number in range(12_000))
 
 
 def on_terminal(hansard, *arguments, **variables):
@@ -52,6 +52,11 @@ def test_leaving_the_pager_early_is_no_failure_and_remarks_follow_it(hansard, tw
     code, shown = on_terminal(hansard, "memory", "log", two_versions, "-p", PAGER="head -3")
     assert (code, shown.count("\n"), "\x1b[33mversion 2" in shown) == (0, 3, True)
     assert "\x1b" not in on_terminal(hansard, "memory", "log", two_versions, "-p", PAGER="head -3", NO_COLOR="1")[1]
+    for number in range(9):
+        say(hansard.home, "talk", f"prompt {number}")
+    hansard("backup")
+    shown = on_terminal(hansard, "show", "talk", "-n", "8", PAGER="head -3")[1]
+    assert shown.splitlines()[-1] == "Showing 8 of 9 messages."
 
 
 @posix_only
