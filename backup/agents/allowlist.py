@@ -1,8 +1,8 @@
 """Deciding which paths below a root may be stored, or restored."""
 
 import re
-from collections.abc import Iterable
-from fnmatch import fnmatchcase, translate
+from collections.abc import Collection, Iterable
+from fnmatch import fnmatchcase
 from functools import cache, cached_property, reduce
 from typing import TYPE_CHECKING
 
@@ -21,6 +21,8 @@ _CREDENTIAL = re.compile(
 )
 
 _ID_IN_NAME = r"(?:[0-9a-f]{8}|\d{4})[0-9a-fTZ:_-]*"
+_PLAIN_NAME = r"\w[\w.-]*"
+_PLAIN_LINE = r"(?!\*\*)[\w.*-]+(/[\w.*-]+)*"
 
 Parts = tuple[str, ...]
 # The parts of each pattern that are still to be matched below some folder.
@@ -54,7 +56,18 @@ class Patterns:
             raise ValueError(str(error)) from None
 
     def match(self, path: str) -> bool:
-        return bool(self.lines) and self.spec.match_file(path.lower().replace("\n", " "))
+        if not self.lines:
+            return False
+        path = path.lower().replace("\n", " ")
+        # An idle backup asks only about databases, most of which lie at the top, and so need not load pathspec.
+        if self._are_plain and re.fullmatch(_PLAIN_NAME, path):
+            return any(fnmatchcase(path, line) for line in self.lines if "/" not in line)
+        return self.spec.match_file(path)
+
+    @cached_property
+    def _are_plain(self) -> bool:
+        """Whether only the lines without a folder can match a file at the top, and mean what they would in a shell."""
+        return bool(self._prefix) and all(re.fullmatch(_PLAIN_LINE, line) for line in self.lines)
 
 
 class Allowlist:
@@ -128,10 +141,10 @@ class Allowlist:
 
     def could_start_with(self, names: Iterable[str]) -> bool:
         """Whether a root with only these names in it could hold anything."""
-        return any(map(self._first_names.match, map(str.lower, names)))
+        return any(map(self._first_names.fit, names))
 
     @cached_property
-    def _first_names(self) -> re.Pattern[str]:
+    def _first_names(self) -> "_NamePatterns":
         return _endings(frozenset(parts[:1] for parts in self.top))
 
     def could_hold_text(self, folder: str) -> bool:
@@ -178,7 +191,7 @@ def descend(tails: PatternTails, folder: str) -> PatternTails:
 
 
 def could_end(tails: PatternTails, name: str) -> bool:
-    return _endings(tails).match(name.lower()) is not None
+    return _endings(tails).fit(name)
 
 
 def is_fixed(tails: PatternTails, folder: str) -> bool:
@@ -197,14 +210,32 @@ def _by_first_part(tails: PatternTails) -> tuple[PatternTails, dict[str, list[Pa
             continue
         if parts[0] == "*":
             always.add(parts[1:])
-        elif set(parts[0]) & set("*?["):
+        elif not _is_literal(parts[0]):
             by_pattern.append((parts[0], parts[1:]))
         else:
             by_name.setdefault(parts[0], []).append(parts[1:])
     return frozenset(always), by_name, by_pattern
 
 
+class _NamePatterns:
+    """Most are whole names or endings. Compiling those into expressions would take a tenth of an idle backup."""
+
+    def __init__(self, patterns: Collection[str]) -> None:
+        self._names = {one for one in patterns if _is_literal(one)}
+        endings = {one for one in patterns if one.startswith("*") and _is_literal(one.lstrip("*"))}
+        self._endings = tuple(one.lstrip("*") for one in endings)
+        self._others = [(re.split(r"[*?[]", one)[0], one) for one in {*patterns} - self._names - endings]
+
+    def fit(self, name: str) -> bool:
+        if (name := name.lower()) in self._names or name.endswith(self._endings):
+            return True
+        return any(name.startswith(start) and fnmatchcase(name, pattern) for start, pattern in self._others)
+
+
+def _is_literal(pattern: str) -> bool:
+    return not set(pattern) & set("*?[")
+
+
 @cache
-def _endings(tails: PatternTails) -> re.Pattern[str]:
-    names = {parts[-1] for parts in tails if len(parts) == 1 or (len(parts) == 2 and parts[0] == "**")}
-    return re.compile("|".join(map(translate, sorted(names))) or "(?!)")
+def _endings(tails: PatternTails) -> _NamePatterns:
+    return _NamePatterns({parts[-1] for parts in tails if len(parts) == 1 or (len(parts) == 2 and parts[0] == "**")})
