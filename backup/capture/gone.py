@@ -9,7 +9,14 @@ from backup.agents.roots import is_present
 from backup.capture.catalog import CatalogEntry
 from backup.capture.draft import SnapshotDraft
 from backup.capture.selection import Exclusions
-from backup.capture.wipes import WipeRule, broken_link_to, lost_its_folder, wiped_databases
+from backup.capture.wipes import (
+    WipeRule,
+    broken_link_to,
+    holds_nothing,
+    lost_its_folder,
+    wiped_databases,
+    wiped_in_project,
+)
 from backup.errors import Problem
 from backup.store import Kind
 
@@ -31,7 +38,8 @@ def mark_gone(
             by_root[entry.root].append(entry)
     rule = WipeRule(source)
     for root, entries in by_root.items():
-        vanished = root not in listed and not only_listed and _holds_nothing(root)
+        # An emptied profile is no longer recognised as a root, and so is not listed.
+        vanished = root not in listed and not only_listed and holds_nothing(root)
         if root not in listed and not vanished:
             continue
         missing = [entry for entry in entries if (root, entry.path) not in seen]
@@ -39,8 +47,10 @@ def mark_gone(
         for entry in [entry for entry in lost if _was_taken_away(draft, entry)]:
             draft.mark_gone(entry, wipe=False)
             lost.remove(entry)
-        # A project's files come and go with its branches.
-        wiped = set(lost) if vanished else _wiped(rule, entries, lost, seen) if root not in projects else set()
+        if vanished:
+            wiped = set(lost)
+        else:
+            wiped = set(wiped_in_project(lost)) if root in projects else _wiped(rule, entries, lost, seen)
         for entry in lost:
             draft.mark_gone(entry, wipe=entry in wiped or lost_its_folder(entry))
 
@@ -57,14 +67,6 @@ def _wiped(
 def _was_taken_away(draft: SnapshotDraft, entry: CatalogEntry) -> bool:
     """What a sync or an undo removed is no part of a wipe."""
     return Kind(entry.kind).is_text and draft.memories.was_removed(os.path.join(entry.root, entry.path))
-
-
-def _holds_nothing(root: str) -> bool:
-    """An emptied profile is no longer recognised as a root, and so is not listed."""
-    try:
-        return not os.listdir(root)
-    except (OSError, ValueError):
-        return not is_present(root)
 
 
 def _is_lost(draft: SnapshotDraft, entry: CatalogEntry) -> bool:

@@ -56,6 +56,19 @@ def wiped_databases(had: Sequence[T], lost: Sequence[T]) -> list[T]:
     return [one for one in lost if one.kind == Kind.TABLE and one.path not in deleted]
 
 
+def wiped_in_project(lost: Sequence[T]) -> list[T]:
+    """Of what a project has lost while its folder stayed. Memories and instructions come and go with its branches,
+    whereas one log or database there holds all of an agent's conversations, and `git clean` takes it."""
+    return [one for one in lost if not Kind(one.kind).is_text]
+
+
+def holds_nothing(root: str) -> bool:
+    try:
+        return not os.listdir(root)
+    except (OSError, ValueError):
+        return not is_present(root)
+
+
 def lost_its_folder(one: Located) -> bool:
     return one.kind == Kind.MEMORY and not is_present(os.path.dirname(os.path.join(one.root, one.path)))
 
@@ -69,7 +82,7 @@ class WipeRule:
 
     @cached_property
     def _allowlists(self) -> list[tuple[Root, Allowlist]]:
-        return [(root, Allowlist(root)) for root in self._source.roots if not root.in_projects]
+        return [(root, Allowlist(root)) for root in sorted(self._source.roots, key=lambda root: root.in_projects)]
 
     def rule_for(self, path: str) -> Files | Database | None:
         return next(filter(None, (allowlist.rule_for(declared_path(path)) for _, allowlist in self._allowlists)), None)

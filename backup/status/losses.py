@@ -8,13 +8,13 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from posixpath import basename
 
 from backup.agents.declaration import Database, Source
 from backup.agents.roots import is_present
 from backup.capture.memories import MemoryRecorder
-from backup.capture.wipes import WipeRule, is_most, wiped_databases
+from backup.capture.wipes import WipeRule, holds_nothing, is_most, wiped_databases, wiped_in_project
 from backup.context import Context
 from backup.files import load_state, save_state
 from backup.snapshots import Machine
@@ -57,8 +57,9 @@ class _SourceLosses:
         self._machine, self._source, self._items, self._moved = machine, source, items, moved
         self._rule, self._live = WipeRule(source), LiveRoots(context, source, items)
         self._memories = MemoryRecorder(context, None)
-        # Projects are deleted all the time, and their files come and go with their branches.
+        # Projects are deleted all the time, and their instructions come and go with their branches.
         self._projects = {root.path for root in machine.header.roots if root.place == "project"}
+        self._is_deleted_project = cache(holds_nothing)
 
     def findings(self) -> Iterator[Finding]:
         wiped = [item for item in self._wiped() if self._is_lost(item)]
@@ -97,7 +98,7 @@ class _SourceLosses:
         """Those that a backup has marked so, and those that the next one would."""
         by_root: defaultdict[str, list[Item]] = defaultdict(list)
         for item in self._items:
-            if item.root in self._projects:
+            if item.root in self._projects and (item.kind.is_text or self._is_deleted_project(item.root)):
                 continue
             if not item.gone and not self._was_taken_away(item):
                 by_root[item.root].append(item)
@@ -107,7 +108,10 @@ class _SourceLosses:
             if not is_present(root):
                 yield from (item for item in had if not self._live.has_file(item))
                 continue
-            if lost := [item for item in had if not self._live.has_file(item)]:
+            lost = [item for item in had if not self._live.has_file(item)]
+            if root in self._projects:
+                yield from wiped_in_project(lost)
+            elif lost:
                 yield from self._rule.wiped_files(had, lost, self._live.arrived_in(root))
                 yield from wiped_databases(had, lost)
             yield from self._wiped_rows(had)
@@ -149,6 +153,8 @@ class _SourceLosses:
             # A memory has no id, but a move keeps its name and its time. A restore may also rewrite paths in it.
             sizes = self._live.sizes_by_name_and_time.get((basename(item.path), item.mtime_ns), ())
             return item.size in sizes or bool(sizes and item.gone and item.gone.wipe)
+        if item.root in self._projects:
+            return False
         if not item.conversation:
             return basename(item.path) in self._live.arrived_names
         if item.conversation in self._conversations_with_transcripts:
@@ -175,7 +181,10 @@ class _SourceLosses:
         declared = self._rule.rule_for(item.path)
         if not isinstance(declared, Database):
             return self._live.has_file(item)
-        databases = self._live.databases(declared)
+        if item.root in self._projects:  # another project's database is no substitute
+            databases = [item.location] if self._live.has_file(item) else []
+        else:
+            databases = self._live.databases(declared)
         if declared.conversation:
             return self._live.has_file(item) or any((item.conversation or "\0") in path for path in databases)
         if item.part != ROWS:

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from freezegun import freeze_time
 
-from fixtures.agents import codex, opencode, piebald
+from fixtures.agents import aider, codex, crush, opencode, piebald
 from fixtures.script import Turn
 from tests.backup.status.support import follow, found, notice_of
 from tests.support import MEMORY, lines, posix_only
@@ -247,3 +247,29 @@ def test_many_notices_of_a_kind_are_cut_short_and_dismissed_together(home, hansa
     assert (out.count("was deleted"), "hansard dismiss deleted" in out, len(found(hansard))) == (5, True, 8)
     hansard("dismiss", "deleted")
     assert found(hansard) == []
+
+
+def history_in_projects(home, agent):
+    built = agent.build(home)
+    paths = [*built.history, *(database.path for database in built.databases)]
+    return [path for path in paths if not path.startswith(".")]
+
+
+@before_and_after_a_backup
+@pytest.mark.parametrize("agent", [aider, crush], ids=["aider", "crush"])
+def test_history_that_is_cleaned_out_of_a_project_is_a_wipe(home, hansard, agent, backs_up):
+    paths = history_in_projects(home, agent)
+    hansard("backup")
+    home.wipe(paths[0])
+    assert_wipe_until_restored(hansard, backs_up)
+
+
+@before_and_after_a_backup
+@pytest.mark.parametrize("agent", [aider, crush], ids=["aider", "crush"])
+def test_a_project_that_is_deleted_whole_is_no_wipe(home, hansard, agent, backs_up):
+    paths = history_in_projects(home, agent)
+    hansard("backup")
+    home.wipe(*{path.rpartition("/.")[0] for path in paths})
+    if backs_up:
+        hansard("backup")
+    assert "wipe" not in found(hansard)
