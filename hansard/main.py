@@ -56,7 +56,9 @@ def run(arguments: list[str]) -> int:
             if text := reminder(arguments):
                 warn(text)
     except HansardError as error:
-        show_error(error.message, hint_of(error))
+        from hansard.wording.health import hint_if_store_was_lost
+
+        show_error(error.message, hint_if_store_was_lost(error, arguments) or hint_of(error))
         return error.exit_code
     except OSError as error:
         if _reader_has_left(error):  # such as `head`, with all that it wants

@@ -84,6 +84,7 @@ class BackupReport(msgspec.Struct):
     refused: list[SkippedPath] = []  # has an allowed name, but is no file that we may read
     skipped: list[SkippedPath] = []  # left out on purpose
     unmatched_exclusions: list[str] = []  # entries of the configuration that mean no folder and no project
+    unmatched_patterns: list[str] = []  # those for files that have never matched one
     with_losses: set[str] = set()  # the sources of which something was wiped, or a memory was cut or deleted
     unwritten: list[Problem] = []  # our own housekeeping, on which no snapshot depends
     newest: Snapshot | None = None  # this machine's, whether or not this run made it

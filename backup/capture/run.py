@@ -11,7 +11,7 @@ from backup.capture.steps import Capture, Progress
 from backup.context import Context
 from backup.errors import HansardError, Problem, UsageError, message_of, reason_of
 from backup.repair.automatic import repair_after, repair_if_due
-from backup.repair.damage import note_damage
+from backup.repair.damage import note_backed_up, note_damage
 from backup.sources import PROJECT, all_sources, enabled_sources, source_ids
 from backup.status import evidence, last_run
 from backup.status.findings import FindingKind
@@ -44,6 +44,8 @@ def back_up(context: Context, options: BackupOptions, progress: Progress | None 
         )
     except OSError as error:
         report.unwritten.append(Problem("state", str(context.state_dir), reason_of(error)))
+    if everything:
+        note_backed_up(context)
     _record_losses(context, report)
     return report
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from backup.agents.declaration import Database, Files
 from backup.capture.catalog import Catalog
@@ -9,14 +10,16 @@ from backup.capture.draft import SnapshotDraft
 from backup.capture.report import BackupOptions, SkipReason
 from backup.context import Context
 from backup.exclusions import excluded_projects
-from backup.exclusions.patterns import ExcludedPatterns
-from backup.exclusions.remembered import RememberedTies
+from backup.exclusions.patterns import ExcludedPatterns, PatternMatches
 from backup.files import open_regular
 from backup.store import Item, Kind
 from backup.store.chunks import MAX_CHUNK, digest_of
 from backup.store.coverage import Coverage, content_of_file, content_of_rows
 from backup.store.rows import LiveRow, LogUpdate
 from backup.store.tombstones import FILE_STATE
+
+if TYPE_CHECKING:
+    from backup.exclusions.remembered import RememberedTies
 
 _FILTERED_FOR = "logs filtered for"
 
@@ -29,9 +32,12 @@ class Exclusions:
         self.limits_projects = bool(self.projects)
         self.signature = digest_of(ascii(sorted(self.projects.folders)).encode())
         self._patterns = ExcludedPatterns(context)
+        self.pattern_matches = PatternMatches(context)
 
     @cached_property
-    def remembered(self) -> RememberedTies:
+    def remembered(self) -> "RememberedTies":
+        from backup.exclusions.remembered import RememberedTies
+
         return RememberedTies(self._context)
 
     def outdate_logs(self, draft: SnapshotDraft) -> None:
@@ -54,6 +60,7 @@ class Exclusions:
 
     def refuses_file(self, root: str, path: str, rule: Files | Database) -> SkipReason | None:
         """The reason, if any, that needs no look inside the file."""
+        self.pattern_matches.try_on(root, path)
         if not self.wants(rule.kind if isinstance(rule, Files) else Kind.TABLE):
             return SkipReason.OTHER_KIND
         if isinstance(rule, Files) and rule.extra and rule.extra not in self._context.config.include:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from backup.agents.declaration import Source, history
@@ -18,7 +19,6 @@ from backup.capture.selection import Exclusions
 from backup.capture.table_items import DatabaseCapture
 from backup.context import Context
 from backup.errors import Problem, reason_of
-from backup.exclusions.entries import list_exclusions
 from backup.restored import restored_projects
 from backup.sources import PROJECT
 
@@ -63,6 +63,7 @@ class Capture:
         self._finish_exclusions()
         self._draft.commit()
         self._look_for_unknown()
+        self._report_unmatched_patterns()
         self._deduplicate_report()
 
     def _roots_of(self, source: Source) -> list[FoundRoot]:
@@ -145,6 +146,8 @@ class Capture:
     def _finish_exclusions(self) -> None:
         if not self._exclusions.limits_projects:
             return
+        from backup.exclusions.entries import list_exclusions
+
         remembered = self._exclusions.remembered
         listed = list_exclusions(self._context, {*self._draft.projects, *remembered.projects})
         self._report.unmatched_exclusions = [exclusion.entry for exclusion in listed if not exclusion.matches]
@@ -153,6 +156,12 @@ class Capture:
                 remembered.save()
         except OSError as error:
             self._report.unwritten.append(Problem("state", str(self._context.state_dir), reason_of(error)))
+
+    def _report_unmatched_patterns(self) -> None:
+        options = self._options
+        if not (options.sources or options.only or options.since):
+            files = chain.from_iterable(self._scanner.seen.values())
+            self._report.unmatched_patterns = self._exclusions.pattern_matches.finish(files, save=not options.dry_run)
 
     def _look_for_unknown(self) -> None:
         unknown = self._scanner.unknown

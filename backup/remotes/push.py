@@ -9,7 +9,7 @@ from backup.context import Context
 from backup.errors import HansardError, reason_of
 from backup.forget.apply import finish_if_begun
 from backup.machine import known_id
-from backup.remotes.connect import connect, worded
+from backup.remotes.connect import NothingThere, connect, worded
 from backup.remotes.connection import Connection, Progress
 from backup.remotes.encrypted import EncryptedRemote
 from backup.remotes.keys import own_keys
@@ -95,6 +95,7 @@ def _push_from(context: Context, store: Store, remote: Remote, dry_run: bool, pr
     if not dry_run:
         notes.last_attempt = datetime.now(UTC).replace(microsecond=0)
         notes.last_error = result.error.message if result.error else None
+        notes.found_nothing = isinstance(result.error, NothingThere)
         notes.last_push = notes.last_push if result.error else notes.last_attempt
         notes.failures = notes.failures + 1 if result.error else 0
         with suppress(OSError):  # a full disk may be the very failure, and must not hide its own message

@@ -22,6 +22,7 @@ class RemoteNotes(msgspec.Struct):
     last_attempt: datetime | None = None
     last_error: str | None = None
     failures: int = 0  # in a row
+    found_nothing: bool = False  # that error was that no remote is there
     tips: dict[str, str] = {}  # the store's branches, as of when the remote was known to hold them
     # For each branch, the remote's newest commit and its stamp, by which it is still known after a `forget`.
     sent: dict[str, tuple[str, str]] = {}
@@ -37,6 +38,7 @@ class RemoteState(msgspec.Struct, frozen=True):
     failures: int
     behind: bool  # the store has something that the remote is not known to
     unagreed: bool  # another machine has forgotten something that this store still holds
+    found_nothing: bool
 
 
 def remote_states(context: Context, tips: Mapping[str, str]) -> tuple[RemoteState, ...]:
@@ -44,7 +46,8 @@ def remote_states(context: Context, tips: Mapping[str, str]) -> tuple[RemoteStat
     for remote in list_remotes(context):
         n = load_notes(context, remote)
         behind = bool(n.damaged) or any(n.tips.get(machine) != tip for machine, tip in tips.items())
-        states.append(RemoteState(remote, n.last_push, n.last_attempt, n.last_error, n.failures, behind, n.unagreed))
+        of_pushes = (n.last_push, n.last_attempt, n.last_error, n.failures)
+        states.append(RemoteState(remote, *of_pushes, behind, n.unagreed, n.found_nothing))
     return tuple(states)
 
 

@@ -43,7 +43,7 @@ def verify_remote(
         try:
             rebuilt = stack.enter_context(read(remote.place, own_keys(context), work, remote.plain))
         except NothingThere as error:
-            damage.note_remote_missing(context, remote.name, error.message)
+            damage.note_remote_missing(context, remote.name, error.message, remote.shown, plain=remote.plain)
             raise
         except CannotBeFetched as error:
             mark_damaged(context, remote, in_every_branch(context, remote, remote.shown, error.message))

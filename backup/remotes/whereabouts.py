@@ -1,5 +1,6 @@
 """Whether a remote would survive the loss of the store's disk, as far as this machine can tell."""
 
+import os
 from enum import Enum, auto
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -13,6 +14,7 @@ class Whereabouts(Enum):
     ELSEWHERE = auto()
     SAME_DISK = auto()  # a sync service may copy it away, which nothing here shows
     ABSENT = auto()  # a folder that was deleted, or whose disk is unplugged
+    EMPTY = auto()  # a folder that was emptied, or where a disk is usually mounted
 
 
 def whereabouts(context: Context, place: Location) -> Whereabouts:
@@ -20,6 +22,8 @@ def whereabouts(context: Context, place: Location) -> Whereabouts:
         return Whereabouts.ELSEWHERE
     try:
         disk = folder.stat().st_dev
+        if not os.listdir(folder):
+            return Whereabouts.EMPTY
     except OSError:
         return Whereabouts.ABSENT
     return Whereabouts.SAME_DISK if disk == disk_of(context.store_path) else Whereabouts.ELSEWHERE

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -13,9 +14,11 @@ from backup.files import load_state, save_state
 from backup.status import evidence
 from backup.status.findings import Finding, FindingKind
 from backup.store import Damage
-from backup.store.verify import DamagedItem
 
-_STORE, _SET_ASIDE = "store-damage", "set-aside"
+if TYPE_CHECKING:
+    from backup.store.verify import DamagedItem
+
+_STORE, _SET_ASIDE, _BACKUP_NEEDED = "store-damage", "set-aside", "backup-needed"
 _REPAIRABLE = (FindingKind.STORE_DAMAGED, FindingKind.EARLIER_DAMAGED, FindingKind.PACK_DAMAGED)
 _MAX_KEPT = 200  # a lost pack can touch every item
 
@@ -41,7 +44,7 @@ def note_damage(context: Context, met: Iterable[Damage]) -> None:
         evidence.record(context, _STORE, list(places.values())[:_MAX_KEPT])
 
 
-def note_verified(context: Context, damage: Iterable[DamagedItem], newest: Mapping[str, int]) -> None:
+def note_verified(context: Context, damage: Iterable["DamagedItem"], newest: Mapping[str, int]) -> None:
     """Replace what is known by the result of a full check. `newest` has each machine's last snapshot number."""
     findings = []
     for one in damage:
@@ -52,11 +55,19 @@ def note_verified(context: Context, damage: Iterable[DamagedItem], newest: Mappi
     evidence.record(context, _STORE, list({one.id: one for one in findings}.values())[:_MAX_KEPT])
 
 
-def note_set_aside(context: Context, lost: Collection[DamagedItem]) -> None:
+def note_set_aside(context: Context, lost: Collection["DamagedItem"]) -> None:
     now = int(datetime.now(UTC).timestamp())
     new = [Finding(FindingKind.SET_ASIDE, path=one.where, facts={"reason": one.reason}, episode=now) for one in lost]
     places = {one.path: one for one in (*evidence.recorded(context, _SET_ASIDE), *new)}
     evidence.record(context, _SET_ASIDE, list(places.values())[-_MAX_KEPT:])
+    if lost:
+        # The user may accept the loss, but the newest snapshot may also lack what an agent still has.
+        evidence.record(context, _BACKUP_NEEDED, [Finding(FindingKind.BACKUP_NEEDED)])
+
+
+def note_backed_up(context: Context) -> None:
+    """After a backup of everything."""
+    evidence.record(context, _BACKUP_NEEDED, ())
 
 
 def failed_repair(context: Context) -> FailedRepair | None:
@@ -95,8 +106,7 @@ def note_remote_damage(context: Context, remote: str, problems: Iterable[Problem
     evidence.record(context, f"remote-{remote}", findings)
 
 
-def note_remote_missing(context: Context, remote: str, reason: str) -> None:
+def note_remote_missing(context: Context, remote: str, reason: str, location: str, *, plain: bool) -> None:
     known = (one for one in evidence.recorded(context, f"remote-{remote}") if one.path)
-    evidence.record(
-        context, f"remote-{remote}", [Finding(FindingKind.REMOTE_MISSING, remote, facts={"reason": reason}), *known]
-    )
+    facts = {"reason": reason, "location": location, "plain": plain}
+    evidence.record(context, f"remote-{remote}", [Finding(FindingKind.REMOTE_MISSING, remote, facts=facts), *known])

@@ -50,6 +50,7 @@ class FindingKind(StrEnum):
     SET_ASIDE = "set-aside", Area.STORE, Severity.ALARM, DISMISSIBLE
     FORGETTING = "forgetting", Area.STORE, Severity.WARNING, PERMANENT
 
+    BACKUP_NEEDED = "backup-needed", Area.BACKUP, Severity.ALARM, PERMANENT
     BACKUP_FAILED = "failed", Area.BACKUP, Severity.ALARM, PERMANENT
     CLOCK_AHEAD = "clock-ahead", Area.BACKUP, Severity.ALARM, PERMANENT
     NOT_BACKED_UP = "empty", Area.BACKUP, Severity.ALARM, PERMANENT

@@ -105,9 +105,14 @@ def _still_relevant(context: Context, findings: list[Finding]) -> Iterator[Findi
         explained |= {FindingKind.NOT_BACKED_UP, FindingKind.BACKUP_OVERDUE, FindingKind.PUSH_OVERDUE}
     if FindingKind.STORE_MISSING in kinds:
         explained |= {FindingKind.STORE_DAMAGED, FindingKind.PACK_DAMAGED}
+    if FindingKind.BACKUP_NEEDED in kinds:  # the repair has rewritten the snapshots
+        explained.add(FindingKind.SNAPSHOTS_MISSING)
     turned_off = _turned_off(context) if any(kind.area is Area.ROOT for kind in kinds) else set()
+    found_empty = {one.subject for one in findings if one.kind is FindingKind.PUSH_FAILING and "location" in one.facts}
     for finding in findings:
         area, subject = finding.kind.area, finding.subject
+        if finding.kind is FindingKind.REMOTE_MISSING and subject in found_empty:
+            continue
         was_removed = area is Area.REMOTE and subject and subject not in context.config.remotes
         if not (finding.kind in explained or was_removed or (area is Area.ROOT and subject in turned_off)):
             yield finding

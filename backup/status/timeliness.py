@@ -71,7 +71,8 @@ class Timeliness:
             name, pushed = state.remote.name, state.last_push
             has_news = state.behind if tips is not None else bool(self.runner and pushed)
             if state.last_error:
-                yield Finding(FindingKind.PUSH_FAILING, name, facts={"reason": state.last_error}, since=pushed)
+                place = {"location": state.remote.shown, "plain": state.remote.plain} if state.found_nothing else {}
+                yield Finding(FindingKind.PUSH_FAILING, name, facts={"reason": state.last_error, **place}, since=pushed)
             elif has_news and self._is_late(pushed):
                 yield Finding(FindingKind.PUSH_OVERDUE, name, since=pushed)
 

@@ -1,6 +1,7 @@
 """What the agents keep that looks like history and is not backed up. A backup finds it, and this is its record."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 import msgspec
@@ -8,9 +9,11 @@ from msgspec.structs import replace
 
 from backup.context import Context
 from backup.files import load_state, save_state
+from backup.paths import is_within
 from backup.status import evidence
 from backup.status.findings import Finding, FindingKind
 
+_WITNESS = "unknown"
 # A dismissed finding returns at these sizes, and at each doubling of them. Every small growth would be a nuisance.
 _MANY_BYTES, _MANY_ROWS = 16 << 20, 16_384
 
@@ -63,9 +66,21 @@ def load_notes(context: Context) -> UnknownNotes:
 
 def save_notes(context: Context, notes: UnknownNotes, was: UnknownNotes) -> None:
     """An idle run writes nothing. Raises OSError."""
-    evidence.record(context, "unknown", (thing.finding for thing in unknown_things(notes) if thing.is_news))
+    evidence.record(context, _WITNESS, (thing.finding for thing in unknown_things(notes) if thing.is_news))
     if notes != was:
         save_state(_notes_file(context), notes)
+
+
+def note_added(context: Context, added: Collection[tuple[str, str | None]]) -> None:
+    """Mark the findings that only wait for a backup. `added` has a location and, for a database, a table."""
+
+    def is_added(finding: Finding) -> bool:
+        tables = {table for location, table in added if is_within(os.path.normpath(finding.path), location)}
+        return tables.issuperset(finding.facts["tables"] or [None])
+
+    found = evidence.recorded(context, _WITNESS)
+    marked = (replace(one, facts=one.facts | {"is_added": True}) if is_added(one) else one for one in found)
+    evidence.record(context, _WITNESS, marked)
 
 
 def unknown_things(notes: UnknownNotes) -> list[UnknownThing]:

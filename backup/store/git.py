@@ -76,6 +76,7 @@ class Git:
                 stdout=subprocess.PIPE,
                 stderr=errors,
                 bufsize=_BUFFER,
+                cwd=None if _has_working_folder() else self.path.anchor,
                 env=environment,
                 pass_fds=held,
                 creationflags=NO_WINDOW,
@@ -95,6 +96,15 @@ class Git:
         version = re.search(r"(\d+)\.(\d+)", self.run("version").decode(errors="replace"))
         if version and (int(version[1]), int(version[2])) < OLDEST:
             raise NoGit(f"git {version[0]} is too old: a power cut could lose what it writes")
+
+
+def _has_working_folder() -> bool:
+    """Git refuses to start in a folder that has been deleted, as an agent's worktree often is."""
+    try:
+        os.getcwd()
+    except OSError:
+        return False
+    return True
 
 
 def abandon(process: "subprocess.Popen[bytes]") -> None:

@@ -10,7 +10,7 @@ from backup.context import Context
 from backup.errors import HansardError, UsageError
 from backup.sources import enabled_sources
 from backup.status.findings import FindingKind
-from backup.status.unknown import load_notes, unknown_things
+from backup.status.unknown import load_notes, note_added, unknown_things
 from hansard.cli import flags
 from hansard.cli.common import command_app, examples
 from hansard.terminal import note, print_json, print_table, warn
@@ -65,6 +65,7 @@ def add(paths: Paths, table: Tables = None, dry_run: flags.DryRun = False) -> No
     new = [request.addition for request in requests if request.verdict is Verdict.NEW and request.addition]
     if new and not dry_run:
         save_additions(context.additions_file, [*load_additions(context.additions_file), *new])
+        note_added(context, [(request.location, request.table) for request in requests])
     for request in requests:
         _show(context, request, dry_run=dry_run)
     if new and not dry_run:

@@ -10,7 +10,7 @@ from backup.repair.report import RepairReport
 from backup.sources import PROJECT
 from hansard.terminal import PARTIAL, Styled, note, print_json, print_table, progress_bar, warn, warn_of
 from hansard.wording.backup import backup_problems, why_skipped
-from hansard.wording.exclusions import unmatched_exclusion
+from hansard.wording.exclusions import unmatched_exclusion, unmatched_pattern
 from hansard.wording.health import closing_lines
 from hansard.wording.repair import repair_lines
 from hansard.wording.text import plain, size, tilde
@@ -43,6 +43,8 @@ def warn_of_backup(report: BackupReport) -> None:
         warn(f"skipped {tilde(refused.path)}, which {why_skipped(refused)}")
     for entry in report.unmatched_exclusions:
         warn(unmatched_exclusion(entry))
+    for pattern in report.unmatched_patterns:
+        warn(unmatched_pattern(pattern))
     warn_of(report.unwritten, "could not write to")
 
 

@@ -10,6 +10,7 @@ from backup.context import Context
 from backup.errors import Remedy, UsageError
 from backup.exclusions import excluded_projects
 from backup.exclusions.entries import add_entries, list_exclusions, recorded_projects, remove_entries
+from backup.exclusions.patterns import unmatched_patterns
 from backup.forget.apply import finish_if_begun, forget
 from backup.forget.plan import NothingMatches
 from backup.forget.targets import ForgetRequest
@@ -112,11 +113,13 @@ def list_(as_json: flags.Json = False, store: flags.Store = None) -> None:
     """List the excluded projects with the folders that each entry matches, and the patterns for files."""
     context = Context.load(store)
     exclusions, patterns = list_exclusions(context, recorded_projects(context)), context.config.exclude.patterns
+    unmatched = unmatched_patterns(context)
     if as_json:
-        print_json({"projects": exclusions, "patterns": patterns})
+        print_json({"projects": exclusions, "patterns": patterns, "unmatched_patterns": unmatched})
     elif exclusions or patterns:
         rows = [("project", one.entry, _matches(one.matches)) for one in exclusions]
-        print_table([*rows, *(("files", pattern, "") for pattern in patterns)], ("kind", "entry", "matches"))
+        rows += [("files", pattern, _matches(()) if pattern in unmatched else "") for pattern in patterns]
+        print_table(rows, ("kind", "entry", "matches"))
     else:
         print("Nothing is excluded. `hansard exclude add FOLDER` keeps a project out.")
 

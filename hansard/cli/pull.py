@@ -12,9 +12,10 @@ from backup.remotes.settings import Remote, named_remotes
 from hansard.cli import flags
 from hansard.cli.common import can_ask, command_app, confirm, examples
 from hansard.cli.forget import discard_undo_copies, loss_json, show_loss
-from hansard.cli.push import NO_REMOTE, NamesArgument, new_id_note
+from hansard.cli.push import NO_REMOTE, NamesArgument
 from hansard.terminal import PARTIAL, note, print_json, show_error, warn_of
 from hansard.wording.remedies import hint_of
+from hansard.wording.repair import new_id_note
 from hansard.wording.text import counted, plain
 
 app = command_app()

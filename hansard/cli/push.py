@@ -18,6 +18,7 @@ from hansard.cli.common import command_app, examples
 from hansard.cli.remote import EXPORT_ADVICE
 from hansard.terminal import PARTIAL, note, print_json, progress_bar, show_error, warn, warn_of
 from hansard.wording.remedies import hint_of
+from hansard.wording.repair import new_id_note
 from hansard.wording.text import counted, plain, size
 
 app = command_app()
@@ -84,7 +85,3 @@ def warn_of_pushes(results: Sequence[Pushed]) -> None:
             note(new_id_note(result.new_id))
         if result.unagreed:
             warn(f"{result.remote}: another machine forgot things that this store may hold. Run `hansard pull`")
-
-
-def new_id_note(machine: str) -> str:
-    return f"Another machine had this one's id, as after cloning a disk. This one goes on as {machine}."

@@ -9,6 +9,7 @@ import typer
 from backup.context import Context
 from backup.errors import HansardError
 from backup.exclusions.entries import list_exclusions, recorded_projects
+from backup.exclusions.patterns import unmatched_patterns
 from backup.sources import PROJECT
 from backup.status.findings import Finding, Severity
 from backup.status.health import Health
@@ -79,7 +80,11 @@ def status(
     report = StatusReport(context)
     if as_json:
         facts = _json(context, report.seen, report.counts) | health_json(report.health) | report.protection.json()
-        excluded = {"projects": report.exclusions, "patterns": context.config.exclude.patterns}
+        excluded = {
+            "projects": report.exclusions,
+            "patterns": context.config.exclude.patterns,
+            "unmatched_patterns": unmatched_patterns(context),
+        }
         print_json(facts | {"wiring": report.agents, "exclusions": excluded})
     else:
         _show(context, report)
@@ -104,7 +109,7 @@ def _show_findings(health: Health) -> None:
         for notice in map(Notice.of, shown):
             print(f"\n{styled(*_MARKS[notice.severity])} {plain(notice.message)}")
             print(f"  {styled(plain(notice.command), 'bold')}")
-            if notice.dismissible:
+            if notice.dismissible and notice.id not in notice.command:
                 print(styled(f"  If that is as it should be: hansard dismiss {notice.id}", "dim"))
         if rest:
             way_out = f" To accept them all: hansard dismiss {rest[0].kind}" if rest[0].kind.dismissible else ""
@@ -130,7 +135,7 @@ def _show(context: Context, report: StatusReport) -> None:
         ("Last backup", f"{when(last)} ({ago(last)}){incomplete}" if last else "never"),
         *report.protection.facts(),
         *wiring_facts(report.agents),
-        *exclusion_facts(report.exclusions, context.config.exclude.patterns),
+        *exclusion_facts(report.exclusions, context.config.exclude.patterns, unmatched_patterns(context)),
         *(("Also holds", f"{other.name}, backed up {ago(other.tip.time)}") for other in seen.others),
     ]
     print_table((Styled(name, "dim"), value) for name, value in facts)

@@ -11,6 +11,7 @@ from hansard.syncing import Exchange, Syncer, SyncReport
 from hansard.terminal import PARTIAL, is_terminal, note, print_json, progress_bar, show_error, warn, warn_of
 from hansard.wording.backup import backup_problems
 from hansard.wording.remedies import hint_of
+from hansard.wording.repair import new_id_note
 from hansard.wording.restore import problems_in, reason_text, unmatched_options
 from hansard.wording.sync import UNAGREED, exchange_text, losses_text, unsettled_text
 from hansard.wording.text import counted, plain, tilde
@@ -111,7 +112,7 @@ def _warn(report: SyncReport) -> None:
         if exchange.error:
             show_error(f"{name}: {exchange.error.message}", hint_of(exchange.error))
         if exchange.new_id:
-            note(f"Another machine had this one's id, as after cloning a disk. This one goes on as {exchange.new_id}.")
+            note(new_id_note(exchange.new_id))
         if exchange.unagreed:
             warn(f"{name}: {UNAGREED}")
         warn_of(exchange.problems, f"{name}: could not read")

@@ -20,6 +20,7 @@ class Wording(NamedTuple):
 _SETTINGS = "/settings/imports"
 _MEMORY_PAGE = "/memories/{machine}/{key}"
 _TO_ALLOW = "To store it from the next backup on"
+_JUST_ADDED = Wording("what was added to the allowlist at {path} is not backed up yet", "hansard backup", "/#backup")
 _WHY_IDLE = {
     "lost_python": "{lost_python} no longer exists",
     "schedule": "{scheduler} has not run it",
@@ -98,7 +99,16 @@ def _wiped(finding: Finding) -> Wording:
     return Wording(sentence, "hansard restore --source {subject}", link, lead)
 
 
+def _unknown_path(finding: Finding) -> Wording:
+    if finding.facts.get("is_added"):
+        return _JUST_ADDED
+    sentence = "{subject} keeps what looks like history in {path}, and that is not backed up"
+    return Wording(sentence, "hansard allow add {path}", _SETTINGS, _TO_ALLOW)
+
+
 def _unknown_tables(finding: Finding) -> Wording:
+    if finding.facts.get("is_added"):
+        return _JUST_ADDED
     sentence = f"{{subject}} keeps what looks like history in {_tables(finding)} of {{path}}, and that is not backed up"
     options = "".join(f" --table {quoted(name)}" for name in finding.facts["tables"])
     return Wording(sentence, f"hansard allow add {{path}}{_without_gaps(options)}", _SETTINGS, _TO_ALLOW)
@@ -127,7 +137,16 @@ def _shrunk(finding: Finding) -> Wording:
     return Wording(sentence, "hansard memory restore {path} --version {version}", _MEMORY_PAGE, lead)
 
 
+def _remote_missing(finding: Finding, sentence: str = "the remote {subject} is missing: {reason}") -> Wording:
+    """A push never starts a remote anew, since an unplugged disk can look like an emptied one."""
+    add = "hansard remote add {subject} {location}" + " --plain" * bool(finding.facts["plain"])
+    lead = "Connect its disk and run `hansard push`. If it was emptied, start it anew"
+    return Wording(sentence, f"hansard remote remove {{subject}} && {add} && hansard push", "/#remotes", lead)
+
+
 def _push_failing(finding: Finding) -> Wording:
+    if "location" in finding.facts:
+        return _remote_missing(finding, "the last push to {subject} failed: {reason}")
     push = "push to {subject}" if finding.subject else "push"
     return Wording(f"the last {push} failed: {{reason}}", "hansard push", "/#remotes")
 
@@ -170,8 +189,14 @@ WORDINGS: dict[FindingKind, Wording | Callable[[Finding], Wording]] = {
     ),
     FindingKind.SET_ASIDE: Wording(
         "damage at {path} could not be repaired, and was set aside",
+        "hansard dismiss {id}",
+        lead="The rest can be restored. To accept the loss",
+    ),
+    FindingKind.BACKUP_NEEDED: Wording(
+        "there has been no backup since a repair set damage aside",
         "hansard backup",
-        lead="To store again whatever the agent still has of it",
+        "/#backup",
+        "To store again whatever the agents still have of it",
     ),
     FindingKind.DISK_FULL: Wording("the disk that holds {path} is full", "hansard backup", lead="Make room, and then"),
     FindingKind.PACK_DAMAGED: _pack_damaged,
@@ -201,12 +226,7 @@ WORDINGS: dict[FindingKind, Wording | Callable[[Finding], Wording]] = {
         "/conflicts",
         "To choose",
     ),
-    FindingKind.UNKNOWN_PATH: Wording(
-        "{subject} keeps what looks like history in {path}, and that is not backed up",
-        "hansard allow add {path}",
-        _SETTINGS,
-        _TO_ALLOW,
-    ),
+    FindingKind.UNKNOWN_PATH: _unknown_path,
     FindingKind.UNKNOWN_TABLES: _unknown_tables,
     FindingKind.VANISHED_TABLES: _vanished_tables,
     FindingKind.SHRUNK: _shrunk,
@@ -217,7 +237,7 @@ WORDINGS: dict[FindingKind, Wording | Callable[[Finding], Wording]] = {
     FindingKind.SCHEDULE_FAULT: Wording(
         "the schedule needs attention: {reason}", "hansard schedule install", "/#schedule"
     ),
-    FindingKind.REMOTE_MISSING: Wording("the remote {subject} is missing: {reason}", "hansard push", "/#remotes"),
+    FindingKind.REMOTE_MISSING: _remote_missing,
     FindingKind.REMOTE_DAMAGED: _remote_damaged,
     FindingKind.PUSH_FAILING: _push_failing,
     FindingKind.PUSH_OVERDUE: _push_overdue,
@@ -264,9 +284,13 @@ def message(finding: Finding) -> str:
     return f"{capitalised(finding)} {lead}:" if lead else capitalised(finding)
 
 
+def next_step(finding: Finding) -> str:
+    return f"{_wording_of(finding).lead or 'Next'}: {command_for(finding)}"
+
+
 def in_one_line(finding: Finding) -> str:
     """For a warning: what is wrong, and the command."""
-    return f"{sentence(finding)}. {_wording_of(finding).lead or 'Next'}: {command_for(finding)}"
+    return f"{sentence(finding)}. {next_step(finding)}"
 
 
 def command_for(finding: Finding) -> str:

@@ -11,7 +11,7 @@ from backup.status.findings import Area, Finding, FindingKind
 from backup.status.health import Health, glance
 
 # These say it themselves, or their output is read by a program.
-_SILENT = {"backup", "dismiss", "hook", "mcp", "status", "schedule", "setup", "watch"}
+_SILENT = {"allow", "backup", "dismiss", "hook", "mcp", "status", "schedule", "setup", "watch"}
 _MAX_REASON = 160
 _MAX_CLOSING_LINES = 5
 
@@ -46,6 +46,21 @@ def reminder(arguments: list[str]) -> str | None:
             text = text if len(text) <= _MAX_REASON else f"{text[:_MAX_REASON]}.."
             return f"{text}. See `hansard status`."
     return None
+
+
+def hint_if_store_was_lost(error: HansardError, arguments: list[str]) -> str | None:
+    """Where there has been a store, making a new one is not the first thing to try."""
+    from backup.store import NoStore
+    from hansard.wording.findings import next_step
+
+    if not isinstance(error, NoStore) or any(word.startswith("--from") for word in arguments):
+        return None
+    try:
+        alarms = glance(Context.load(_store_in(arguments))).alarms
+    except (HansardError, OSError):
+        return None
+    lost = next((one for one in alarms if one.kind is FindingKind.STORE_MISSING), None)
+    return f"This machine has backed up into it. {next_step(lost)}" if lost else None
 
 
 def closing_lines(context: Context, started: datetime) -> Iterator[str]:

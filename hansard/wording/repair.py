@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from backup.repair.report import RepairReport
-from backup.store.verify import DamagedItem
 from hansard.wording.text import tilde
 
+if TYPE_CHECKING:
+    from backup.store.verify import DamagedItem
 
-def damage_lines(label: str, findings: Sequence[DamagedItem]) -> list[str]:
+
+def damage_lines(label: str, findings: Sequence["DamagedItem"]) -> list[str]:
     lines = []
     for finding in findings:
         touched = f" (snapshot{'s' * (len(finding.snapshots) > 1)} {_ranges(finding.snapshots)})"
@@ -40,3 +43,7 @@ def way_to_repair(report: RepairReport) -> str:
 def _ranges(numbers: Sequence[int]) -> str:
     runs = ([number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]))
     return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+
+
+def new_id_note(machine: str) -> str:
+    return f"Two histories had one id, as after cloning a disk or losing a store. This machine goes on as {machine}."

@@ -28,6 +28,7 @@ WHEREABOUTS = {
     Whereabouts.ELSEWHERE: "",
     Whereabouts.SAME_DISK: "on the same disk as the store",
     Whereabouts.ABSENT: "its folder is not there now",
+    Whereabouts.EMPTY: "its folder is empty now",
 }
 # The `concerns` of the JSON had these subjects and states before findings had kinds.
 _CONCERNS = {
@@ -151,8 +152,8 @@ class Protection:
         if key := self.key:
             yield "Key", key
         if Store.exists(self._context.store_path):
-            times = {"the store": self._checked(None)} | {name: self._checked(name) for name in self._remote_names}
-            yield "Checked", "; ".join(f"{name} {ago(time) if time else 'not yet'}" for name, time in times.items())
+            times = {"store": self._checked(None)} | {name: self._checked(name) for name in self._remote_names}
+            yield "Checked", "; ".join(f"{name}: {ago(time) if time else 'not yet'}" for name, time in times.items())
             for name in self._only_ids:
                 yield (
                     "Checked",

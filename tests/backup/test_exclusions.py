@@ -67,7 +67,8 @@ def test_add_list_and_remove_keep_the_rest_of_the_configuration(home, hansard, m
         [],
     ]
     assert "nothing" in hansard("exclude", "list").out and "typo matches no folder" in hansard("backup").err
-    assert "typo (matches nothing)" in hansard("status").out and hansard.json("status")["exclusions"] == listed
+    assert "typo (matches nothing)" in hansard("status").out
+    assert hansard.json("status")["exclusions"] == listed | {"unmatched_patterns": ["*.pb"]}
     assert "wider entry" in hansard("exclude", "remove", "~/clients/acme", expect=2).err
     hansard("exclude", "remove", "merger", "~/absent", expect=2)
     hansard("exclude", "remove", "merger", "~/typo", "*.pb")

@@ -118,8 +118,24 @@ def test_an_excluded_pattern_is_left_out(home, hansard, pattern):
     home.write(TRANSCRIPT, "text")
     home.write(MEMORY, "text")
     hansard.configure(f"[exclude]\npatterns = ['{pattern}']")
-    hansard("backup")
+    assert hansard("backup").err == ""
     assert list(stored_files(hansard)) == [MEMORY]
+
+
+def test_a_pattern_is_reported_until_it_matches_a_file(home, hansard):
+    home.write(TRANSCRIPT, "text")
+    home.write(MEMORY, "text")
+    hansard("backup")
+    hansard.configure("[exclude]\npatterns = ['*.jsonl', '!s1.jsonl', 'plans/']")
+    assert hansard("backup", "--source", "claude-code").err == ""
+    for _ in range(2):
+        assert hansard("backup").err == "warning: the excluded pattern plans/ matches no file that a backup has seen\n"
+    assert "s1.jsonl, plans/ (matches nothing)" in hansard("status").out
+    assert hansard.json("exclude", "list")["unmatched_patterns"] == ["plans/"]
+    home.write(".claude/plans/one.md", "text")
+    assert hansard("backup").err == ""
+    home.wipe(".claude/plans")
+    assert hansard("backup").err == "" and "nothing" not in hansard("exclude", "list").out
 
 
 def test_an_excluded_project_is_left_out_by_whole_components(home, hansard):

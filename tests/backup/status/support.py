@@ -18,5 +18,11 @@ def notice_of(hansard, kind):
 
 def follow(hansard, kind):
     """Run the command that a notice offers."""
-    words = shlex.split(notice_of(hansard, kind)["command"])[1:]
-    return hansard(*(str(hansard.home.path / word[2:]) if word.startswith("~/") else word for word in words))
+    return run_advice(hansard, notice_of(hansard, kind)["command"])
+
+
+def run_advice(hansard, command, expect=0):
+    for part in command.split(" && "):
+        words = [str(hansard.home.path / word[2:]) if word.startswith("~/") else word for word in shlex.split(part)]
+        result = hansard(*words[1:], expect=expect)
+    return result
