@@ -201,7 +201,8 @@ def test_restore_takes_the_id_with_its_suffix(home, laptop, hansard, both):
     both(home, "backup")
     (own, *_), (other, *_) = listed(hansard)
     assert not hansard.json("restore", "--conversation", own)["unmatched"]
-    assert b"On the train" not in b"".join(home.files().values())
+    hansard("backup")
+    assert listed(hansard) == [(own, 1, 1), (other, 1, 1)]
     hansard("restore", "--conversation", other)
     hansard("backup")
     assert listed(hansard) == [(own, 1, 1), (other, 1, 2)]
