@@ -16,6 +16,13 @@ def test_a_date_is_the_same_in_any_clear_spelling(text):
     assert parse_time(text, end=True) == datetime(2026, 3, 4, 23, 59, 59, 999999).astimezone()
 
 
+@pytest.mark.parametrize("text", ["2028-02", "2028/2", "02/2028", " Feb 2028", "FEBRUARY, 2028"])
+def test_a_month_runs_from_its_first_day_to_its_last(text):
+    assert parse_time(text) == datetime(2028, 2, 1).astimezone()
+    assert parse_time(text, end=True) == datetime(2028, 2, 29, 23, 59, 59, 999999).astimezone()
+    assert parse_time("2026-12", end=True) == datetime(2026, 12, 31, 23, 59, 59, 999999).astimezone()
+
+
 @freeze_time("2026-03-31 12:00")
 @pytest.mark.parametrize("text", ["2d", "48H", "2 days ago", "2026-03-29T12:00:00Z", "2026-03-29 14:00 +02:00"])
 def test_an_age_or_a_zone_names_one_moment(text):
@@ -28,6 +35,7 @@ def test_an_age_or_a_zone_names_one_moment(text):
         ("03/04/2026", "month first"),
         ("6m", "minutes or months"),
         ("2026-02-30", "not a time"),
+        ("2026-13", "not a time"),
         ("", "not a time"),
         ("9" * 30 + "d", "not a time"),
     ],
