@@ -22,7 +22,7 @@ _CHOICES: dict[tuple[str, ...], str] = {
     ("include",): 'must be a list of "file-history" or "shell-history"',
     ("sync", "only"): 'must be a list of "history", "memory" or "instructions"',
 }
-_TABLES = {"exclude", "sync", "search", "remotes", "custom"}
+_TABLES = {"exclude", "sync", "search", "remotes", "custom", "prices"}
 
 
 class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -57,6 +57,7 @@ class Config(Section, frozen=True):
     # Checked by the modules that use them, through `check_section`.
     remotes: dict[str, Any] = {}
     custom: dict[str, Any] = {}
+    prices: dict[str, Any] = {}
 
 
 def load_config(path: Path) -> Config:

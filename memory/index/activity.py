@@ -43,7 +43,7 @@ def file_history(
     during, times = time_where("m.time", only)
     ending = path if path.startswith("/") else f"/{path}"
     rows = db.execute(
-        f"""SELECT f.call, m.time, f.path, f.action, f.diff FROM files AS f
+        f"""SELECT f.call, m.time, f.path, f.action, f.diff, f.call FROM files AS f
             CROSS JOIN messages AS m ON m.number = f.call >> {CALL_BITS} << {CALL_BITS}
             CROSS JOIN conversations AS c ON c.number = f.call >> {CONVERSATION_SHIFT}
             WHERE f.name = ?
@@ -53,3 +53,11 @@ def file_history(
         [path.rpartition("/")[2], path, ending, ending, path, edits_only, *values, *times, limit, offset],
     ).fetchall()
     return [Touch(by_number(db, call >> CONVERSATION_SHIFT), position_of(call), *rest) for call, *rest in rows]
+
+
+def prompt_before(db: Connection, call: int) -> tuple[int | None, str | None]:
+    """The position and text of the prompt whose turn a call is in."""
+    query = """SELECT number, text FROM messages LEFT JOIN texts USING (number)
+               WHERE messages.number BETWEEN ? AND ? AND role = 'prompt' ORDER BY messages.number DESC LIMIT 1"""
+    found = db.execute(query, [span_of(call >> CONVERSATION_SHIFT)[0], call]).fetchone()
+    return (position_of(found[0]), found[1]) if found else (None, None)

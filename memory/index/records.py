@@ -106,6 +106,7 @@ class Touch(NamedTuple):
     path: str
     action: str  # read or edit
     diff: str
+    call: int  # its row's number
 
 
 class Commit(NamedTuple):
@@ -155,14 +156,6 @@ class Hit(NamedTuple):
     matches: int  # how many messages of this conversation have the words, in their text or their calls
     has_more_matches: bool  # whether the counting may have stopped early
     approximate: bool  # it lacks some of the words
-
-
-class Spend(NamedTuple):
-    group: str | None
-    conversations: int
-    replies: int
-    tokens: Tokens
-    cost: float | None
 
 
 class Secret(NamedTuple):

@@ -1,7 +1,7 @@
 """The index's tables. Nothing migrates: an index of another version is rebuilt."""
 
 # Raise this with any change to the tables, to `terms.searchable`, or to what replay or redaction make of a message.
-VERSION = 12
+VERSION = 13
 
 # A row's number says where it belongs: the bits of its conversation, then its position, then its place among the
 # message's calls. So a conversation is one range of each table, and a search filters its matches without a join.
@@ -12,6 +12,8 @@ MAX_MESSAGES = 1 << (CONVERSATION_SHIFT - CALL_BITS)
 
 # Every time zone's day begins on a quarter hour.
 SPEND_SECONDS = 900
+# Some models cost more once a call has more input than this. Calls on either side of one are never summed together.
+CONTEXT_TIERS = (32_000, 100_000, 128_000, 200_000, 256_000, 272_000, 512_000)
 
 _WORDS = "fts5(text, content='', tokenize='porter unicode61 remove_diacritics 2')"
 _TOKENS = "input INTEGER, output INTEGER, cache_read INTEGER, cache_write INTEGER, reasoning_tokens INTEGER, cost REAL"
@@ -78,8 +80,9 @@ CREATE INDEX files_by_name ON files (name);
 CREATE TABLE commits (call INTEGER, hash TEXT, branch TEXT, subject TEXT);
 CREATE INDEX commits_by_call ON commits (call);
 
--- Usage without copies, summed for each quarter hour.
-CREATE TABLE spend (conversation INTEGER, time INTEGER, model TEXT, replies INTEGER, {_TOKENS});
+-- Usage without copies, summed for each quarter hour. The calls in one row can all be priced alike, and
+-- `context_size` is the most input that one of them had. It is 0 for a charge, which may be a sum of many calls.
+CREATE TABLE spend (conversation INTEGER, time INTEGER, model TEXT, replies INTEGER, {_TOKENS}, context_size INTEGER);
 CREATE INDEX spend_by_conversation ON spend (conversation);
 
 CREATE TABLE memories (

@@ -2,12 +2,14 @@
 
 from sqlite3 import Connection
 
-from memory.index.schema import CALL_BITS, CONVERSATION_SHIFT, SPEND_SECONDS
+from memory.index.schema import CALL_BITS, CONTEXT_TIERS, CONVERSATION_SHIFT, SPEND_SECONDS
 from memory.index.terms import searchable
 from memory.replay.writer import unindex
 
 _DIRTY = "number IN temp.dirty"
 _OWNER = f">> {CONVERSATION_SHIFT}"
+_CONTEXT_SIZE = "iif(m.role = 'charge', 0, coalesce(m.input + m.cache_read + m.cache_write, 0))"
+_CONTEXT_TIER = " + ".join(f"({_CONTEXT_SIZE} > {start})" for start in CONTEXT_TIERS)
 
 
 def _within(conversation: str) -> str:
@@ -84,10 +86,11 @@ _COUNT_ONCE = (
     f"""INSERT INTO spend SELECT
             c.number, CAST(coalesce(m.time, c.updated) / {SPEND_SECONDS} AS INTEGER) * {SPEND_SECONDS},
             m.model, sum(m.role = 'reply'), total(m.input), total(m.output), total(m.cache_read), total(m.cache_write),
-            total(m.reasoning_tokens), sum(m.cost)
+            total(m.reasoning_tokens), sum(m.cost), max({_CONTEXT_SIZE})
         FROM temp.dirty AS d CROSS JOIN conversations AS c USING (number)
         CROSS JOIN messages AS m ON {_within("c.number")}
-        WHERE NOT m.copy AND (m.role = 'reply' OR m.input IS NOT NULL) GROUP BY 1, 2, 3""",
+        WHERE NOT m.copy AND (m.role = 'reply' OR m.input IS NOT NULL)
+        GROUP BY 1, 2, 3, m.role = 'reply', m.cost > 0, {_CONTEXT_SIZE} + coalesce(m.output, 0) > 0, {_CONTEXT_TIER}""",
 )
 
 

@@ -32,6 +32,7 @@ from hansard.web.state import AppState, Flash
 from hansard.web.visit import Visit, colours_of, names_of
 from hansard.wiring.check import wired
 from hansard.wording.backup import why_skipped
+from hansard.wording.cost import cost_remarks, marked_cost
 from hansard.wording.findings import link_for, short_id
 from hansard.wording.health import described
 from hansard.wording.status import Notice, Protection, by_kind
@@ -39,7 +40,8 @@ from hansard.wording.text import counted, size, tilde
 from memory.archive import BackgroundJob, IndexNotReady, count_stored
 from memory.index.filters import Filter
 from memory.index.records import ConversationCounts
-from memory.index.usage import usage
+from memory.index.usage import Spend, UsageKey, usage
+from memory.prices import PriceList
 
 _LOST_SNAPSHOTS = (FindingKind.STORE_MISSING, FindingKind.SNAPSHOTS_MISSING)
 
@@ -47,7 +49,9 @@ _LOST_SNAPSHOTS = (FindingKind.STORE_MISSING, FindingKind.SNAPSHOTS_MISSING)
 class Spending(NamedTuple):
     chart: Chart
     tokens: int
-    cost: float
+    cost: str
+    remarks: list[str]  # on the cost
+    costs: list[tuple[str, str]]  # each agent's
 
 
 class ShownNotice(NamedTuple):
@@ -218,25 +222,32 @@ def _growth(additions: list[tuple[date, int]], period: Period) -> Chart:
 
 def _spending(app_state: AppState, context: Context, db: Connection, period: Period) -> Spending:
     names, colours = names_of(context), colours_of(app_state, db)
-    return app_state.of_index(db, f"spending {period.name}", period, lambda: _spent(db, period, names, colours))
+    key = period, context.config.prices
+    return app_state.of_index(db, f"spending {period.name}", key, lambda: _spent(context, db, period, names, colours))
 
 
-def _spent(db: Connection, period: Period, names: dict[str, str], colours: dict[str, int]) -> Spending:
+def _spent(
+    context: Context, db: Connection, period: Period, names: dict[str, str], colours: dict[str, int]
+) -> Spending:
     recent = Filter(since=datetime.combine(period.first, time.min).astimezone(UTC).timestamp())
-    spent = usage(db, "source", recent)
-    groups: dict[int, list[str]] = {}
-    for one in spent:
-        if one.group and one.tokens.total:
-            groups.setdefault(colours.get(one.group, 0), []).append(one.group)
+    try:
+        prices, mistakes = PriceList.load(context), []
+    except HansardError as error:
+        prices, mistakes = PriceList({}), [f"Your prices are not used: {error.message}."]
+    days, total = usage(db, (UsageKey.SOURCE, UsageKey.DAY), prices, recent)
+    groups: dict[int, list[Spend]] = {}
+    for one in days:
+        if one.tokens.total:
+            groups.setdefault(colours.get(one.group[0] or "", 0), []).append(one)
     series = []
-    for colour, sources in groups.items():
-        days = usage(db, "day", recent._replace(sources=tuple(sources)))
-        amounts = period.summed((date.fromisoformat(day.group), day.tokens.total) for day in days if day.group)
-        series.append(
-            Series(names.get(sources[0], sources[0]) if len(sources) == 1 else "Others", f"c{colour}", amounts)
-        )
+    for colour, rows in groups.items():
+        source, *others = {row.group[0] or "" for row in rows}
+        amounts = period.summed((date.fromisoformat(day), row.tokens.total) for row in rows if (day := row.group[1]))
+        series.append(Series("Others" if others else names.get(source, source), f"c{colour}", amounts))
+    by_source = ((row.group[0] or "", marked_cost(row)) for row in usage(db, (UsageKey.SOURCE,), prices, recent).rows)
+    costs = [(names.get(source, source), cost) for source, cost in by_source if cost]
     tokens = sum(sum(one.values) for one in series)
-    return Spending(chart(period, series, compact), tokens, sum(one.cost or 0 for one in spent))
+    return Spending(chart(period, series, compact), tokens, marked_cost(total), mistakes + cost_remarks(total), costs)
 
 
 def _pull_outcome(pull: BackgroundJob[int]) -> Flash:
