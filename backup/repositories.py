@@ -6,6 +6,9 @@ import re
 from backup.identity.repositories import Clone, original_clone, read_clone
 from backup.store.git import git_program
 
+# A partial clone fetches what it lacks, and its configuration can allow a protocol that runs a program.
+_NO_FETCHING = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1"}
+
 
 class Repository:
     """Each answer is empty where git cannot give one."""
@@ -16,7 +19,7 @@ class Repository:
 
     def remote(self, only: str | None = None) -> str | None:
         """The URL of `origin`, or else of the first remote, without credentials. `only` names the one to take."""
-        urls = dict(re.findall(r"^remote\.(.*)\.url (.*)$", self._ask("config", "--get-regexp", r"^remote\."), re.M))
+        urls = dict(re.findall(r"^remote\.(.*)\.url (.*)$", self.ask("config", "--get-regexp", r"^remote\."), re.M))
         url = urls.get(only) if only else urls.get("origin") or next(iter(urls.values()), None)
         return without_credentials(url) if url else None
 
@@ -25,24 +28,30 @@ class Repository:
         return original_clone(self._folder, lambda top: Repository(top).remote()).remote
 
     def root_commit(self) -> str | None:
-        return min(self._ask("rev-list", "--max-parents=0", "HEAD").split(), default=None)
+        return min(self.ask("rev-list", "--max-parents=0", "HEAD").split(), default=None)
 
     def markdown_files(self) -> list[str]:
         """Those that are tracked, or are new and not ignored."""
-        listing = self._ask("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", ":(icase)*.md")
+        listing = self.ask("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", ":(icase)*.md")
         return listing.split("\0")[:-1]
 
     def tracks(self, path: str) -> bool:
         """Whether its index has the file at this whole path."""
         if self._index is None:
-            self._index = set(self._ask("ls-files", "-z", "--cached").split("\0"))
+            self._index = set(self.ask("ls-files", "-z", "--cached").split("\0"))
         return os.path.relpath(path, self._folder).replace(os.sep, "/") in self._index
 
     def ever_tracked(self, path: str) -> bool:
         """Whether any commit that this clone knows of has the file."""
-        return bool(self._ask("--literal-pathspecs", "rev-list", "-1", "--all", "--", path))
+        return bool(self.ask("--literal-pathspecs", "rev-list", "-1", "--all", "--", path))
 
-    def _ask(self, *arguments: str) -> str:
+    def work_trees(self) -> list[str]:
+        """The top of each, with those that were deleted and not yet pruned."""
+        fields = self.ask("worktree", "list", "--porcelain", "-z").split("\0")
+        return [os.path.normpath(one.removeprefix("worktree ")) for one in fields if one.startswith("worktree ")]
+
+    def ask(self, *arguments: str) -> str:
+        """Git's output. A command that compares files must itself turn off the programs that can be named for that."""
         import shutil
 
         if not shutil.which(git_program()):
@@ -53,7 +62,7 @@ class Repository:
         place = (f"--git-dir={os.path.join(self._folder, '.git')}", f"--work-tree={self._folder}")
         command = [git_program(), *place, "-c", "core.fsmonitor=false", "-c", "protocol.allow=never", *arguments]
         try:
-            output = Git(self._folder).execute(command, stdout_as_string=False)
+            output = Git(self._folder).execute(command, stdout_as_string=False, env=_NO_FETCHING)
         except (CommandError, OSError):
             return ""
         return os.fsdecode(output)

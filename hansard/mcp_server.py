@@ -19,16 +19,19 @@ from backup.store import Store
 from hansard.handoff import BRIEFING_BUDGET, SMALLEST_BUDGET
 from hansard.handoff.compose import briefing_for
 from hansard.wording.answers import fallback_remark, local, marks_of, match_count, meaning_remark, omission_remark
+from hansard.wording.blame import certainty, what_it_did
 from hansard.wording.remedies import REMEDIES, hint_of
 from hansard.wording.text import counted
 from memory import archive, versions
 from memory.archive import FilterOptions, one_conversation
+from memory.blame.answer import blame
+from memory.blame.records import Attribution, Link
+from memory.blame.target import find_target
 from memory.current_project import current_project
-from memory.index import activity
 from memory.index.conversations import list_conversations, messages_of
 from memory.index.omissions import skips_of
 from memory.index.records import Hit, IndexedConversation, IndexedMessage
-from memory.index.schema import number_of
+from memory.index.schema import number_of, position_of
 from memory.meaning.service import BackgroundMeaning
 from memory.recall.exchanges import exchange_at
 from memory.recall.quoting import cited, day, one_line, wrapped
@@ -173,24 +176,20 @@ class Tools:
 
     def file_history(
         self,
-        path: Annotated[str, Field(description="A file's absolute path, or the end of it.")],
+        path: Annotated[
+            str, Field(description="A file's absolute path, or the end of it. Also PATH:LINE, or a commit's hash.")
+        ],
         project: Project = "",
         edits_only: bool = True,
         page: Page = 1,
     ) -> str:
-        """List the changes that earlier conversations made to a file, newest first. Can list its reads too."""
+        """List the conversations that wrote a file, line or commit, newest first, and why. Can list reads too."""
 
         def ask(db: sqlite3.Connection) -> Iterator[str]:
             only = FilterOptions(project=project).parse(self._context, db)
-            found = activity.file_history(
-                db, path, only, edits_only=edits_only, limit=PAGE + 1, offset=(page - 1) * PAGE
-            )
-            entries = [
-                f"{cited(one.conversation, one.time, one.position)} {one.action} {one_line(one.path, 200)}"
-                f' in "{one_line(one.conversation.title, 80)}"\n{_start(one.diff, _DIFF_CHARACTERS)}'.rstrip()
-                for one in found
-            ]
-            yield from _paged(entries, PAGE, page)
+            found = blame(db, find_target(db, path, only, None), only, with_reads=not edits_only)
+            links = [(one, link) for one in found for link in one.links][(page - 1) * PAGE :]
+            yield from _paged([_link(*pair) for pair in links[: PAGE + 1]], PAGE, page)
 
         return self._answer(ask)
 
@@ -285,6 +284,17 @@ def _hit(db: sqlite3.Connection, hit: Hit) -> str:
         return f"{text}\n  reply: {one_line(exchange.reply, 240)}" if exchange else text
     assert hit.memory
     return f"[{hit.memory.source} {day(hit.time)}] memory {hit.memory.root}/{hit.memory.path}\n  {hit.snippet.text}"
+
+
+def _link(one: Attribution, link: Link) -> str:
+    conversation = one.conversation
+    lines = [
+        f"{cited(conversation, link.time, position_of(link.call))} {what_it_did(link)}"
+        f' ({certainty(link)}) in "{one_line(conversation.title, 80)}"',
+        f"  prompt: {one_line(one.prompt, 200)}" if one.prompt else "",
+        _start(link.diff or "", _DIFF_CHARACTERS).rstrip(),
+    ]
+    return "\n".join(filter(None, lines))
 
 
 def _message(message: IndexedMessage) -> str:

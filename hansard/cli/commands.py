@@ -23,6 +23,7 @@ COMMANDS = {
         "conversations": "List conversations.",
         "show": "Print one conversation.",
         "resume": "Reopen a conversation in its own agent.",
+        "blame": "Show the conversations that wrote a file, a line or a commit.",
         "memory": "List memories, compare their versions, and put one back.",
         "usage": "Add up tokens and cost.",
         "import": "Back up and index in one step.",

@@ -17,7 +17,17 @@ from backup.errors import HansardError, UsageError
 from backup.status.findings import FindingKind
 from backup.status.health import glance
 from backup.store import Store
-from hansard.web.pages import conflicts, conversation, conversations, imports, memories, memory, overview, put_back
+from hansard.web.pages import (
+    blame,
+    conflicts,
+    conversation,
+    conversations,
+    imports,
+    memories,
+    memory,
+    overview,
+    put_back,
+)
 from hansard.web.rendering import TEMPLATES, Refusal, refusal_page, render, told
 from hansard.web.state import AppState
 from hansard.web.visit import Visit
@@ -32,6 +42,7 @@ _PAGES: tuple[tuple[str, str, Page], ...] = (
     ("POST", "/dismiss", overview.dismiss),
     ("GET", "/conversations", conversations.show),
     ("GET", "/conversations/{source}/{id:path}", conversation.show),
+    ("GET", "/blame", blame.show),
     ("GET", "/memories", memories.show),
     ("GET", "/memories/{machine}/{key}", memory.show),
     ("GET", "/memories/{machine}/{key}/put-back", put_back.show),

@@ -18,7 +18,9 @@ RECALLED = "[recalled from the archive]"
 _RECALL_TAG = "hansard-recall"
 _ESCAPED_TAG = re.compile(rf"&lt;(/?{_RECALL_TAG}[^&<>\n]{{0,40}})&gt;")
 _OWN_TOOL = re.compile(r"(?i)(?:^|[\W_])hansard[\W_]")
-_OWN_COMMAND = re.compile(r"(?m)(?:^|[;&|(/]|-m) {0,3}hansard (?:--store \S+ )?(?:search|show|recall|conversations)\b")
+_OWN_COMMAND = re.compile(
+    r"(?m)(?:^|[;&|(/]|-m) {0,3}hansard (?:--store \S+ )?(?:search|show|recall|conversations|blame)\b"
+)
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]{0,60}[ -/]?[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\))")
 _DATA_URL = re.compile(r";base64,[A-Za-z0-9+/]{100,}=*")
 # How PNG, JPEG, GIF and WebP files begin, in base64.
