@@ -11,6 +11,7 @@ from memory.blame.history import GitHistory
 from memory.blame.records import CommitTarget, FileTarget
 from memory.index.activity import file_history
 from memory.index.filters import Filter, conversations_where
+from memory.index.records import IndexedConversation
 
 # Compilers add a column, and editors and forges have their own spellings.
 _LINES = re.compile(r"(?P<path>.+?)(?::|#L)(?P<first>\d{1,9})(?:[-,]L?(?P<last>\d{1,9})|:\d+)?:?")
@@ -83,11 +84,15 @@ def _commit(db: Connection, typed: str, only: Filter, folder: str | None) -> Com
 def _ending_with(db: Connection, ending: str, only: Filter) -> tuple[str, ...]:
     """The files here that are at this path in a project, or that a recorded path with this ending stands for."""
     paths = [os.path.normpath(os.path.join(folder, ending)) for folder in _project_folders(db, only)]
-    for touch in file_history(db, ending, Filter(project=only.project), limit=_MAX_TOUCHES):
-        project, here = touch.conversation.project, touch.conversation.project_here
-        is_inside = project and is_within(touch.path, project)
-        paths.append(rebased(touch.path, project, here) if project and here and is_inside else touch.path)
+    touches = file_history(db, ending, Filter(project=only.project), limit=_MAX_TOUCHES)
+    paths += [path_here(touch.path, touch.conversation) for touch in touches]
     return tuple(path for path in dict.fromkeys(paths) if os.path.isabs(path) and os.path.isfile(path))[:_MAX_FILES]
+
+
+def path_here(path: str, conversation: IndexedConversation) -> str:
+    """Where a path that a conversation has is on this machine, if it lies in the conversation's project."""
+    project, here = conversation.project, conversation.project_here
+    return rebased(path, project, here) if project and here and is_within(path, project) else path
 
 
 def _project_folders(db: Connection, only: Filter) -> list[str]:

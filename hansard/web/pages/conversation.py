@@ -8,17 +8,22 @@ from typing import NamedTuple
 from starlette.responses import Response
 
 from backup.cloud import CLOUD_SOURCES
+from backup.errors import HansardError
 from backup.machine import known_id
 from hansard.resuming import resume_arguments, resume_command
 from hansard.web.rendering import Refusal
 from hansard.web.visit import Visit
 from hansard.wording.answers import arguments_of, in_project, omission_remark
+from hansard.wording.cost import marked_cost
 from hansard.wording.text import quoted
 from memory.archive import load_conversation, search
+from memory.blame.target import path_here
 from memory.index.conversations import find_conversations
 from memory.index.filters import Filter
 from memory.index.records import IndexedCall, IndexedConversation
 from memory.index.search import Ranking
+from memory.index.usage import UsageKey, usage
+from memory.prices import PriceList
 
 PAGE = 50
 MAX_MATCHES = 30
@@ -52,6 +57,8 @@ def show(visit: Visit) -> Response:
             files=sorted(transcript.files, key=lambda file: not file.edits),
             commits=transcript.commits,
             machines=transcript.machines,
+            estimate=_estimate(visit, db, one),
+            path_here=partial(path_here, conversation=one),
             reopening=_reopening(visit, parent if parent and one.relation == "subagent" else one, one),
             messages=transcript.messages,
             omissions=omission_remark(one, transcript.skipped),
@@ -67,6 +74,16 @@ def show(visit: Visit) -> Response:
             limits={"text": SHORT_TEXT, "output": SHORT_OUTPUT, "calls": SHORT_CALLS, "list": MAX_LISTED},
             max_matches=MAX_MATCHES,
         )
+
+
+def _estimate(visit: Visit, db: Connection, one: IndexedConversation) -> str:
+    """Empty if none of its cost is estimated."""
+    try:
+        prices = PriceList.load(visit.context)
+    except HansardError:  # The Overview names the mistake.
+        return ""
+    spent = usage(db, (UsageKey.SOURCE,), prices, Filter(conversation=one.number)).total
+    return "" if spent.estimated_cost is None else marked_cost(spent)
 
 
 def _matches(db: Connection, one: IndexedConversation, words: str) -> Ranking:
