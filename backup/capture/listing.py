@@ -88,7 +88,7 @@ class Lister:
         fault = self._links.file_fault(path, rule)
         return fault and self._refusal(path, _LINK_REASONS[fault], self.real_path(path))
 
-    def refuse(self, fault: SkippedPath, *, is_history: bool) -> None:
+    def refuse(self, fault: SkippedPath, *, is_history: bool, was_stored: bool = False) -> None:
         """What a link keeps out makes the backup incomplete, unless it is a stranger's way to an instruction file."""
         is_missed = is_history or self._links.trusted
         if is_missed and fault.reason in (SkipReason.LINK_NOT_ALLOWED, SkipReason.LINK_TO_CREDENTIAL):
@@ -97,7 +97,8 @@ class Lister:
             )
             why = f"which {what}" if self._links.trusted else "and such a link in a project is not followed"
             self._report.problems.append(Problem(self._source, fault.path, f"is a link to {fault.detail}, {why}"))
-        elif is_history and fault.reason is SkipReason.LINK_BROKEN:
+        # A link to instructions that never led anywhere is a dotfile manager's leftover.
+        elif fault.reason is SkipReason.LINK_BROKEN and (is_history or (is_missed and was_stored)):
             self._report.problems.append(Problem(self._source, fault.path, _UNPLUGGED))
         else:
             self._report.refused.append(fault)

@@ -104,7 +104,8 @@ class Scanner:
             if not (isinstance(rule, Database) and rule.names_projects and self._exclusions.limits_projects):
                 return
         if fault := listed.fault or (listed.linked and not found.only_file and lister.link_fault(listed.path, rule)):
-            lister.refuse(fault, is_history=not (isinstance(rule, Files) and rule.kind is Kind.INSTRUCTIONS))
+            is_history = not (isinstance(rule, Files) and rule.kind is Kind.INSTRUCTIONS)
+            lister.refuse(fault, is_history=is_history, was_stored=bool(entry and not entry.gone))
         else:
             item = self._label(found, rule, listed, entry)
             path = lister.real_path(listed.path) if listed.linked else path

@@ -70,3 +70,18 @@ def test_commands_work_in_a_folder_that_has_been_deleted(home, hansard, monkeypa
     home.wipe(folder)
     save(hansard, "one", "first")
     assert hansard.json("status")["safe"]
+
+
+@posix_only
+def test_instructions_on_an_unplugged_disk_are_not_safe_unlike_a_link_that_never_worked(home, hansard):
+    save(hansard, "one", "first", push=False)
+    (home.path / ".claude/CLAUDE.md").symlink_to(home.path / "disk/CLAUDE.md")
+    hansard("backup")
+    home.write("disk/CLAUDE.md", "Answer briefly.\n")
+    hansard("backup")
+    (home.path / "disk").rename(home.path / "unplugged")
+    assert "is a disk unplugged?" in hansard("backup", expect=3).err
+    assert found(hansard) == ["problem"]
+    (home.path / "unplugged").rename(home.path / "disk")
+    follow(hansard, "problem")
+    assert found(hansard) == []
