@@ -33,8 +33,8 @@ def blame(
     elif target.lines:
         links = _of_lines(db, target.paths[0], target.lines)
     else:
-        links = [link for path in target.paths for link in _of_file(db, path, with_reads)]
-        links += _recorded_at(db, target.ending, with_reads) if target.ending else ()
+        recorded = _recorded_at(db, target.ending, with_reads) if target.ending else ()
+        links = [*recorded, *(link for path in target.paths for link in _of_file(db, path, with_reads))]
     return _by_prompt(db, links, only)
 
 
@@ -181,8 +181,12 @@ def _by_prompt(db: Connection, links: Iterable[Link], only: Filter) -> list[Attr
     def chosen(number: int) -> list[IndexedConversation]:
         return list_conversations(db, only._replace(conversation=number))
 
+    # One call can be found in several ways, of which the first is the most certain.
+    unique: dict[Link, Link] = {}
+    for link in links:
+        unique.setdefault(link._replace(is_recorded=False), link)
     groups: dict[tuple[int, int | None], Attribution] = {}
-    for link in sorted(dict.fromkeys(links), key=_newest_first):
+    for link in sorted(unique.values(), key=_newest_first):
         is_outside = link.time and not (only.since or 0) <= link.time < (only.until or math.inf)
         if is_outside or not (found := chosen(link.call >> CONVERSATION_SHIFT)):
             continue

@@ -45,7 +45,8 @@ def writes_to(workspace: Workspace, paths: Collection[str], *, with_reads: bool 
             relative = workspace.relative(call >> CONVERSATION_SHIFT, path)
             if relative and relative in paths and (with_reads or action == Evidence.EDIT):
                 edited.add(call)
-                yield relative, Link(call, time, Evidence(action), True, path, diff)
+                is_certain = not workspace.namesake(call >> CONVERSATION_SHIFT)
+                yield relative, Link(call, time, Evidence(action), is_certain, path, diff)
         for call, time, command, project in _commands_with(db, expression_of(f'"{name}"'), name):
             targets = [one for one in files_written(command) if posixpath.basename(one) == name]
             folder = _starting_folder(db, call, project) if targets and call not in edited else None

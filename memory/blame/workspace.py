@@ -5,8 +5,8 @@ from functools import cache
 from sqlite3 import Connection
 
 from backup.identity.repositories import REPOSITORY, repository_name
-from backup.paths import comparable, folders_above, is_within, path_within, rebased
-from backup.projects import repository_top
+from backup.paths import comparable, folders_above, is_folder, is_within, path_within, rebased
+from backup.projects import project_name, repository_top
 from backup.repositories import Repository, identified_clone
 from memory.blame.history import GitHistory
 from memory.index.projects import known_repositories
@@ -41,11 +41,24 @@ class Workspace:
         elif self._name:  # Another machine may have another repository at the same path.
             tops = {top for top in tops if comparable(top) not in map(comparable, own_tops)}
         moved = [rebased(path, old, new) for old in recorded if is_within(path, old) for new in here]
+        if namesake := self.namesake(conversation):
+            moved += [rebased(path, old, namesake) for old in recorded if is_within(path, old)]
         for spelling in (path, *moved):
             # A work tree may lie inside its main clone.
             if around := [top for top in tops if is_within(spelling, top)]:
                 return path_within(spelling, max(around, key=len))
         return None
+
+    def namesake(self, conversation: int) -> str | None:
+        """The folder here of the same name, for a project that is lost and has no repository to go by.
+
+        It was probably moved before any backup saw it, but that is only a guess.
+        """
+        id, _, here = self._projects(conversation)
+        if id.startswith(REPOSITORY) or not here or is_folder(here[0]):
+            return None
+        same = (folder for folder in folders_above(self.top) if project_name(folder) == project_name(here[0]))
+        return next((folder for folder in same if comparable(folder) != comparable(here[0])), None)
 
     def holds(self, conversation: int) -> bool:
         """Whether the conversation worked in here."""

@@ -180,6 +180,15 @@ def test_work_trees_and_other_machines_count_but_another_repository_does_not(
         assert [prompt for prompt, *_ in blamed("a.py")] == ["grace", "inner", "side", "main"]
 
 
+def test_a_project_that_moved_before_any_backup_is_inferred_from_its_name(home, hansard, blamed):
+    Clone(home, home.project("old/shop")).talk(1, "before the move", Write("src/a.py", "x = 1\n"))
+    Clone(home, home.project("client/shop")).talk(1, "another shop", Write("src/a.py", "x = 1\n"))
+    home.wipe("old")
+    moved = home.project("work/shop", files={"src/a.py": "x = 1\n"})
+    hansard("backup")
+    assert blamed(moved / "src/a.py") == blamed(moved / "src/a.py:1") == [("before the move", "inferred", "edit")]
+
+
 @posix_only
 def test_no_program_that_a_repository_names_is_run(shop, hansard, blamed, tmp_path):
     shop.talk(1, "write", Write("a.txt", "some text\n"))
