@@ -10,6 +10,7 @@ from memory.index.records import IndexedCall, IndexedConversation, IndexedMessag
 from memory.model import Message, ToolCall
 from memory.readers import reader_for
 from memory.redaction import REDACTED
+from memory.replay.actions import complete
 from memory.replay.bundles import read_unit
 from memory.replay.cleaning import MAX_MESSAGE, Cleaner
 from memory.replay.rows import conversations_in
@@ -20,20 +21,29 @@ from memory.replay.units import Unit
 def with_credentials(
     context: Context, db: Connection, one: IndexedConversation, messages: Iterable[IndexedMessage]
 ) -> Iterator[IndexedMessage]:
-    """The same messages, with each credential back in its text, arguments or result."""
+    """The same messages, with each credential back in its text, reasoning or calls."""
     stored, cleaner = cache(lambda: _stored_messages(context, db, one)), Cleaner(redacting=False)
     for message in messages:
-        texts = [message.text, *(text for call in message.calls for text in (call.arguments, call.result or ""))]
+        texts = [message.text, message.reasoning, *(text for call in message.calls for text in _texts_of(call))]
         if any(REDACTED in text for text in texts) and message.position < len(stored()):
             raw = stored()[message.position]
             calls = tuple(_call(call, twin, cleaner) for call, twin in zip(message.calls, raw.calls, strict=False))
-            message = message._replace(text=cleaner.text(raw.text, MAX_MESSAGE), calls=calls)
+            text, reasoning = (cleaner.text(part, MAX_MESSAGE) for part in (raw.text, raw.reasoning))
+            message = message._replace(text=text, reasoning=reasoning, calls=calls)
         yield message
+
+
+def _texts_of(call: IndexedCall) -> list[str]:
+    return [call.arguments, call.command or "", call.result or "", *(edit.diff for edit in call.edits)]
 
 
 def _call(call: IndexedCall, raw: ToolCall, cleaner: Cleaner) -> IndexedCall:
     result = cleaner.text(raw.result or "") if REDACTED in (call.result or "") else call.result
-    return call._replace(arguments=cleaner.json(raw.arguments), result=result)
+    complete(raw)
+    diffs = (cleaner.text(edit.diff) for edit in raw.edits if edit.path)
+    edits = tuple(edit._replace(diff=next(diffs, edit.diff)) for edit in call.edits)
+    command = call.command and cleaner.text(raw.command or call.command)
+    return call._replace(arguments=cleaner.json(raw.arguments), command=command, result=result, edits=edits)
 
 
 def _stored_messages(context: Context, db: Connection, one: IndexedConversation) -> list[Message]:

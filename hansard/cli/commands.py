@@ -22,7 +22,8 @@ COMMANDS = {
     "Conversations and memories": {
         "conversations": "List conversations.",
         "show": "Print one conversation.",
-        "resume": "Reopen a conversation in its own agent.",
+        "resume": "Reopen a conversation, in its own agent or another.",
+        "export": "Write conversations as Markdown, HTML or JSON, to share.",
         "blame": "Show the conversations that wrote a file, a line or a commit.",
         "memory": "List memories, compare their versions, and put one back.",
         "usage": "Add up tokens and cost.",

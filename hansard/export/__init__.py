@@ -1,1 +1,11 @@
-"""Conversations as documents. `hansard.web.documents` adds HTML, which it makes from the app's templates."""
+"""Conversations as documents to share. `hansard.web.documents` puts them together, since HTML needs its templates."""
+
+from enum import StrEnum
+
+
+class ExportFormat(StrEnum):
+    """Each value is also the format's file extension."""
+
+    MARKDOWN = "md"
+    HTML = "html"
+    JSON = "json"

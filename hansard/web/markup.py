@@ -50,6 +50,11 @@ def ticks(text: str) -> Markup:
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
+def style_sheet(css: str) -> Markup:
+    """For our own files only, since nothing in it is escaped."""
+    return Markup(f"<style>{css}</style>")
+
+
 def _most_cells(text: str) -> int:
     """A table's short rows are filled up, so a few kilobytes could make megabytes."""
     cells = columns = 0

@@ -23,9 +23,12 @@ class Refusal(Exception):
 
 
 def render(template: str, status: int = 200, /, **values: Any) -> Response:
-    # Control characters, lone surrogates and those that reorder text are spelled out, as on the terminal.
-    page = TEMPLATES.get_template(template).render(values).replace("\r\n", "\n")
-    return HTMLResponse(plain(page, keep="\n\t"), status)
+    return HTMLResponse(shown_safely(TEMPLATES.get_template(template).render(values)), status)
+
+
+def shown_safely(page: str) -> str:
+    """Control characters, lone surrogates and those that reorder text are spelled out, as on the terminal."""
+    return plain(page.replace("\r\n", "\n"), keep="\n\t")
 
 
 def refusal_page(refusal: Refusal, section: str | None = None) -> Response:
@@ -46,9 +49,13 @@ def link(path: str, /, **parameters: object) -> str:
     return f"{path}?{urlencode(given, errors='replace')}" if given else path
 
 
-def conversation_link(conversation: IndexedConversation, position: int | None = None, words: str = "") -> str:
+def conversation_link(
+    conversation: IndexedConversation, position: int | None = None, words: str = "", **parameters: object
+) -> str:
     path = f"/conversations/{quote(conversation.source, safe='')}/{quote(conversation.id, safe='')}"
-    return link(path, q=words) if position is None else f"{link(path, q=words, at=position + 1)}#m{position + 1}"
+    if position is None:
+        return link(path, q=words, **parameters)
+    return f"{link(path, q=words, at=position + 1, **parameters)}#m{position + 1}"
 
 
 def capital(text: str) -> str:
@@ -77,6 +84,11 @@ def _moment(time: float | datetime | None) -> str:
     return f"{_day(moment)}, {moment:%H:%M}" if (moment := _local(time)) else "undated"
 
 
+def _dated(time: float | None) -> str:
+    """With its year and time zone, for a page that is read elsewhere and later."""
+    return f"{moment.day} {moment:%b %Y, %H:%M %Z}" if (moment := _local(time)) else "undated"
+
+
 def _recent(time: float | None) -> str:
     moment = _local(time)
     return f"Today, {moment:%H:%M}" if moment and moment.date() == datetime.now().date() else _day(time)
@@ -97,6 +109,7 @@ TEMPLATES.filters |= {
     "compact": compact,
     "conversation_count": conversation_count,
     "counted": counted,
+    "dated": _dated,
     "day": _day,
     "diff": markup.diff,
     "folder": folder_name,

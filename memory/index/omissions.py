@@ -57,3 +57,9 @@ def skips_of(db: Connection, conversation: IndexedConversation) -> list[Skipped]
         [conversation.number],
     )
     return [Skipped(conversation.source, path, reason, bool(serious), times) for path, reason, serious, times in rows]
+
+
+def count_credentials(db: Connection, conversation: IndexedConversation) -> int:
+    """How many different ones the index has left out of it."""
+    query = "SELECT count(DISTINCT fingerprint) FROM secrets WHERE conversation = ?"
+    return int(db.execute(query, [conversation.number]).fetchone()[0])

@@ -1,5 +1,6 @@
 """Finding and reading conversations, in a real browser."""
 
+import os
 import re
 from datetime import timedelta
 
@@ -37,6 +38,14 @@ ROUNDING = [
     ),
     Turn(f"Now push with {SECRET}", summary="We fixed the totals."),
 ]
+TYPED = "Is 2*3*4 in pkg/__init__.py?\n\n# not a heading\ndef f():\n    if x:\n\t\treturn <b>1</b>  # **twice**"
+LONG_LOG = "".join(f"socket {n} is fine\n" for n in range(400)) + "socket ECONNRESET\n" + "done\n" * 400
+DEEP = Turn(
+    TYPED,
+    "The narwhal is fine. " + "Filler.\n\n" * 80,
+    [Shell("ls", "a"), Shell("make", LONG_LOG)],
+    tokens=Tokens(1, 0, 1),
+)
 EVERY_TITLE = {"Rounding", "Side task", "Long haul", "Deleted idea", "Desktop chat", "Old laptop work"}
 
 
@@ -52,7 +61,7 @@ def app(tmp_path_factory):
     steps = [Turn(f"Step {n}" + " of the quokka" * (n in (3, 55)), tokens=Tokens(1, 0, 1)) for n in range(60)]
     add(claude_code, shop, [*steps, Turn("word " * 2000 + "lastword")], "long", 10, "Long haul")
     deleted = add(pi, shop, [Turn("A quokka idea")], "deleted", 40, "Deleted idea")
-    add(minimax_code, billing, [Turn("Hello")], "mvs_desktop", 1, "Desktop chat")
+    add(minimax_code, billing, [DEEP], "mvs_desktop", 1, "Desktop chat")
     calls = [Shell(HOSTILE, HOSTILE), Edit("<b>x.py", "<i>", HOSTILE)]
     hostile = add(claude_code, odd, [Turn(HOSTILE, HOSTILE, calls, HOSTILE)], "hostile", 2, "<script>alert(0)</script>")
     home.write(hostile.files[0], home.read(hostile.files[0]).replace(b"LONE", rb"\ud800"))
@@ -63,7 +72,9 @@ def app(tmp_path_factory):
     run(home, "backup")
     store = next(path for path in home.path.rglob("store") if (path / "HEAD").exists())
     run(laptop, "backup", "--store", store)
-    with running(home) as app:
+    for program in ("codex", "pi"):
+        home.write(f"bin/{program}", "#!/bin/sh\n").chmod(0o755)
+    with running(home, env={"PATH": f"{home.path / 'bin'}{os.pathsep}{os.environ['PATH']}"}) as app:
         app.indexed()
         yield app
 
@@ -176,6 +187,75 @@ def test_a_hit_in_a_tool_result_is_unfolded(page):
     assert page.locator("article:target mark").is_visible()
 
 
+def is_in_view(locator):
+    """Whether nothing hides its middle: neither the window's edge nor that of a box that scrolls."""
+    return locator.evaluate("""element => {
+        const box = element.getBoundingClientRect();
+        return document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2) === element;
+    }""")
+
+
+def test_a_prompt_reads_as_typed_and_a_hit_deep_in_a_result_is_in_view(page):
+    for width in (1200, 380):
+        page.set_viewport_size({"width": width, "height": 700})
+        page.goto("/conversations?q=socket+econnreset")
+        follow(page, page.locator("a.title"))
+        assert is_in_view(page.locator("mark", has_text="ECONNRESET")), width
+    assert page.inner_text(".prompt .prose") == TYPED
+
+    page.goto("/conversations/minimax-code/mvs_desktop?q=narwhal&at=1")
+    page.locator("summary", has_text="make").click()
+    follow(page, page.get_by_role("link", name="more characters"))
+    assert "ECONNRESET" in page.inner_text(".call[open]")
+
+    page.goto("/conversations/claude-code/long")
+    with page.expect_navigation():
+        page.get_by_label("Find in conversation").fill("lastword")
+        page.keyboard.press("Enter")
+    assert is_in_view(page.locator("article mark"))
+
+
+def test_the_way_back_keeps_the_list_and_back_leaves_no_hidden_filter(page, app):
+    listed = "/conversations?folder=~%2Fwork%2Fshop&sort=oldest&page=1"
+    page.goto(listed)
+    assert titles(page) == ["Deleted idea", "Long haul"]
+    assert page.locator("#folder option").all_text_contents().count("~/work/shop") == 1
+    follow(page, page.get_by_role("link", name="Long haul"))
+    follow(page, page.get_by_role("link", name="Next").first)
+    with page.expect_navigation():
+        page.get_by_label("Find in conversation").fill("quokka")
+        page.keyboard.press("Enter")
+    follow(page, page.locator("#matches a").last)
+    ways_back = page.get_by_role("link", name="Conversations").all()
+    assert [link.get_attribute("href") for link in ways_back] == [listed, listed]
+
+    choose(page, Source="pi (2)")
+    page.go_back()
+    with page.expect_navigation():
+        page.get_by_label("Search conversations").fill("quokka")
+        page.keyboard.press("Enter")
+    assert page.url == f"{app.site}/conversations?q=quokka"
+
+
+def test_the_export_button_gives_one_file_that_looks_like_the_app_and_loads_nothing(page, app, browser, tmp_path):
+    page.goto("/conversations/claude-code/hostile")
+    look = "getComputedStyle(document.querySelector('.prompt')).boxShadow"
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Export").click()
+    download.value.save_as(file := tmp_path / download.value.suggested_filename)
+    assert (file.name, str(app.home.path) in file.read_text("utf-8")) == ("claude-code-hostile.html", False)
+    with browser.new_context() as context:
+        saved, asked = context.new_page(), []
+        saved.on("request", lambda request: asked.append(request.url))
+        saved.goto(file.as_uri())
+        assert (asked, saved.evaluate(look)) == ([file.as_uri()], page.evaluate(look))
+        assert "<script>alert(1)</script>" in saved.inner_text(".prompt")
+        assert "the reasoning of 1 reply" in saved.inner_text("aside")
+        assert saved.locator("script, img, link, form, [src], [href^='/'], .reasoning").count() == 0
+    plain = app.ask("/export/claude-code/rounding?format=md&no_tools=1").text
+    assert [text in plain for text in ("**Decimal**", "ocelot", SECRET)] == [True, False, False]
+
+
 def test_a_long_conversation_is_paged_and_can_be_searched(page):
     page.goto("/conversations/claude-code/long")
     assert page.locator("article").count() == 50
@@ -208,7 +288,7 @@ def test_parent_and_child_link_to_each_other_and_both_resume_the_parent(page):
     page.goto("/conversations/claude-code/rounding")
     follow(page, page.locator("#children a"))
     assert (page.inner_text("h1"), page.inner_text("#reopen h2")) == ("Side task", "Resume its parent")
-    page.get_by_role("button", name="Copy").click()
+    page.get_by_role("button", name="Copy").first.click()
     page.get_by_text("Copied").wait_for()
     assert page.evaluate("navigator.clipboard.readText()").endswith("claude --resume rounding")
     follow(page, page.locator("#parent a"))
@@ -220,6 +300,10 @@ def test_what_only_the_store_has_is_marked_and_has_a_command_that_restores_it(pa
     marked = page.locator(".rows li", has_text="Only in the store")
     follow(page, marked.locator("a.title"))
     assert (page.inner_text("h1"), page.inner_text("#reopen code")) == ("Deleted idea", "hansard resume deleted")
+    assert page.inner_text("#restore code") == "hansard restore --conversation deleted"
+    page.locator("#continue summary", has_text=re.compile("^pi$")).click()
+    assert page.locator("#continue code:visible").all_inner_texts() == ["hansard resume deleted --in pi"]
+    assert "hansard resume deleted --in codex" in page.locator("#continue code").all_text_contents()
     assert "$" in page.inner_text(".pairs")
 
 
@@ -289,6 +373,8 @@ def test_filters_work_without_scripts(browser, app):
         ("/conversations?q=%22%00%ff+NEAR(*&folder=%00", 200, "Nothing matches"),
         ("/conversations/claude-code/long?at=999999999", 200, "101–122"),
         ("/conversations/codex/rounding", 404, "no such conversation"),
+        ("/export/claude-code/rounding?format=pdf", 400, "Unknown format"),
+        ("/conversations/claude-code/rounding?list=//example.invalid/", 200, 'class="back" href="/conversations"'),
         ("/memories?machine=nobody", 400, "has no machine"),
         ("/static/missing.css", 404, "no such page"),
     ],

@@ -1,26 +1,23 @@
 """One conversation, a page of messages at a time."""
 
-import json
 from functools import partial
 from sqlite3 import Connection
-from typing import NamedTuple
 
 from starlette.responses import Response
 
-from backup.cloud import CLOUD_SOURCES
 from backup.errors import HansardError
-from backup.machine import known_id
-from hansard.resuming import resume_arguments, resume_command
-from hansard.web.rendering import Refusal
+from hansard.web.calls import gist, named_arguments
+from hansard.web.commands import commands_for
+from hansard.web.pages.conversations import list_address
+from hansard.web.rendering import Refusal, conversation_link, link
 from hansard.web.visit import Visit
-from hansard.wording.answers import arguments_of, in_project, omission_remark
+from hansard.wording.answers import in_project, omission_remark
 from hansard.wording.cost import marked_cost
-from hansard.wording.text import quoted
 from memory.archive import load_conversation, search
 from memory.blame.target import path_here
 from memory.index.conversations import find_conversations
 from memory.index.filters import Filter
-from memory.index.records import IndexedCall, IndexedConversation
+from memory.index.records import IndexedConversation
 from memory.index.search import Ranking
 from memory.index.usage import UsageKey, usage
 from memory.prices import PriceList
@@ -30,25 +27,20 @@ MAX_MATCHES = 30
 # What a page shows of each message, other than the one that its address names.
 SHORT_TEXT, SHORT_OUTPUT, SHORT_CALLS = 8_000, 3_000, 20
 MAX_LISTED = 200
-_GIST_ARGUMENTS = ("file_path", "path", "filePath", "pattern", "query", "url", "description", "prompt", "message")
-
-
-class Reopening(NamedTuple):
-    label: str
-    command: str
 
 
 def show(visit: Visit) -> Response:
     words, at = visit.words(), visit.number("at")
     with visit.index() as db:
-        found = find_conversations(db, visit.path["id"], Filter(sources=(visit.path["source"],)), limit=2)
-        if len(found) != 1:
-            raise Refusal(404, "The store has no such conversation", "Search for it under Conversations.")
-        one = found[0]
+        one = addressed(visit, db)
+        ranking = _matches(db, one, words) if words else None
+        if ranking and not (at or visit.text("page") or ranking.highlighter.ranges(one.title)):
+            at = min(ranking.positions(MAX_MATCHES)) + 1
         paging = visit.paging(PAGE, one.messages, default=((at or 1) - 1) // PAGE + 1)
         transcript = load_conversation(db, one, paging.start, PAGE)
         parent = transcript.parent
-        ranking = _matches(db, one, words) if words else None
+        # Without a list to go back to, the search for the same words stands in.
+        list_query = visit.text("list") or link("", q=words)
         return visit.page(
             "conversation.html",
             one=one,
@@ -59,7 +51,15 @@ def show(visit: Visit) -> Response:
             machines=transcript.machines,
             estimate=_estimate(visit, db, one),
             path_here=partial(path_here, conversation=one),
-            reopening=_reopening(visit, parent if parent and one.relation == "subagent" else one, one),
+            commands=commands_for(visit, db, one, parent),
+            agent=visit.name_of(one.source),
+            list_query=list_query,
+            list_address=list_address(list_query),
+            conversation_link=partial(conversation_link, list=visit.text("list")),
+            export_address=conversation_link(one).replace("/conversations/", "/export/", 1),
+            unfolded=visit.text("open"),
+            is_export=False,
+            anchor="",
             messages=transcript.messages,
             omissions=omission_remark(one, transcript.skipped),
             paging=paging,
@@ -69,8 +69,8 @@ def show(visit: Visit) -> Response:
             matches=sorted(ranking.positions(MAX_MATCHES)) if ranking else [],
             is_approximate=ranking and not ranking.exact,
             in_project=partial(in_project, conversation=one),
-            gist=partial(_gist, conversation=one),
-            arguments_of=_named_arguments,
+            gist=partial(gist, conversation=one),
+            arguments_of=named_arguments,
             limits={"text": SHORT_TEXT, "output": SHORT_OUTPUT, "calls": SHORT_CALLS, "list": MAX_LISTED},
             max_matches=MAX_MATCHES,
         )
@@ -86,41 +86,12 @@ def _estimate(visit: Visit, db: Connection, one: IndexedConversation) -> str:
     return "" if spent.estimated_cost is None else marked_cost(spent)
 
 
+def addressed(visit: Visit, db: Connection) -> IndexedConversation:
+    found = find_conversations(db, visit.path["id"], Filter(sources=(visit.path["source"],)), limit=2)
+    if len(found) != 1:
+        raise Refusal(404, "The store has no such conversation", "Search for it under Conversations.")
+    return found[0]
+
+
 def _matches(db: Connection, one: IndexedConversation, words: str) -> Ranking:
     return search(db, words, Filter(conversation=one.number), per_conversation=None, places=("messages", "tools"))
-
-
-def _reopening(visit: Visit, main: IndexedConversation, shown: IndexedConversation) -> Reopening | None:
-    """An agent resumes a subagent only through its parent, which is then `main`."""
-    if main.source not in visit.names or main.source in CLOUD_SOURCES or main.id.startswith("-"):
-        return None
-    what = "it" if main is shown else "its parent"
-    store = f" --store {quoted(visit.context.store_path)}" if visit.app_state.store_option else ""
-    is_here = not main.gone and known_id(visit.context) in main.machines
-    resumable = main.relation != "subagent" and resume_arguments(main.source, main.id)
-    if is_here:
-        command = resume_command(main.source, main.id, main.project_here) if resumable else None
-        return Reopening(f"Resume {what}", command) if command else None
-    if resumable:
-        return Reopening(f"Restore and resume {what}", f"hansard resume {quoted(main.id)}{store}")
-    machine = "" if known_id(visit.context) in main.machines else f" --machine {main.machines[0]}"
-    options = f"--source {quoted(main.source)} --conversation {quoted(main.id)}{machine}{store}"
-    return Reopening(f"Restore {what}", f"hansard restore {options}")
-
-
-def _named_arguments(call: IndexedCall) -> list[tuple[str, str]]:
-    """By name, with texts as they were meant rather than as JSON spells them."""
-    if not isinstance(parsed := arguments_of(call), dict):
-        return [("", call.arguments)] if call.arguments.strip() else []
-    return [
-        (name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
-        for name, value in parsed.items()
-    ]
-
-
-def _gist(call: IndexedCall, arguments: list[tuple[str, str]], conversation: IndexedConversation) -> str:
-    """One line that tells a folded call from its neighbours."""
-    named = dict(arguments)
-    chosen = next((named[name] for name in _GIST_ARGUMENTS if name in named), arguments[0][1] if arguments else "")
-    edited = ", ".join(in_project(edit.path, conversation) for edit in call.edits)
-    return " ".join((call.command or edited or in_project(chosen[:200], conversation))[:200].split())

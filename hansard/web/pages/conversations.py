@@ -1,11 +1,14 @@
 """The list of conversations, and the search of them."""
 
+from functools import partial
 from sqlite3 import Connection
 from typing import NamedTuple
+from urllib.parse import parse_qsl
 
 from starlette.responses import Response
 
 from backup.errors import UsageError
+from hansard.web.rendering import conversation_link, link
 from hansard.web.visit import Visit
 from hansard.wording.answers import fallback_remark, match_count, meaning_remark
 from hansard.wording.text import tilde
@@ -20,6 +23,7 @@ PAGE = 50
 MAX_OPTIONS = 300
 _SNIPPET = 220
 _PLACES = ("messages", "tools", "titles")
+_PARAMETERS = ("q", "source", "folder", "machine", "state", "since", "until", "sort", "page")
 _SORTS = {"newest": "Newest", "oldest": "Oldest", "longest": "Longest", "tokens": "Most tokens", "title": "Title"}
 _TIMES = {"24h": "Past 24 hours", "7d": "Past 7 days", "30d": "Past 30 days", "90d": "Past 90 days", "1y": "Past year"}
 
@@ -53,10 +57,12 @@ def show(visit: Visit) -> Response:
             paging = visit.paging(PAGE, counts.total)
             found = list_conversations(db, only, order=sort or "newest", limit=PAGE, offset=paging.start)
             rows = [(one, None) for one in found]
+        matched_words = ranking.query if ranking else words
         return visit.page(
             "conversations.html",
             words=words,
-            matched_words=ranking.query if ranking else words,
+            matched_words=matched_words,
+            conversation_link=partial(conversation_link, list=_list_query(visit, matched_words)),
             remark=ranking and fallback_remark(ranking),
             meaning_remark=meaning_remark(meaning),
             match_count=match_count,
@@ -68,6 +74,18 @@ def show(visit: Visit) -> Response:
             choices=_choices(visit, db, only, searching=bool(words)),
             is_empty=not rows and not count_conversations(db).total,
         )
+
+
+def list_address(query: str) -> str:
+    """The list that a conversation was opened from. Only the list's own parameters are taken from the query."""
+    given = dict(parse_qsl(query.removeprefix("?")))
+    return link("/conversations", **{name: given.get(name) for name in _PARAMETERS})
+
+
+def _list_query(visit: Visit, matched_words: str) -> str:
+    """What a link to a conversation must carry for the way back. Nothing, if its own words are enough."""
+    query = link("", **{name: visit.text(name) for name in _PARAMETERS})
+    return "" if query == link("", q=matched_words) else query
 
 
 def _filter(visit: Visit, db: Connection) -> Filter:
@@ -83,6 +101,8 @@ def _filter(visit: Visit, db: Connection) -> Filter:
 def _choices(visit: Visit, db: Connection, only: Filter, *, searching: bool) -> list[FilterControl]:
     def choice(name: str, label: str, default: str, options: dict[str, str], counts: dict[str, int]) -> FilterControl:
         value = visit.text(name)
+        if name == "folder":  # The address may spell an option as its label does, with `~`.
+            value = next((path for path, shown in options.items() if shown == value.rstrip("/")), value)
         # An address may hold what no option offers, such as a date.
         typed = {value: every.get(name, {}).get(value, value)} if value and value not in options else {}
         return FilterControl(name, label, value, {"": default, **options, **typed}, {} if searching else counts)
