@@ -1,14 +1,20 @@
 """Scores search on the labelled prompts of `bench/recall/`, typed as they are and with no filter."""
 
+import os
 import sqlite3
 from contextlib import closing
 from typing import NamedTuple
+from unittest import mock
 
+from backup.context import Context
 from bench.recall import Prompt, prompts
+from fixtures import embedding_model
+from fixtures.home import Home
 from memory import archive
 from memory.index.records import Hit
 from memory.index.schema import number_of
 from memory.index.terms import searchable
+from memory.meaning.service import MeaningSearch
 from memory.recall.exchanges import exchange_at
 from memory.recall.keywords import content_words
 from memory.search.fusion import Meaning
@@ -24,6 +30,13 @@ class SearchScore(NamedTuple):
 
 def answerable(part: str) -> list[Prompt]:
     return [prompt for prompt in prompts(part) if prompt.answer]
+
+
+def meaning_in(home: Home, store: str = "") -> MeaningSearch:
+    """Names the model's folder in that home's configuration, and loads it."""
+    with mock.patch.dict(os.environ, home.env() | {"HANSARD_STORE": store}, clear=True):
+        home.write(Context.load().config_file, embedding_model.configuration())
+        return MeaningSearch(Context.load())
 
 
 def score(db: sqlite3.Connection, part: str, meaning: Meaning | None = None) -> SearchScore:

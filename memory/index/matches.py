@@ -13,8 +13,9 @@ from memory.index.schema import CALL_BITS, CONVERSATION_SHIFT, MAX_CALLS, number
 WORD_TABLES = {"messages": "text_words", "tools": "call_words", "titles": "title_words", "memories": "memory_words"}
 # Scoring costs time for each match, so of a very common word only this many are ranked: the last to be indexed.
 MAX_RANKED = 2_000
-# No conversation uses up more than this many of those, so a long one cannot hide the others.
-CONVERSATION_SHARE = 20
+# What a conversation takes of those beyond this share is made up for, so a long one cannot hide the others.
+_FAIR_SHARE = 0.4
+MAX_CROWDED_OUT = 20  # the matches that are then listed of each older conversation
 # What people and models said outranks what a tool happened to print.
 _WEIGHTS = {"prompt": 1.2, "reply": 1.0, "summary": 0.8, "note": 0.6, "tool": 0.5, "title": 1.0, "memory": 1.0}
 _LAST_ROW = 2**63 - 1
@@ -44,8 +45,13 @@ def exact_matches(db: Connection, place: str, expression: str, only: Filter) -> 
     found = list(scored_rows(db, place, expression, only, score, MAX_RANKED))
     matches = Matches(found, is_partial=len(found) == MAX_RANKED)
     if matches.is_partial and place in ("messages", "tools"):
-        matches = _with_crowded_out(db, place, expression, only, found)
-    return matches._replace(found=[one._replace(score=one.score * _WEIGHTS[one.role]) for one in matches.found])
+        matches = with_crowded_out(db, place, expression, only, found)
+    return matches._replace(found=[Match(one.score * _WEIGHTS[one.role], *one[1:]) for one in matches.found])
+
+
+def occurs(db: Connection, place: str, expression: str) -> bool:
+    words = WORD_TABLES[place]
+    return bool(expression and db.execute(f"SELECT 1 FROM {words} WHERE {words} MATCH ?", [expression]).fetchone())
 
 
 def scored_rows(
@@ -95,15 +101,15 @@ def memory_matches(db: Connection, numbers: Iterable[int]) -> list[Match]:
     return list(map(_memory_match, rows))
 
 
-def _with_crowded_out(db: Connection, place: str, expression: str, only: Filter, found: list[Match]) -> Matches:
-    """Goes on into older conversations, for as many matches as the long ones took beyond their share.
+def with_crowded_out(db: Connection, place: str, expression: str, only: Filter, found: list[Match]) -> Matches:
+    """Goes on from where a limit stopped `found`, for as many matches as long conversations took beyond their share.
 
     These get the lowest score so far, since BM25 would count all the word's rows anew after each leap.
     """
     counts = Counter(match.conversation for match in found)
-    room = MAX_RANKED - sum(min(count, CONVERSATION_SHARE) for count in counts.values())
+    room = sum(max(count - int(len(found) * _FAIR_SHARE), 0) for count in counts.values())
     lowest, full = min(match.score for match in found), found[-1].number >> CONVERSATION_SHIFT
-    cut_short = {full}
+    cut_short, found = {full}, list(found)
     while room > 0:
         rows = _message_rows(db, WORD_TABLES[place], expression, only, repr(lowest), last=number_of(full) - 1)
         with closing(rows):
@@ -111,7 +117,7 @@ def _with_crowded_out(db: Connection, place: str, expression: str, only: Filter,
                 found.append(match := _message_match(place, row))
                 counts[match.conversation] += 1
                 room -= 1
-                if counts[match.conversation] == CONVERSATION_SHARE or not room:
+                if counts[match.conversation] == MAX_CROWDED_OUT or not room:
                     cut_short.add(full := match.number >> CONVERSATION_SHIFT)
                     break
             else:

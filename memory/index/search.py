@@ -7,14 +7,15 @@ from sqlite3 import Connection
 
 from memory.index.conversations import ORDERS, by_number
 from memory.index.filters import EVERYTHING, Filter
-from memory.index.matches import Match, exact_matches
+from memory.index.matches import Match, exact_matches, occurs
 from memory.index.memories import memory_by_number
 from memory.index.records import PLACES, Fallback, Hit
 from memory.index.schema import CALL_BITS, position_of
 from memory.index.snippets import Highlighter
-from memory.index.terms import call_text, expression_of
+from memory.index.terms import call_text, expression_of, terms_of
 
 _TITLE_BOOST = 1.3
+_LONGER_WORD = 5  # characters
 
 
 class Ranking:
@@ -36,7 +37,8 @@ class Ranking:
     ) -> None:
         for prefixes in (False, True):
             expression = expression_of(query, prefixes=prefixes)
-            results = [exact_matches(db, place, expression, only) for place in places] if expression else []
+            likely = [place for place in places if expression and not (prefixes and _lacks_starts(db, place, query))]
+            results = [exact_matches(db, place, expression, only) for place in likely]
             if matches := [match for result in results for match in result.found]:
                 break
         self._db, self._per_conversation = db, per_conversation
@@ -66,10 +68,9 @@ class Ranking:
         self._loose_highlighter = Highlighter(" ".join(f'"{word}"' for word in words))
         if not had:
             self.highlighter = self._loose_highlighter
-        new = [one._replace(approximate=True) for one in _in_order(self._db, matches) if one.identity not in had]
-        before = len(self)
-        self._matches = list(_spread(self._matches + new, self._per_conversation))
-        if len(self) > before:
+        new = [one for one in _in_order(self._db, matches) if one.identity not in had]
+        if new := list(_spread(self._matches + new, self._per_conversation))[len(self) :]:
+            self._matches += [one._replace(approximate=True) for one in new]
             self.fallback = self.fallback or fallback
 
     def __len__(self) -> int:
@@ -113,6 +114,13 @@ class Ranking:
             match.conversation in self._cut_short,
             match.approximate,
         )
+
+
+def _lacks_starts(db: Connection, place: str, query: str) -> bool:
+    """Asks about the longer words alone. Finding all that starts with "a" or "the" is slow, and rules little out."""
+    terms = terms_of(query)
+    longer = [f'"{term}"' for term in terms if len(term) >= _LONGER_WORD and '"' not in term]
+    return 0 < len(longer) < len(terms) and not occurs(db, place, expression_of(" ".join(longer), prefixes=True))
 
 
 def _is_in_message(match: Match) -> bool:

@@ -1,5 +1,6 @@
 """Search by meaning, as the command line, the app and MCP use it."""
 
+import os
 import sqlite3
 import threading
 from collections.abc import Callable, Collection
@@ -43,6 +44,8 @@ class MeaningSearch:
     def __init__(self, context: Context) -> None:
         check_installed()
         self.files = model_files(context)
+        # Nothing here uses NumPy's linear algebra, whose threads would keep every core busy as they start.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         from memory.meaning.model import EmbeddingModel
 
         self._model, self._folder = EmbeddingModel(self.files), vectors_folder(context)

@@ -5,7 +5,7 @@ It is a cache of its own, so that a rebuilt index costs no embedding. A vector i
 
 import hashlib
 import sqlite3
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ from memory.meaning.texts import Document, documents_of, index_name, index_state
 
 # Raise this with any change to the tables or the records.
 _VERSION = 1
+_SETTINGS = "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA mmap_size = 1000000000;"
 _TABLES = """
 PRAGMA page_size = 16384;
 PRAGMA journal_mode = WAL;
@@ -25,7 +26,7 @@ CREATE TABLE IF NOT EXISTS documents (
 );
 CREATE INDEX IF NOT EXISTS documents_by_family ON documents (family);
 """
-_BLOCK = 1_024  # records are widened to floats this many at a time, which fits the processor's cache
+_BLOCK_BYTES = 100_000  # Records are widened to floats in blocks that fit the processor's cache.
 
 
 def vector_file(folder: Path, model: EmbeddingModel) -> Path:
@@ -46,7 +47,7 @@ class VectorFile:
         )
         self._db = sqlite3.connect(path, timeout=30, isolation_level=None)
         try:
-            self._db.executescript(f"{_TABLES} PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;")
+            self._db.executescript(f"{_TABLES} {_SETTINGS}")
         except BaseException:
             self._db.close()
             raise
@@ -63,6 +64,7 @@ class VectorFile:
         stamps = dict(db.execute("SELECT name, stamp FROM documents WHERE build = ?", [build]))
         stale = [one for one in documents if stamps.get(one.name) != one.stamp]
         done, total = 0, sum(one.size for one in stale)
+        self._model.prepare_for(total)
         db.execute("DELETE FROM progress")
         for document in stale:
             known = self._known(document.family)
@@ -86,18 +88,27 @@ class VectorFile:
         self, index: sqlite3.Connection, query: str, allowed: Collection[int], count: int, also: Collection[int]
     ) -> dict[int, float]:
         """The similarity of the `count` nearest rows among the `allowed` documents, and of the rows in `also`."""
+        # The plus makes SQLite read the file in its order.
         stored = self._db.execute("SELECT number, records FROM documents WHERE +build = ?", [index_name(index)])
-        records = np.frombuffer(b"".join(data for number, data in stored if number in allowed), self._record)
-        if not len(records):
-            return {}
-        vector, rows = self._model.embed(query), records["row"]
-        blocks = (records["bytes"][start : start + _BLOCK] for start in range(0, len(records), _BLOCK))
-        similarities = np.concatenate([np.einsum("ij,j->i", one.astype(np.float32), vector) for one in blocks])
-        similarities *= records["scale"]
-        chosen = np.union1d(np.argsort(-similarities)[:count], np.flatnonzero(np.isin(rows, list(also))))
-        # In rising order, so that of a memory's passages the nearest has the last word.
-        chosen = chosen[np.argsort(similarities[chosen])]
-        return dict(zip(rows[chosen].tolist(), similarities[chosen].tolist(), strict=True))
+        vector = self._model.embed(query)
+        rows: list[int] = []
+        parts = []
+        for records in self._blocks(data for number, data in stored if number in allowed):
+            rows += records["row"].tolist()
+            parts.append(np.einsum("ij,j->i", records["bytes"].astype(np.float32), vector) * records["scale"])
+        similarities, wanted = np.concatenate(parts), set(also)
+        chosen = np.argsort(-similarities)[:count].tolist() + [at for at, row in enumerate(rows) if row in wanted]
+        # In rising order, so that a memory ends up with the similarity of its nearest passage.
+        return {rows[at]: float(similarities[at]) for at in sorted(chosen, key=similarities.__getitem__)}
+
+    def _blocks(self, stored: Iterable[bytes]) -> Iterator[NDArray[np.void]]:
+        block = bytearray()
+        for data in stored:
+            block += data
+            if len(block) >= _BLOCK_BYTES:
+                yield np.frombuffer(block, self._record)
+                block = bytearray()
+        yield np.frombuffer(block, self._record)
 
     def _known(self, family: str) -> dict[int, tuple[float, NDArray[np.int8]]]:
         stored = self._db.execute("SELECT records FROM documents WHERE family = ?", [family])

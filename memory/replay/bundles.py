@@ -17,6 +17,7 @@ from memory.replay.raw_text import raw_messages
 from memory.replay.units import Unit
 
 NOT_UNDERSTOOD = "a conversation in a shape that this Hansard cannot read; it is stored, and searched as plain text"
+NO_MESSAGES_READ = "no message could be read from this conversation, so it is searched as plain text"
 
 
 @dataclass(slots=True)
@@ -49,6 +50,8 @@ def read_unit(store: Store, tips: Mapping[str, str], unit: Unit, reader: Reader 
     # Another machine's copy, or the form before a torn rewrite, may have been understood.
     if all(is_blank(copy.conversation) for copies in reading.copies.values() for copy in copies):
         reading.skips.update(Skip(where, NOT_UNDERSTOOD, True) for where in reading.not_understood)
+        if reading.as_text and not reading.not_understood:
+            reading.skips[Skip(reading.locations[reading.as_text[0].path], NO_MESSAGES_READ, False)] += 1
         for family in {family_of(copy.conversation) for copy in reading.as_text}:
             reading.copies[family] = [copy for copy in reading.as_text if family_of(copy.conversation) == family]
     return reading

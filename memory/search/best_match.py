@@ -12,7 +12,7 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from memory.index.filters import Filter
-from memory.index.matches import WORD_TABLES, Match, scored_rows
+from memory.index.matches import WORD_TABLES, Match, scored_rows, with_crowded_out
 from memory.index.schema import CONVERSATION_SHIFT
 from memory.index.terms import UNSPACED, WORD, expression_of, terms_of
 from memory.recall import vocabulary
@@ -20,9 +20,11 @@ from memory.recall.keywords import content_words
 
 # These limits bound the time on a large index. The rarest words come first, so little is lost.
 _MAX_WORDS = 12
-_MAX_ROWS = {"messages": 2_000, "tools": 600, "titles": 300, "memories": 300}
+_MAX_ROWS = {"messages": 1_500, "tools": 600, "titles": 300, "memories": 300}
 _MAX_RESCORED = 300
 _MAX_COUNT = 20_000
+# Scoring a word reads all its rows, however few are wanted. A word in this many messages says too little for that.
+_MAX_RESCORED_COUNT = {"messages": _MAX_COUNT, "tools": 500, "titles": _MAX_COUNT, "memories": _MAX_COUNT}
 
 _WEIGHTS = {"prompt": 1.0, "reply": 1.0, "summary": 0.7, "note": 0.6, "tool": 0.4, "title": 0.7, "memory": 1.0}
 _GENERIC_WEIGHT, _SYNONYM_WEIGHT = 0.6, 0.5
@@ -123,9 +125,9 @@ def _rows_with(db: Connection, place: str, words: list[_Word], only: Filter) -> 
         limit = room // 2
         matches = list(scored_rows(db, place, word.expression, only, score, limit)) if limit else []
         room = room - len(matches) if len(matches) < limit else 0
-        if not room and totals:
-            if place == "tools" and word.messages >= _MAX_COUNT:
-                continue
+        if matches and not room and place == "messages":
+            matches = with_crowded_out(db, place, word.expression, only, matches).found
+        if not room and totals and word.messages < _MAX_RESCORED_COUNT[place]:
             leaders = sorted(totals, key=totals.__getitem__)[-_MAX_RESCORED:]
             among = {*leaders, *_prompts_of(db, leaders).values()} if place == "messages" else set(leaders)
             among -= {match.number for match in matches}

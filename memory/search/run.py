@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from memory.index.conversations import find_conversations
 from memory.index.filters import Filter
-from memory.index.matches import WORD_TABLES, Match
+from memory.index.matches import Match, occurs
 from memory.index.records import Fallback
 from memory.index.search import Ranking
 from memory.index.terms import expression_of, terms_of
@@ -64,12 +64,10 @@ def _loosened(db: Connection, query: str) -> str | None:
     terms = terms_of(query)
     if len(terms) < _SHORTEST_PASTE:
         return None
-    kept = [term for term in terms if not re.search(r"\d", term) and _occurs(db, expression_of(f'"{term}"'))]
+    kept = [term for term in terms if not re.search(r"\d", term) and _is_known(db, term)]
     is_close = len(terms) / 2 <= len(kept) < len(terms)
     return " ".join(f'"{term}"' if " " in term else term for term in kept) if is_close else None
 
 
-def _occurs(db: Connection, expression: str) -> bool:
-    tables = WORD_TABLES["messages"], WORD_TABLES["tools"]
-    queries = (f"SELECT 1 FROM {words} WHERE {words} MATCH ?" for words in tables)
-    return bool(expression) and any(db.execute(query, [expression]).fetchone() for query in queries)
+def _is_known(db: Connection, term: str) -> bool:
+    return any(occurs(db, place, expression_of(f'"{term}"')) for place in ("messages", "tools"))
