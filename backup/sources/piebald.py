@@ -15,5 +15,6 @@ SOURCE = Source(
             Database(("app.db",), tuple(Table(name, restored=False) for name in _NAMES))
         ),
     ),
-    note="Its rows cannot be searched, and come back only as a separate database, with `hansard restore --target`.",
+    note="Its rows cannot be searched except as plain text, and come back only as a separate database, with "
+    "`hansard restore --target`.",
 )

@@ -16,5 +16,5 @@ SOURCE = Source(
         Root("editor", places=("APP/Qoder/User",), unwanted=EDITORS_OWN).containing(editor_keys("aicoding-chat-*")),
     ),
     instructions=("**/AGENTS.md", ".qoder/rules/**/*.md"),
-    note="The editor's chats are stored but cannot be searched, as their format is not known.",
+    note="The editor's chats cannot be searched except as plain text, as their format is not known.",
 )

@@ -17,7 +17,12 @@ MAX_RANKED = 2_000
 _FAIR_SHARE = 0.4
 MAX_CROWDED_OUT = 20  # the matches that are then listed of each older conversation
 # What people and models said outranks what a tool happened to print.
-_WEIGHTS = {"prompt": 1.2, "reply": 1.0, "summary": 0.8, "note": 0.6, "tool": 0.5, "title": 1.0, "memory": 1.0}
+_WEIGHTS = {
+    "messages": "CASE m.role WHEN 'prompt' THEN 1.2 WHEN 'reply' THEN 1 WHEN 'summary' THEN 0.8 ELSE 0.6 END",
+    "tools": "0.5",
+    "titles": "1",
+    "memories": "1",
+}
 _LAST_ROW = 2**63 - 1
 
 
@@ -41,12 +46,11 @@ class Matches(NamedTuple):
 
 def exact_matches(db: Connection, place: str, expression: str, only: Filter) -> Matches:
     # BM25 scores a word that is in half of the rows as about 0. Adding 1 lets the weights still order its matches.
-    score = f"1 - bm25({WORD_TABLES[place]})"
+    score = f"(1 - bm25({WORD_TABLES[place]})) * {_WEIGHTS[place]}"
     found = list(scored_rows(db, place, expression, only, score, MAX_RANKED))
-    matches = Matches(found, is_partial=len(found) == MAX_RANKED)
-    if matches.is_partial and place in ("messages", "tools"):
-        matches = with_crowded_out(db, place, expression, only, found)
-    return matches._replace(found=[Match(one.score * _WEIGHTS[one.role], *one[1:]) for one in matches.found])
+    if len(found) == MAX_RANKED and place in ("messages", "tools"):
+        return with_crowded_out(db, place, expression, only, found)
+    return Matches(found, is_partial=len(found) == MAX_RANKED)
 
 
 def occurs(db: Connection, place: str, expression: str) -> bool:

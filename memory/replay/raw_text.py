@@ -15,6 +15,7 @@ _BOUNDARY = re.compile(r"\n(?![ \t]*(?:[A-Za-z0-9+/=]+\s*\n|-----END))|(?<=\}),(
 # Left alone, JSON's `\n` would join the word after it, and `\u00e9` would hide a letter.
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4})+|\\[nrt"\\/]')
 _READABLE_RUN = re.compile(r"[^\x00-\x08\x0e-\x1f\x7f\ufffd]{12,}")
+_WORDS = re.compile(r"[^\W\d_]{2} [^\W\d_]{2,30} [^\W\d_]{2,30} |[\u3040-\u9fff]{5}")
 _PROSE = re.compile(r'[^\W\d_]{2} [^\W\d_]{3}|[\u3040-\u9fff]{3}|"(?:text|content|prompt|message)": ?"[^"]')
 
 
@@ -42,8 +43,10 @@ def _value(value: object) -> str:
 
 
 def _readable(text: str) -> str:
-    """Of binary data, only the stretches that are text."""
-    return "\n".join(_READABLE_RUN.findall(text)) if "\0" in text or text.count("\ufffd") > len(text) / 20 else text
+    """Of binary data, only the stretches that have a few words, which encrypted bytes do not make by chance."""
+    if "\0" not in text and text.count("\ufffd") <= len(text) / 20:
+        return text
+    return "\n".join(filter(_WORDS.search, _READABLE_RUN.findall(text)))
 
 
 def _unescaped(text: str) -> str:

@@ -1,6 +1,7 @@
 """Whatever is stored can be found, and what was skipped is told."""
 
 import json
+import random
 
 import pytest
 
@@ -42,7 +43,7 @@ def test_an_agent_without_a_reader_is_searched_as_text(home, hansard):
     hansard.configure('[custom.quill]\nroots = ["~/.quill"]\nhistory = "chats/*"\n')
     home.write(".quill/chats/monday.txt", "me: where is the wombat\r\nquill: in its burrow\r\n")
     home.write(".quill/chats/packed.bin", b"\0\1\2the numbat is over there\xff\0\3")
-    home.write(".quill/chats/noise.bin", bytes(range(32)) * 9)
+    home.write(".quill/chats/noise.bin", random.Random(1).randbytes(3_000_000))
     hansard("import")
     assert (found(hansard, "wombat"), found(hansard, "numbat")) == (["chats/monday.txt"], ["chats/packed.bin"])
     assert len(hansard.json("conversations")) == 2
