@@ -90,6 +90,8 @@ def show_backup(context: Context, options: BackupOptions, report: BackupReport) 
     _show_counts(report)
     for source in set(options.sources) - set(report.sources):
         note(f"Found nothing of {source} to back up.")
+    if report.sources.keys() == {PROJECT} and not (options.sources or options.only or options.since):
+        print("No agent was backed up, only projects' instructions. `hansard config sources list` shows why.")
     if report.joins and report.snapshot:
         print("This home is new to the store. Earlier snapshots are other machines': `hansard snapshots` lists them.")
     print(plain(_conclusion(context, options, report)))

@@ -172,6 +172,12 @@ def test_with_every_agent_off_nothing_is_safe(hansard, sources):
     assert found(hansard) == []
 
 
+def test_a_backup_of_only_instructions_says_that_no_agent_is_in_it(home, hansard):
+    home.project("work/app", files={"AGENTS.md": "Keep money in cents."})
+    hansard.configure('sources = []\nprojects = ["~/work/app"]')
+    assert "No agent was backed up" in hansard("backup").out
+
+
 def test_a_backup_that_found_no_agent_is_not_called_safe(hansard, tmp_path):
     hansard.use(type(hansard.home)(tmp_path / "grace"))
     hansard("backup")
