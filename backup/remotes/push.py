@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from backup.context import Context
-from backup.errors import HansardError, reason_of
+from backup.errors import HansardError, Problem, reason_of
 from backup.forget.apply import finish_if_begun
 from backup.machine import known_id
 from backup.remotes.connect import NothingThere, connect, worded
@@ -16,14 +16,16 @@ from backup.remotes.keys import own_keys
 from backup.remotes.plain_repair import repair_hosted, repair_plain
 from backup.remotes.pusher import IN_STORE, Pushed, Pusher
 from backup.remotes.settings import Remote, named_remotes
-from backup.remotes.state import RemoteNotes, cache_folder, load_notes, save_notes, workspace
+from backup.remotes.state import RemoteNotes, cache_folder, load_notes, mark_damaged, save_notes, workspace
 from backup.repair import damage
 from backup.repair.automatic import repair_if_due
 from backup.repair.report import RepairReport
 from backup.repair.run import repair_store
 from backup.store import Damage, DamagedStore, Store
+from backup.store.integrity import has_objects
 from backup.store.lock import StoreBusy
 from backup.store.partial import is_object_id
+from backup.store.verify import verify
 
 __all__ = ["Pushed", "push_all"]
 
@@ -43,8 +45,9 @@ def push_all(
     results = []
     for remote in named_remotes(context, names):
         result = _push(context, remote, dry_run, progress)
-        if not dry_run and (report := _repair_for(context, result)):
+        if report := None if dry_run else _repair_for(context, result):
             on_repair(report)
+        if report or (not dry_run and _was_stopped_by_its_damage(context, remote, result)):
             first, result = result, _push(context, remote, dry_run, progress)
             result.snapshots += first.snapshots
             result.sent_bytes += first.sent_bytes
@@ -62,6 +65,20 @@ def _repair_for(context: Context, result: Pushed) -> RepairReport | None:
     with suppress(HansardError, OSError):  # the push has failed already, and its error says why
         return repair_store(context, must_push=True)
     return None
+
+
+def _was_stopped_by_its_damage(context: Context, remote: Remote, result: Pushed) -> bool:
+    """Git builds on what a plain remote has, and does not say so when that is damaged. Records what it finds."""
+    is_plain_folder = remote.plain and remote.place.kind == "folder"
+    if not (result.error and is_plain_folder) or isinstance(result.error, StoreBusy | NothingThere | DamagedStore):
+        return False
+    notes, found = load_notes(context, remote), []
+    with suppress(HansardError, OSError), workspace(context, "check"), Store.open(Path(remote.place.address)) as there:
+        # A disk that stays full or read-only is not read through again at each attempt.
+        if not notes.damaged and (notes.failures <= 1 or not has_objects(there, newest_only=False)):
+            found = [Problem(one.machine, one.where, one.reason) for one in verify(there).damage]
+            mark_damaged(context, remote, found)
+    return bool(found)
 
 
 def _push(context: Context, remote: Remote, dry_run: bool, progress: Progress) -> Pushed:

@@ -85,3 +85,13 @@ def test_instructions_on_an_unplugged_disk_are_not_safe_unlike_a_link_that_never
     (home.path / "unplugged").rename(home.path / "disk")
     follow(hansard, "problem")
     assert found(hansard) == []
+
+
+def test_a_push_repairs_the_plain_remote_whose_lost_pack_would_stop_it(home, hansard):
+    hansard("remote", "add", "nas", home.path / "nas", "--plain")
+    for text in ("first", "second"):
+        save(hansard, "one", text)
+    home.wipe(max(home.path.glob("nas/objects/pack/*.pack"), key=lambda pack: pack.stat().st_mtime_ns))
+    save(hansard, "one", "third")
+    assert hansard.json("status")["safe"]
+    hansard("verify", "--remote", "nas")
