@@ -14,18 +14,20 @@ import random
 import shutil
 import sqlite3
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
+from subprocess import CalledProcessError
 
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
+from backup.errors import HansardError
 from fixtures.home import Home
 from tests.backup.status.support import run_advice
-from tests.support import posix_only
+from tests.support import damage, posix_only, stored_items
 
 SEED, RUNS = int(os.environ.get("HANSARD_TEST_SEED", "1")), int(os.environ.get("HANSARD_TEST_RUNS", "4"))
 DATABASE = ".local/share/opencode/opencode.db"
@@ -270,7 +272,6 @@ class UnluckyMachine:
         self.hansard, self.folder, self.rng, self.reached, self.plain = hansard, folder, rng, reached, plain
         self.home, self.remote, self.counter = LinkedHome(folder / "ada"), folder / "nas", itertools.count(1)
         self.backed_up = {}  # what the agents had at the last backup
-        self.is_fresh = False  # whether that backup was the last thing to happen to the store
         self.remote_harmed = None  # when, if no check can have seen it yet
         self.unhealed = set()  # the kinds of alarm that have been raised since the verdict was last good
         self.alarms = []  # of the last verdict
@@ -296,7 +297,7 @@ class UnluckyMachine:
     # What the user and the scheduler do.
 
     def back_up(self, *command):
-        self.backed_up, self.is_fresh = self.home.history(), True
+        self.backed_up = self.home.history()
         self.run(*command or ["backup"])
 
     def push(self):
@@ -306,7 +307,6 @@ class UnluckyMachine:
         self.back_up("schedule", "run")
 
     def repair(self):
-        self.is_fresh = False
         self.run("verify", "--repair")
 
     def verify_remote(self):
@@ -331,6 +331,13 @@ class UnluckyMachine:
 
     def flip_bit_in_store(self):
         self.spoil(self.store / "objects/pack", "*.pack", "flip")
+
+    def flip_bit_in_live_chunk(self):
+        """Most of a small pack is folders, so a bit that is chosen blindly seldom lies in what a restore needs."""
+        self.back_up()
+        with suppress(HansardError, LookupError, CalledProcessError):  # an earlier mishap is in the way
+            live = [one for one in stored_items(self.hansard) if one.chunks and not one.item.gone]
+            damage(self.hansard, self.rng.choice(live).chunks[-1].blob)
 
     def spoil_pack_index(self):
         self.spoil(self.store / "objects/pack", "*.idx", self.rng.choice(["flip", "truncate", "delete"]))
@@ -419,7 +426,7 @@ class UnluckyMachine:
         self.reached["safe" if status["safe"] else "not safe"] += 1
         self.unhealed |= kinds
         # An alarm that stays for good must not switch the test off for the rest of the run.
-        if status["safe"] or (self.is_fresh and kinds <= LASTING_ALARMS):
+        if kinds <= LASTING_ALARMS:
             self.reached.update(f"healed {kind}" for kind in self.unhealed - kinds)
             self.unhealed = kinds
             self.prove(self.store)
@@ -451,7 +458,6 @@ class UnluckyMachine:
         self.work()
         for step in self.rng.choice([[], [self.back_up], [self.back_up, self.push]]):
             step()
-        self.is_fresh = False
         mishap(self)
         self.judge()
         usual = [self.back_up, self.scheduled_run, self.repair, self.push, self.work]
@@ -463,6 +469,7 @@ class UnluckyMachine:
 
 MISHAPS = (
     UnluckyMachine.flip_bit_in_store,
+    UnluckyMachine.flip_bit_in_live_chunk,
     UnluckyMachine.spoil_pack_index,
     UnluckyMachine.lose_pack,
     UnluckyMachine.lose_store,
@@ -482,6 +489,7 @@ MISHAPS = (
 def test_when_status_says_safe_an_empty_machine_gets_everything_back(hansard, tmp_path, monkeypatch):
     monkeypatch.setattr("backup.remotes.whereabouts.disk_of", lambda path: None)  # so the remote is off-site
     monkeypatch.setattr("hansard.routine.NETWORK_PAUSE", 0)
+    monkeypatch.chdir(tmp_path)  # a scheduled run goes to the home, which is deleted afterwards
     reached, deck = Counter(), []
     for run in range(RUNS // 2):
         rng = random.Random(f"{SEED} {run}")
@@ -493,7 +501,7 @@ def test_when_status_says_safe_an_empty_machine_gets_everything_back(hansard, tm
             if rng.random() < 0.7:  # otherwise the next mishap comes on top of this one
                 machine.take_advice()
         machine.take_advice()
-        monkeypatch.chdir(tmp_path)  # a scheduled run goes to the home
+        os.chdir(tmp_path)
         shutil.rmtree(machine.folder)
     print(reached)
     assert {"safe", "not safe", "off-site after damage"} <= reached.keys()
