@@ -13,7 +13,7 @@ from backup.context import Context
 from backup.errors import HansardError
 from backup.store import Store
 from hansard.hooks.notes import last_call
-from hansard.wiring.parts import Hooks, McpServer, OwnFile
+from hansard.wiring.parts import SKILL, Hooks, McpServer, OwnFile
 from hansard.wiring.plan import parts_of, plan_for, read
 from hansard.wiring.receipts import Receipt, load_receipts
 from hansard.wiring.settings import Settings
@@ -56,6 +56,8 @@ def _faults(receipt: Receipt) -> Iterator[str]:
     if not _has_hansard(receipt.launch.python, receipt.launch.options):
         yield f"{receipt.launch.python} no longer runs Hansard"
     for change in plan_for(receipt).changes:
+        if change.before is not None and change.path.match(SKILL):
+            continue  # an earlier release's words still work
         state = "is missing" if change.before is None else f"lacks the current {' and '.join(change.what)}"
         yield f"{change.path} {state}"
     for part, wanted in parts_of(receipt):

@@ -252,3 +252,15 @@ def test_status_says_what_is_wired_and_what_has_broken(home, hansard, monkeypatc
 
 def test_an_unknown_target_lists_the_known_ones(hansard):
     assert "mcode" in hansard("install", "emacs", expect=2).err
+
+
+def test_the_skill_of_an_earlier_release_is_not_broken_and_install_renews_it(home, hansard, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("hansard.wiring.parts.template", lambda name: b"Search the archive.\n")
+        hansard("install", "claude-code-auto")
+    (skill,) = home.path.glob(".claude/skills/*/SKILL.md")
+    assert (skill.read_text(), wiring(hansard)[0]["faults"]) == ("Search the archive.\n", [])
+    hansard("install", "claude-code-auto")
+    assert "read_conversation" in skill.read_text()
+    skill.unlink()
+    assert "is missing" in wiring(hansard)[0]["faults"][0]
