@@ -36,6 +36,7 @@ _SETTINGS = (
     "protocol.allow=never",
 )
 _BUFFER = 64 << 10
+_NEW_ENOUGH: set[tuple[str, str | None]] = set()  # each git whose version was checked, with the PATH that led to it
 
 
 class GitError(HansardError):
@@ -93,9 +94,13 @@ class Git:
 
     def check_version(self) -> None:
         """An older git ignores `core.fsync` without a word. It can still read a store."""
+        program = (git_program(), os.environ.get("PATH"))
+        if program in _NEW_ENOUGH:
+            return
         version = re.search(r"(\d+)\.(\d+)", self.run("version").decode(errors="replace"))
         if version and (int(version[1]), int(version[2])) < OLDEST:
             raise NoGit(f"git {version[0]} is too old: a power cut could lose what it writes")
+        _NEW_ENOUGH.add(program)
 
 
 def _has_working_folder() -> bool:

@@ -40,6 +40,7 @@ class Store:
         self.git = Git(path)
         self.objects = Objects(self.git)
         self.unreadable_refs: list[str] = []
+        self._known_tips: tuple[object, dict[str, str]] | None = None
         self._folders = lru_cache(maxsize=1024)(self._read_folders)
 
     @classmethod
@@ -80,6 +81,7 @@ class Store:
 
     def close(self) -> None:
         self.objects.close()
+        self._known_tips = None
 
     def __enter__(self) -> Self:
         return self
@@ -103,7 +105,16 @@ class Store:
         return upkeep.repack_if_due(self.git)
 
     def tips(self) -> dict[str, str]:
-        """Each machine's newest commit."""
+        """Each machine's newest commit. Git is asked again only once the files that hold the branches have changed."""
+        files, known = _branch_files(self.path), self._known_tips
+        if files is not None and known and known[0] == files:
+            return dict(known[1])
+        tips = self._ask_for_tips()
+        is_settled = files is not None and not self.unreadable_refs and files == _branch_files(self.path)
+        self._known_tips = (files, tips) if is_settled else None
+        return dict(tips)
+
+    def _ask_for_tips(self) -> dict[str, str]:
         process = self.git.start("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", writes=False)
         output, errors = process.communicate()
         if process.returncode:
@@ -251,3 +262,14 @@ class _Blocks(io.RawIOBase):
         size = min(len(buffer), len(self._rest))
         buffer[:size], self._rest = self._rest[:size], self._rest[size:]
         return size
+
+
+def _branch_files(store: Path) -> dict[Path, bytes] | None:
+    """None if they cannot be read, or if git keeps the branches in some other way."""
+    try:
+        packed = store / "packed-refs"
+        return {
+            file: file.read_bytes() for file in (*(store / layout.BRANCHES).iterdir(), *filter(Path.exists, [packed]))
+        }
+    except OSError:
+        return None

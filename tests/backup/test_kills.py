@@ -5,13 +5,9 @@ audit events tell them, and a delay after it, which lands in whatever git was st
 """
 
 import itertools
-import json
 import os
 import random
 import shutil
-import signal
-import sys
-import threading
 import time
 
 import pytest
@@ -21,44 +17,15 @@ from fixtures import story
 from fixtures.agents import opencode
 from fixtures.script import Turn
 from hansard.main import run
+from tests.killing import MAY_FORK, run_in_child
 from tests.offsite import LOG, all_that_is_at, bare_repository, save, say, transcript
-from tests.support import MEMORY, git, lines, posix_only, stored_files
+from tests.support import MEMORY, git, lines, stored_files
 
 KILLS = int(os.environ.get("HANSARD_TEST_KILLS", 8))
 SEED = os.environ.get("HANSARD_TEST_SEED", "0")
 FORGET = ("forget", "--conversation", "leaky-one", "--yes")
-_EVENTS = {"open", "os.rename", "os.remove", "os.mkdir", "os.rmdir", "subprocess.Popen"}
 
-pytestmark = [posix_only, pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")]
-
-
-def run_in_child(work, point=None, delay=0.0, *, alone=False):
-    """Returns the time of each event, or None if it was killed. `alone` spares its gits, as a plain `kill` does."""
-    reader, writer = os.pipe()
-    if child := os.fork():
-        os.close(writer)
-        with open(reader, "rb") as report:
-            times = report.read()
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        assert status in (0, -signal.SIGKILL), f"the run ended with {status}"
-        return None if status else json.loads(times)
-    status, times = 70, []
-    try:
-        os.setsid()
-        kill = (os.kill if alone else os.killpg), (os.getpid(), signal.SIGKILL)
-
-        def watch(event, details):
-            only_reads = event == "open" and not details[2] & (os.O_WRONLY | os.O_RDWR)
-            if event in _EVENTS and not only_reads:
-                times.append(time.monotonic())
-                if len(times) - 1 == point:
-                    threading.Timer(delay, *kill).start() if delay else kill[0](*kill[1])
-
-        sys.addaudithook(watch)
-        status = work() or 0
-        os.write(writer, json.dumps([*times, time.monotonic()]).encode())
-    finally:
-        os._exit(status)
+pytestmark = MAY_FORK
 
 
 def survive(hansard, top, name, kills, work, check):

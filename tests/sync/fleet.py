@@ -9,12 +9,16 @@ class Fleet:
         self.remote, self.key = folder / "remote", folder / "key.txt"
         self.machines = []
 
-    def add(self, label, user):
-        machine = FleetMachine(self, label, Home(self.folder / label / user))
+    def add(self, label, user, *, mounted=False):
+        """If the remote is `mounted`, it is out of reach while the link `machine.mount` is gone."""
+        machine, location = FleetMachine(self, label, Home(self.folder / label / user)), self.remote
+        if mounted:
+            machine.mount.symlink_to(self.remote.parent)
+            location = machine.mount / self.remote.name
         if self.machines:
-            machine("remote", "add", "nas", self.remote, "--key", self.key)
+            machine("remote", "add", "nas", location, "--key", self.key)
         else:
-            machine("remote", "add", "nas", self.remote)
+            machine("remote", "add", "nas", location)
             self.key.write_text(machine("key", "export").out)
         self.machines.append(machine)
         return machine
@@ -42,6 +46,7 @@ class FleetMachine:
 
     def __init__(self, fleet, label, home):
         self.fleet, self.label, self.home = fleet, label, home
+        self.mount = home.path.parent / "mount"
 
     def use(self):
         self.fleet.monkeypatch.setattr("platform.node", lambda: self.label)

@@ -28,11 +28,11 @@ _HAS_HEADER = ("codex", "gemini-cli", "pi")
 
 
 class Talk:
-    """One agent on one machine, in a project `app` below the home."""
+    """One agent on one machine, in a project below the home."""
 
-    def __init__(self, machine, source):
+    def __init__(self, machine, source, project="app"):
         self.machine, self.home, self.source = machine, machine.home, source
-        self.project = self.home.path / "app"
+        self.project = self.home.path / project
         self.project.mkdir(exist_ok=True)
         self._builder = importlib.import_module(f"fixtures.agents.{source.replace('-', '_')}")
         if source == "minimax-code":
@@ -52,13 +52,22 @@ class Talk:
             scratch = Home(folder)
             told = self._builder.add_conversation(scratch, scratch.path / "app", turns, at=at)
             (file,) = scratch.path.glob(_TRANSCRIPTS[self.source])
-            old, new = (json.dumps(str(home.path))[1:-1].encode() for home in (scratch, self.home))
+            old, new = (json.dumps(str(path))[1:-1].encode() for path in (scratch.path / "app", self.project))
             lines = file.read_bytes().replace(old, new).replace(told.id.encode(), id.encode()).splitlines(keepends=True)
             transcript = self.transcript(id)
             self.home.append(transcript, b"".join(self._chained(transcript, lines[self.source in _HAS_HEADER :])))
             for side in (name for child in told.subagents for name in child.files if self.source == "claude-code"):
                 self.home.write(transcript.parent / id / side.split("/", 4)[4], scratch.read(side))
             self._add_rows(scratch, id, prompt, at)
+
+    def clean_up(self, id):
+        """Deletes a conversation, as the agent's retention does."""
+        if self.source != "opencode":
+            self.transcript(id).unlink()
+            return
+        with self.home.database(opencode.DATABASE) as db:
+            for table, column in (("part", "session_id"), ("message", "session_id"), ("session", "id")):
+                db.execute(f"DELETE FROM {table} WHERE {column} = ?", [id])
 
     def transcript(self, id):
         def is_its(path):

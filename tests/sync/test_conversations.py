@@ -187,12 +187,7 @@ def test_what_an_agent_cleaned_up_stays_elsewhere_and_returns_only_with_new_turn
     here, there, id = shared(source)
     other = here.begin("another", hour=5)
     fleet.sync()
-    if source == "opencode":
-        with here.home.database(opencode.DATABASE) as db:
-            for table, column in (("part", "session_id"), ("message", "session_id"), ("session", "id")):
-                db.execute(f"DELETE FROM {table} WHERE {column} = ?", [id])
-    else:
-        here.transcript(id).unlink()
+    here.clean_up(id)
 
     fleet.sync()
     here.machine.sync("--source", source)  # another request looks at everything again

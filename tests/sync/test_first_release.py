@@ -22,7 +22,7 @@ def old(tmp_path):
     packages = ("backup", "hansard", "memory", "restore")
     archive = subprocess.run(["git", "archive", RELEASE, *packages], cwd=Path(__file__).parents[2], capture_output=True)
     if archive.returncode:
-        pytest.skip(f"this copy of the repository lacks commit {RELEASE}")
+        pytest.skip(f"needs commit {RELEASE}, which a shallow clone or a source archive lacks; the product does not")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(tmp_path / "release", filter="data")
 
