@@ -65,6 +65,7 @@ class FindingKind(StrEnum):
     UNKNOWN_TABLES = "unknown-tables", Area.ROOT, Severity.ALARM, DISMISSIBLE
     VANISHED_TABLES = "vanished-tables", Area.ROOT, Severity.ALARM, DISMISSIBLE
     SHRUNK = "shrunk", Area.ROOT, Severity.WARNING, DISMISSIBLE
+    LOST_ELSEWHERE = "lost-elsewhere", Area.ROOT, Severity.WARNING, DISMISSIBLE
     DELETED = "deleted", Area.ROOT, Severity.NOTICE, DISMISSIBLE
 
     SCHEDULE_OVERDUE = "schedule-overdue", Area.SCHEDULE, Severity.ALARM, PERMANENT

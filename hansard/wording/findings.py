@@ -144,6 +144,15 @@ def _remote_missing(finding: Finding, sentence: str = "the remote {subject} is m
     return Wording(sentence, f"hansard remote remove {{subject}} && {add} && hansard push", "/#remotes", lead)
 
 
+def _lost_elsewhere(finding: Finding) -> Wording:
+    what = "{path}" + (f" and {finding.extent - 1:,} more" if finding.extent > 1 else "")
+    if finding.facts["is_cut"]:
+        sentence, command = f"{what} lost most of the text on {{machines}}, but not here", "hansard memory resolve"
+    else:
+        sentence, command = f"{what} vanished on {{machines}}, but not here", "hansard restore"
+    return Wording(sentence, command, "/memories", "If that was not meant, run there")
+
+
 def _push_failing(finding: Finding) -> Wording:
     if "location" in finding.facts:
         return _remote_missing(finding, "the last push to {subject} failed: {reason}")
@@ -230,6 +239,7 @@ WORDINGS: dict[FindingKind, Wording | Callable[[Finding], Wording]] = {
     FindingKind.UNKNOWN_TABLES: _unknown_tables,
     FindingKind.VANISHED_TABLES: _vanished_tables,
     FindingKind.SHRUNK: _shrunk,
+    FindingKind.LOST_ELSEWHERE: _lost_elsewhere,
     FindingKind.DELETED: Wording(
         "{path} was deleted", "hansard memory restore {path}", _MEMORY_PAGE, "To bring it back"
     ),

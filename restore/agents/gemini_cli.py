@@ -11,6 +11,7 @@ from pathlib import Path
 
 from backup.paths import comparable
 from backup.projects import folder_name
+from backup.store import Store, tombstones
 from backup.times import read_time
 from restore.agents._json_files import setting
 from restore.entry import Entry
@@ -21,6 +22,7 @@ from restore.forking import Forking, Renaming
 
 MARKER = ".project_root"
 _CHATS = ("tmp/*/chats/session-*.json{,l}",)
+_PROMPTS = "/logs.json"  # the history of typed prompts
 _DATE = re.compile(rb'"lastUpdated"\s*:\s*"([^"]{10,40})"')
 _STAMP = re.compile(rb'\n?\{"\$set":\{"lastUpdated":"[^"]+"\}\}\n')
 _HOURS = {"h": 1, "d": 24, "w": 24 * 7, "m": 24 * 30}
@@ -34,6 +36,23 @@ def slug_of(project: str) -> str:
 
 # Not the `folder` of the fixes, since a slug depends on the machine's past and not on the project alone.
 _FOLDER = ProjectFolder(r"^tmp/([^/]+)/", slug_of)
+
+
+def _without_forgotten(entry: Entry, store: Store, raw: Content) -> Content:
+    """The list of prompts is one document, so a backup after a `forget` stores it whole again."""
+    forgotten = entry.planning.once((store, "forgotten"), lambda: tombstones.of_store(store, store.tips().values()))
+    try:
+        prompts = json.loads(whole(raw)) if forgotten else None
+    except (ValueError, RecursionError):
+        return raw
+    if not isinstance(prompts, list):
+        return raw
+    kept = [one for one in prompts if not forgotten.cover_line(entry.source.id, json.dumps(one).encode())]
+    return raw if kept == prompts else _as_list_of_prompts(kept)
+
+
+def _as_list_of_prompts(prompts: list[object]) -> Content:
+    return of_bytes(json.dumps(prompts, indent=2, ensure_ascii=False).encode("utf-8", "backslashreplace"))
 
 
 class GeminiCli(Fixes):
@@ -57,6 +76,8 @@ class GeminiCli(Fixes):
         if entry.origin and entry.path.endswith(".json") and matches(_CHATS, entry.path):
             # An old conversation is one document, to which nothing can be appended.
             return lambda: iter((_dated(whole(raw), date),)) if (date := self._new_date(entry, raw)) else raw()
+        if entry.origin and entry.is_foreign and entry.path.endswith(_PROMPTS):
+            return _without_forgotten(entry, entry.origin.store, raw)
         return raw
 
     def ending(self, entry: Entry, content: Content) -> bytes:
@@ -73,7 +94,7 @@ class GeminiCli(Fixes):
     def merged(self, entry: Entry, stored: Content, present: Content) -> Content | None:
         if matches(_CHATS, entry.path) and entry.path.endswith(".json"):
             return present if _dated(whole(stored), "") == _dated(whole(present), "") else None
-        if not entry.path.endswith("/logs.json"):  # the history of typed prompts
+        if not entry.path.endswith(_PROMPTS):
             return None
         try:
             theirs, ours = json.loads(whole(stored)), json.loads(whole(present))
@@ -83,8 +104,7 @@ class GeminiCli(Fixes):
             return None
         known = set(map(json.dumps, ours))
         missing = [prompt for prompt in theirs if json.dumps(prompt) not in known]
-        text = json.dumps(missing + ours, indent=2, ensure_ascii=False)
-        return of_bytes(text.encode("utf-8", "backslashreplace")) if missing else present
+        return _as_list_of_prompts(missing + ours) if missing else present
 
     def retention(self, root: str) -> Iterator[tuple[str, str]]:
         if (age := _retention(root)) is not None:

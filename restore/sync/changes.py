@@ -26,6 +26,10 @@ class Changes:
     def is_idle(self) -> bool:
         return not (self.items or self.retry or self.arrived)
 
+    @property
+    def still_waiting(self) -> list[WaitingProject]:
+        return [] if self.is_whole else [one for one in self.ledger.waiting if one not in self.arrived]
+
 
 def find_changes(context: Context, store: Store, request: SyncRequest, ledger: Ledger) -> Changes:
     tips, own = store.tips(), known_id(context)

@@ -17,11 +17,12 @@ from restore.rows.databases import DatabaseTask
 from restore.sync import shared
 from restore.sync.copies import ConversationCopy, HistoryReader, copies_in, place_on_sides
 from restore.sync.forks import can_fork, can_give_way, forked_entries
+from restore.sync.records import HeldBack
 from restore.undo.undone import UndoneThings
 
 
 def plan(
-    planning: PlanContext, store: Store, entries: Sequence[Entry], read_history: HistoryReader
+    planning: PlanContext, store: Store, entries: Sequence[Entry], read_history: HistoryReader, held: HeldBack
 ) -> tuple[list[FileTask], list[DatabaseTask]]:
     """`entries` are every machine's history and rows, this one's too, and the agents' files that may have moved."""
     stored = [entry for entry in entries if entry.origin]
@@ -37,7 +38,7 @@ def plan(
     wanted = [*shared.wanted_entries(unowned, chooser.wanted, chooser.undone), *chooser.wanted]
     tasks = Tasks([*wanted, *(entry for entry in entries if not entry.origin)], planning.request)
     planning.contents = tasks.contents
-    files = [*tasks.files(), *shared.log_tasks(unowned, forgotten, chooser.undone), *chooser.kept]
+    files = [*tasks.files(), *shared.log_tasks(unowned, forgotten, chooser.undone, held), *chooser.kept]
     _remove_with_replaced(files, chooser.moved_files)
     databases = list(tasks.databases())
     ConversationGuard(files, databases).hold_back()

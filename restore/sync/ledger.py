@@ -1,5 +1,7 @@
 """How far the syncs have got. Losing this costs one look at everything, and never changes a result."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,6 +27,7 @@ class Ledger(msgspec.Struct, frozen=True, kw_only=True):
     for_database: dict[str, list[ItemRef]] = {}
     waiting: list[WaitingProject] = []
     unsettled: list[Unsettled] = []
+    lost_elsewhere: list[Unsettled] = []
 
 
 def load_ledger(context: Context) -> Ledger:
@@ -34,12 +37,19 @@ def load_ledger(context: Context) -> Ledger:
 def save_ledger(context: Context, ledger: Ledger) -> None:
     if ledger != load_ledger(context):
         save_state(_file(context), ledger)
-        # Health knows of a stump by itself.
-        conflicts = (one for one in ledger.unsettled if not one.is_cut)
-        findings = (
-            Finding(FindingKind.CONFLICT, one.source, one.path, {"machines": one.machines}) for one in conflicts
-        )
-        evidence.record(context, _WITNESS, findings)
+        evidence.record(context, _WITNESS, _findings(ledger))
+
+
+def _findings(ledger: Ledger) -> Iterator[Finding]:
+    for one in ledger.unsettled:
+        if not one.is_cut:  # health knows of a stump here by itself
+            yield Finding(FindingKind.CONFLICT, one.source, one.path, {"machines": one.machines})
+    losses: defaultdict[tuple[str, str, bool], list[str]] = defaultdict(list)
+    for one in ledger.lost_elsewhere:
+        losses[one.source, one.machines, one.is_cut].append(one.path)
+    for (source, machines, is_cut), paths in losses.items():
+        facts = {"machines": machines, "is_cut": is_cut}
+        yield Finding(FindingKind.LOST_ELSEWHERE, source, paths[0], facts, extent=len(paths))
 
 
 def note_failure(context: Context, reason: str | None) -> None:

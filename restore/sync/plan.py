@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from backup.agents.declaration import Files
 from backup.context import Context
 from backup.exclusions.patterns import ExcludedPatterns
@@ -12,7 +14,7 @@ from restore.entry import Entry, PlanContext
 from restore.memories.own import TOO_LARGE, Presence
 from restore.memories.plan import MemoryPlanner, MemoryTask, machines_of
 from restore.plan.planner import RestorePlan, place_entries
-from restore.records import Action, Failure, Reason, RestoreReport, RestoreRequest
+from restore.records import Action, Cause, Failure, Reason, RestoreReport, RestoreRequest
 from restore.rows.databases import NO_DATABASE
 from restore.sync import conversations, projects
 from restore.sync.changes import Changes
@@ -42,17 +44,17 @@ class SyncPlan:
     def ledger(self) -> Ledger:
         """What the next sync starts from, once this plan has been carried out."""
         context, changes, before = self.restore.context, self.changes, self.changes.ledger
-        waiting = [] if changes.is_whole else [one for one in before.waiting if one not in changes.arrived]
-        by_project = {(one.machine, one.recorded): one for one in (*waiting, *self.waiting)}
         unsettled = [unsettled_of(task) for task in self.memories if task.conflicts]
+        lost = [one for task in self.memories for one in _lost_elsewhere(task)]
         return Ledger(
             # Damage hides which items changed, so only another look at everything finds them again.
             settings="" if changes.problems else settings_of(context, self.request),
             examined=changes.tips,
             retry=sorted({_ref(entry) for entry in self._unfinished() if entry.stored} | self.refused),
             for_database=self._for_databases(),
-            waiting=list(by_project.values()),
-            unsettled=sorted([*self._still_unsettled(), *unsettled], key=lambda one: one.path),
+            waiting=self.waiting,
+            unsettled=self._with_earlier(unsettled, before.unsettled),
+            lost_elsewhere=self._with_earlier(lost, before.lost_elsewhere),
         )
 
     def _unfinished(self) -> Iterator[Entry]:
@@ -71,11 +73,14 @@ class SyncPlan:
             found.setdefault(database.entry.location, set()).update(refs)
         return {path: sorted(refs) for path, refs in found.items() if refs}
 
-    def _still_unsettled(self) -> Iterator[Unsettled]:
+    def _with_earlier(self, found: list[Unsettled], earlier: list[Unsettled]) -> list[Unsettled]:
+        return sorted([*self._still_unsettled(earlier), *found], key=lambda one: one.path)
+
+    def _still_unsettled(self, earlier: list[Unsettled]) -> Iterator[Unsettled]:
         """Those that this run has not looked at, because nothing happened to them or because it was limited."""
         usual = SyncRequest.of(self.restore.context)
         planned = {os.path.realpath(task.entry.location) for task in self.memories}
-        for one in self.changes.ledger.unsettled:
+        for one in earlier:
             if not self.request.wants(one.source, one.kind):
                 is_left = usual.wants(one.source, one.kind)
             else:
@@ -103,6 +108,7 @@ def plan_sync(
     planning = PlanContext(context, as_restore, problems=[*changes.problems, *scope.problems])
     placed = place_entries(planning, origins, in_place=True)
     entries, waiting = projects.sift(planning, _without_excluded_files(context, placed.entries))
+    waiting = list({(one.machine, one.recorded): one for one in (*changes.still_waiting, *waiting)}.values())
 
     planner, memories = MemoryPlanner(planning, store), []
     for copies in planner.groups(entries):
@@ -114,7 +120,7 @@ def plan_sync(
         if entry.item.kind.is_text and entry.stored and not entry.stored.text and _ref(entry) in scope.touched
     )
     history = [entry for entry in entries if not entry.item.kind.is_text]
-    files, databases = conversations.plan(planning, store, history, read_history)
+    files, databases = conversations.plan(planning, store, history, read_history, scope.held_back(waiting))
 
     findings = RestoreReport(
         machines=placed.machines,
@@ -134,6 +140,12 @@ def unsettled_of(task: MemoryTask) -> Unsettled:
     entry, is_cut = task.entry, task.own is not None and task.own.presence is Presence.CUT
     machines, copies = machines_of(task.conflicts), tuple(map(_ref, task.copies))
     return Unsettled(entry.source.id, entry.item.kind, entry.location, is_cut, machines, copies)
+
+
+def _lost_elsewhere(task: MemoryTask) -> Iterator[Unsettled]:
+    for loss in task.losses:
+        if loss.cause in (Cause.CUT_ELSEWHERE, Cause.WIPED_ELSEWHERE):
+            yield replace(unsettled_of(task), is_cut=loss.cause is Cause.CUT_ELSEWHERE, machines=loss.facts[0])
 
 
 def _without_excluded_files(context: Context, entries: list[Entry]) -> list[Entry]:

@@ -35,14 +35,21 @@ class SyncRequest(msgspec.Struct, frozen=True, kw_only=True):
         return source in self.sources and kind in self.kinds
 
 
+class HeldBack(msgspec.Struct, frozen=True):
+    """What belongs to the projects that wait or are excluded here."""
+
+    projects: set[tuple[str, str]]  # a machine, and the path there
+    conversations: set[tuple[str, str]]  # a source, and an id
+
+
 class Unsettled(msgspec.Struct, frozen=True):
-    """A memory that stays as it is here until the user decides: a conflict, or a stump."""
+    """A memory that stays as it is here until the user decides: a conflict, a stump, or another machine's loss."""
 
     source: str
     kind: Kind
     path: str  # here
     is_cut: bool
-    machines: str  # the labels of those that have another text
+    machines: str  # the labels of those that have another text, or have lost it
     copies: tuple[ItemRef, ...]
 
     @property

@@ -16,7 +16,8 @@ from restore.entry import Origin
 from restore.fixes import fixes_for, matches
 from restore.records import Failure, reason_for
 from restore.sync.changes import Changes
-from restore.sync.records import ItemRef, SyncRequest
+from restore.sync.projects import WaitingProject
+from restore.sync.records import HeldBack, ItemRef, SyncRequest
 
 
 class Scope:
@@ -43,10 +44,19 @@ class Scope:
     def source_of(self, ref: ItemRef) -> str:
         return self._entries[ref].source
 
+    def held_back(self, waiting: Collection[WaitingProject]) -> HeldBack:
+        projects = {(one.machine, one.recorded) for one in waiting}
+        entries = (entry for (machine, _), entry in self._entries.items() if (machine, entry.project) in projects)
+        return HeldBack(projects, {(entry.source, entry.conversation) for entry in entries if entry.conversation})
+
     def _touched(self) -> set[ItemRef]:
         arrived = {(project.machine, project.recorded) for project in self._changes.arrived}
         touched = {*self._changes.items, *self._changes.retry}
-        touched.update(ref for ref, entry in self._entries.items() if (ref[0], entry.project) in arrived)
+        of_arrived = {ref for ref, entry in self._entries.items() if (ref[0], entry.project) in arrived}
+        # The logs that all projects share have lines that waited as well.
+        agents = {(ref[0], self._entries[ref].source) for ref in of_arrived}
+        logs = (ref for ref, entry in self._entries.items() if (ref[0], entry.source) in agents and _is_loose(entry))
+        touched.update(of_arrived, logs)
         return {ref for ref in touched if ref in self._entries and self._is_wanted(self._entries[ref])}
 
     def _relatives(self) -> Iterator[ItemRef]:
@@ -111,6 +121,10 @@ def _name(entry: CatalogEntry) -> str:
 
 def _is_text(entry: CatalogEntry) -> bool:
     return entry.kind in (Kind.MEMORY, Kind.INSTRUCTIONS)
+
+
+def _is_loose(entry: CatalogEntry) -> bool:
+    return entry.kind == Kind.HISTORY and not entry.conversation and not entry.project
 
 
 def _is_marker(entry: CatalogEntry) -> bool:

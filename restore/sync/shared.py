@@ -16,6 +16,7 @@ from restore.fixes import fixes_of, matches
 from restore.paths.destinations import check_path, place_to_write
 from restore.plan.selection import identity_of
 from restore.records import ITEM_ERRORS, Action, reason_for
+from restore.sync.records import HeldBack
 from restore.undo.undone import UndoneThings
 
 # An agent that trims its log rewrites it at every prompt, and reading all its earlier forms would cost ever more.
@@ -52,17 +53,19 @@ def was_cleaned_up(entry: Entry, own: Sequence[Entry]) -> bool:
         return False  # reported when it is written
 
 
-def log_tasks(entries: Sequence[Entry], forgotten: Tombstones, undone: UndoneThings) -> Iterator[FileTask]:
+def log_tasks(
+    entries: Sequence[Entry], forgotten: Tombstones, undone: UndoneThings, held: HeldBack
+) -> Iterator[FileTask]:
     for copies in grouped(filter(_is_log, entries), identity_of):
         if others := [entry for entry in copies if entry.is_foreign and not entry.item.gone]:
             own = [] if undone.has(others[0]) else [entry for entry in copies if not entry.is_foreign]
             try:
-                yield _log_task(others, own, forgotten)
+                yield _log_task(others, own, forgotten, held)
             except ITEM_ERRORS as error:
                 yield FileTask(others[0], of_bytes(b""), Action.FAIL, None, reason_for(error))
 
 
-def _log_task(others: Sequence[Entry], own: Sequence[Entry], forgotten: Tombstones) -> FileTask:
+def _log_task(others: Sequence[Entry], own: Sequence[Entry], forgotten: Tombstones, held: HeldBack) -> FileTask:
     """New lines go to the end, so that the next backup stores only those, and no machine reorders another's log."""
     first = others[0]
     check_path(first.path)
@@ -71,17 +74,17 @@ def _log_task(others: Sequence[Entry], own: Sequence[Entry], forgotten: Tombston
     here = set(map(line_key, lines_in(present())))
     trimmed = cache(partial(_lines_once_here, own))
 
-    def wanted_lines(entry: Entry, is_excluded: Callable[[bytes], bool]) -> Iterator[bytes]:
+    def wanted_lines(entry: Entry, stays_out: Callable[[bytes], bool]) -> Iterator[bytes]:
         for line in lines_in(fixes_of(entry).content(entry, entry.raw())()):
             if (key := line_key(line)) in here or not (
                 is_unfinished(line)
                 or key in trimmed()
                 or forgotten.cover_line(entry.source.id, line)
-                or is_excluded(line)
+                or stays_out(line)
             ):
                 yield line
 
-    logs = [partial(wanted_lines, entry, _exclusion_test(entry)) for entry in others]
+    logs = [partial(wanted_lines, entry, _project_test(entry, held)) for entry in others]
     merged = union([present, *logs], of_json=first.path.endswith(".jsonl"))
     if has_lines_of(present, merged):
         return FileTask(first, present, Action.SAME, seen)
@@ -94,23 +97,21 @@ def _lines_once_here(own: Sequence[Entry]) -> set[bytes]:
     return {line_key(line) for form in forms for line in lines_in(form())}
 
 
-def _exclusion_test(log: Entry) -> Callable[[bytes], bool]:
-    """Whether a line of another machine's log names a project that is excluded here, or a conversation in one."""
-    origin = log.origin
-    if not origin or not (excluded := excluded_projects(log.planning.context)):
+def _project_test(log: Entry, held: HeldBack) -> Callable[[bytes], bool]:
+    """Whether a line of another machine's log names a project that waits or is excluded, or a conversation in one."""
+    origin, excluded = log.origin, excluded_projects(log.planning.context)
+    if not origin or not (excluded or held.projects):
         return lambda line: False
 
-    def is_excluded(project: str | None) -> bool:
-        return project is not None and (excluded.covers(project) or excluded.covers(log.map(project)))
-
-    @cache
-    def conversations() -> set[str | None]:
-        items = origin.store.items(origin.snapshot.commit, sources=(log.source.id,), on_damage=lambda error: None)
-        return {stored.item.conversation for stored in items if is_excluded(stored.item.project)}
+    def stays_out(project: str) -> bool:
+        return (
+            (origin.machine, project) in held.projects or excluded.covers(project) or excluded.covers(log.map(project))
+        )
 
     def test(line: bytes) -> bool:
         named = LogLine.parse(line)
-        return any(map(is_excluded, named.projects)) or not conversations().isdisjoint(named.conversations)
+        is_of_held = any((log.source.id, id) in held.conversations for id in named.conversations)
+        return is_of_held or any(map(stays_out, named.projects))
 
     return test
 

@@ -7,11 +7,11 @@ class Fleet:
     def __init__(self, hansard, monkeypatch, folder):
         self.hansard, self.monkeypatch, self.folder = hansard, monkeypatch, folder
         self.remote, self.key = folder / "remote", folder / "key.txt"
-        self.machines = []
+        self.location, self.machines = self.remote, []
 
     def add(self, label, user, *, mounted=False):
         """If the remote is `mounted`, it is out of reach while the link `machine.mount` is gone."""
-        machine, location = FleetMachine(self, label, Home(self.folder / label / user)), self.remote
+        machine, location = FleetMachine(self, label, Home(self.folder / label / user)), self.location
         if mounted:
             machine.mount.symlink_to(self.remote.parent)
             location = machine.mount / self.remote.name

@@ -33,7 +33,7 @@ class Talk:
     def __init__(self, machine, source, project="app"):
         self.machine, self.home, self.source = machine, machine.home, source
         self.project = self.home.path / project
-        self.project.mkdir(exist_ok=True)
+        self.project.mkdir(parents=True, exist_ok=True)
         self._builder = importlib.import_module(f"fixtures.agents.{source.replace('-', '_')}")
         if source == "minimax-code":
             minimax_code.first_start(self.home, minimax_code.ROOT)
@@ -62,12 +62,18 @@ class Talk:
 
     def clean_up(self, id):
         """Deletes a conversation, as the agent's retention does."""
-        if self.source != "opencode":
+        if self.source == "opencode":
+            with self.home.database(opencode.DATABASE) as db:
+                for table, column in (("part", "session_id"), ("message", "session_id"), ("session", "id")):
+                    db.execute(f"DELETE FROM {table} WHERE {column} = ?", [id])
+        elif self.source == "minimax-code":
+            self.home.wipe(self.transcript(id).parent)
+            with self.home.database(minimax_code.DATABASE) as db:
+                query = "SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE c.name = 'session_id'"
+                for (table,) in db.execute(f"{query} AND t.type = 'table'").fetchall():
+                    db.execute(f"DELETE FROM {table} WHERE session_id = ?", [id])
+        else:
             self.transcript(id).unlink()
-            return
-        with self.home.database(opencode.DATABASE) as db:
-            for table, column in (("part", "session_id"), ("message", "session_id"), ("session", "id")):
-                db.execute(f"DELETE FROM {table} WHERE {column} = ?", [id])
 
     def transcript(self, id):
         def is_its(path):

@@ -12,6 +12,7 @@ from fixtures.agents import minimax_code
 from fixtures.home import Home
 from fixtures.script import Turn
 from hansard.cli import setup, sync_report
+from tests.offsite import location_of
 from tests.schedule.stand_ins import stand_ins as stand_ins
 from tests.sync.fleet import FleetMachine
 
@@ -123,6 +124,19 @@ def test_what_comes_from_one_remote_goes_on_to_another(fleet, laptop, desktop, w
     shutil.rmtree(fleet.folder / "usb")
     assert [bool(remote["error"]) for remote in desktop.sync(expect=3)["remotes"]] == [False, True]
     assert arrived(desktop) == [True, True, True]
+
+
+@pytest.mark.parametrize("kind", ["repository", "daemon"])
+def test_it_goes_there_and_back_through_a_git_remote(fleet, monkeypatch, kind):
+    with location_of(kind, fleet.remote, monkeypatch) as fleet.location:
+        laptop, desktop = fleet.add("laptop", "ada"), fleet.add("desktop", "ada-lovelace")
+        laptop.write(RULES, "Use tabs.\n")
+        fleet.sync()
+        laptop.append(RULES, "From the laptop.\n")
+        desktop.append(RULES, "From the desktop.\n")
+        fleet.sync()
+        assert laptop.read(RULES) == desktop.read(RULES) == "Use tabs.\nFrom the desktop.\nFrom the laptop.\n"
+        fleet.assert_at_rest()
 
 
 def test_a_lost_store_is_pulled_back_first(laptop, worked):

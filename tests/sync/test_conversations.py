@@ -199,6 +199,30 @@ def test_what_an_agent_cleaned_up_stays_elsewhere_and_returns_only_with_new_turn
     assert here.held()[id] == ["one", "two"]
 
 
+@pytest.mark.parametrize("source", ["claude-code", "minimax-code"])
+def test_turns_arrive_although_their_machine_has_cleaned_them_up_since(fleet, shared, source):
+    here, there, id = shared(source)
+    there.begin("another", hour=5)
+    there.go_on(id, "two", 1)
+    there.machine("backup")
+    there.clean_up(id)
+    there.machine.sync()
+    here.machine.sync()
+    assert here.held()[id] == ["one", "two"]
+
+
+def test_a_forgotten_prompt_does_not_travel_in_geminis_list_of_prompts(fleet, laptop, desktop):
+    here, _ = Talk(laptop, "gemini-cli"), Talk(desktop, "gemini-cli")
+    id = here.begin("the pelican plan")
+    laptop("backup")
+    laptop("forget", "--conversation", id, "--yes", expect=None)
+    here.begin("harmless", hour=5)
+    fleet.sync()
+    (prompts,) = desktop.home.path.glob(".gemini/tmp/*/logs.json")
+    assert [one["message"] for one in json.loads(prompts.read_bytes())] == ["harmless"]
+    fleet.assert_at_rest()
+
+
 def test_a_subagent_that_was_swept_does_not_return_with_new_turns(fleet, shared):
     here, there, id = shared("claude-code", calls=(Delegate(Turn("look around")),))
     (swept,) = here.home.path.glob(".claude/projects/*/*/subagents/*.jsonl")

@@ -239,6 +239,11 @@ def test_a_wipe_does_not_spread_and_is_reported(fleet, laptop, desktop, notes):
     assert "and 3 more: vanished on laptop" in desktop("sync").err
     assert all(map(desktop.read, NOTES))
     fleet.assert_at_rest()
+    assert "and 3 more vanished on laptop" in desktop("status").out
+
+    laptop("restore", "--yes")
+    fleet.sync()
+    assert "vanished" not in desktop("status").out
 
 
 def test_what_was_wiped_here_comes_back_with_a_change_elsewhere(fleet, laptop, desktop, notes):
@@ -267,6 +272,7 @@ def test_a_stump_does_not_spread_but_the_edit_before_it_does(fleet, laptop, desk
     assert desktop.read(RULES) == TEXT.replace("tabs", "spaces")
     fleet.assert_at_rest(expect=None)
     assert laptop.read(RULES) == "# Rules\n"
+    assert "lost most of the text on laptop" in desktop("status").out
 
 
 @pytest.mark.parametrize("backed_up", [True, False])
@@ -393,6 +399,14 @@ class TestProjects:
         desktop.sync()
         laptop.sync()
         assert texts(fleet, self.LOCAL) == {TEXT}
+
+    def test_excluding_the_project_is_no_deletion(self, fleet, laptop, desktop):
+        fleet.sync()
+        desktop("exclude", "add", desktop.home.path / "src/billing")
+        desktop.sync()
+        laptop.append(self.LOCAL, "More.\n")
+        fleet.sync()
+        assert (laptop.read(self.LOCAL), desktop.read(self.LOCAL)) == (TEXT + "More.\n", TEXT)
 
     def test_a_removed_clone_is_no_deletion(self, fleet, laptop, desktop):
         fleet.sync()

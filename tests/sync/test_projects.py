@@ -7,6 +7,7 @@ from fixtures.agents import codex
 from restore.paths import clones
 from tests.restore.helpers import turns
 from tests.restore.test_identity import REMOTE, claude_folders, clone, memory_of, talk
+from tests.sync.talk import FORKING, Talk
 
 
 @pytest.fixture
@@ -143,3 +144,37 @@ def test_a_clone_that_moved_is_found_again_and_a_removed_one_waits(fleet, laptop
     assert not any("later" in name for name in planted(desktop))
     laptop.sync()
     assert laptop.read(memory_of(billing)) == "Tuesdays.\nFridays.\n"
+
+
+@pytest.mark.parametrize("source", FORKING)
+@pytest.mark.parametrize("why", ["excluded", "waiting"])
+def test_no_log_and_no_row_tells_of_a_project_until_it_has_a_place(fleet, laptop, desktop, source, why):
+    here, there = Talk(laptop, source, "work/hush"), Talk(desktop, source, "elsewhere")
+    id = here.begin("for the client only")
+    if why == "excluded":
+        desktop("exclude", "add", desktop.home.project("work/hush"))
+    laptop.sync()
+    desktop.sync()
+    here.go_on(id, "for the client again", 1)
+    laptop.sync()
+    desktop.sync()
+    ours = desktop.use().context
+    own = [
+        desktop.home.relative(path) for path in (ours.store_path, ours.machine_dir, ours.cache_dir, ours.config_file)
+    ]
+    files = {path: data for path, data in desktop.home.files().items() if not path.startswith((*own, "work/"))}
+    assert [path for path, data in files.items() if b"hush" in data or b"for the client" in data] == []
+
+    if why == "waiting":
+        desktop.sync("--map", f"{here.project}={there.project}")
+        assert there.held() == {id: ["for the client only", "for the client again"]}
+
+
+def test_a_projects_prompts_wait_with_it_and_then_come_once(fleet, laptop, desktop, billing):
+    logs = (".claude/history.jsonl", codex.PROMPTS)
+    desktop.sync()
+    assert [desktop.read(log) for log in logs] == [None, None]
+    clone(billing, desktop.home, "src/money")
+    desktop.sync()
+    laptop.sync()
+    assert [len(machine.home.read_jsonl(log)) for machine in fleet.machines for log in logs] == [1] * 4
