@@ -1,6 +1,11 @@
 """Several machines, each with a home and a host name of its own, that share one encrypted remote in a folder."""
 
+import shutil
+
+from backup.files import remove_tree
 from fixtures.home import Home
+
+_PREPARED = {}  # by a step's name and the files that it began with: a copy of those that it left, and its result
 
 
 class Fleet:
@@ -9,17 +14,34 @@ class Fleet:
         self.remote, self.key = folder / "remote", folder / "key.txt"
         self.location, self.machines = self.remote, []
 
+    def prepare(self, name, step):
+        """Run a step of a fixture, or copy what it left when an earlier test ran it on the very same files.
+
+        Stores are full of absolute paths, so this pays only where tests take turns in one folder.
+        """
+        paths = sorted(self.folder.rglob("*"))
+        key = (name, *((path, path.is_file() and path.stat().st_mtime_ns) for path in paths))
+        if key in _PREPARED:
+            remove_tree(self.folder)
+            shutil.copytree(_PREPARED[key][0], self.folder, symlinks=True)
+        else:
+            result, copy = step(), self.folder.with_name(f"prepared-{len(_PREPARED)}")
+            _PREPARED[key] = shutil.copytree(self.folder, copy, symlinks=True), result
+        return _PREPARED[key][1]
+
     def add(self, label, user, *, mounted=False):
         """If the remote is `mounted`, it is out of reach while the link `machine.mount` is gone."""
         machine, location = FleetMachine(self, label, Home(self.folder / label / user)), self.location
         if mounted:
             machine.mount.symlink_to(self.remote.parent)
             location = machine.mount / self.remote.name
-        if self.machines:
-            machine("remote", "add", "nas", location, "--key", self.key)
-        else:
-            machine("remote", "add", "nas", location)
-            self.key.write_text(machine("key", "export").out)
+
+        def join():
+            machine("remote", "add", "nas", location, *(["--key", self.key] if self.machines else []))
+            if not self.machines:
+                self.key.write_text(machine("key", "export").out)
+
+        self.prepare((label, user), join) if location == self.remote else join()
         self.machines.append(machine)
         return machine
 

@@ -119,6 +119,18 @@ class Talk:
             return db.execute("SELECT title FROM session WHERE id = ?", [id]).fetchone()[0]
 
 
+def share_one(fleet, source, **turn):
+    """The id of a conversation that began on the first machine, with the prompt "one", and that all now have."""
+
+    def step():
+        first, *_ = [Talk(machine, source) for machine in fleet.machines]
+        id = first.begin("one", **turn)
+        fleet.sync()
+        return id
+
+    return fleet.prepare((source, repr(turn)), step)
+
+
 def prompts_by_id(machine):
     listed = (one["id"] for one in machine.json("conversations") if one["relation"] != "subagent")
     shown = {id: machine.json("show", id)["messages"] for id in listed}

@@ -25,14 +25,18 @@ def transcript(machine):
 
 
 @pytest.fixture
-def worked(laptop, desktop):
+def worked(fleet, laptop, desktop):
     """The laptop has pushed a conversation, a memory and instructions."""
-    project, _ = (machine.home.project("app") for machine in (laptop, desktop))
-    record = {"type": "user", "sessionId": SESSION, "cwd": str(project), "message": {"content": "The pelican plan"}}
-    laptop.home.write_jsonl(transcript(laptop), [record])
-    laptop.write(RULES, "Use tabs.\n")
-    laptop.write(NOTE, "A note.\n")
-    laptop.sync()
+
+    def step():
+        project, _ = (machine.home.project("app") for machine in (laptop, desktop))
+        record = {"type": "user", "sessionId": SESSION, "cwd": str(project), "message": {"content": "The pelican plan"}}
+        laptop.home.write_jsonl(transcript(laptop), [record])
+        laptop.write(RULES, "Use tabs.\n")
+        laptop.write(NOTE, "A note.\n")
+        laptop.sync()
+
+    fleet.prepare("worked", step)
 
 
 def arrived(machine):

@@ -16,7 +16,7 @@ from fixtures.agents import codex, opencode
 from fixtures.home import Conversation
 from fixtures.script import START, Delegate, Turn
 from restore.undo.journal import Journal
-from tests.sync.talk import FORKING, Talk
+from tests.sync.talk import FORKING, Talk, share_one
 
 PROMPTS = ".claude/history.jsonl"
 
@@ -26,10 +26,8 @@ def shared(fleet, laptop, desktop):
     """Gives an agent on the laptop and on the desktop, and the id of a conversation that both have."""
 
     def share(source, **turn):
-        here, there = Talk(laptop, source), Talk(desktop, source)
-        id = here.begin("one", **turn)
-        fleet.sync()
-        return here, there, id
+        id = share_one(fleet, source, **turn)
+        return Talk(laptop, source), Talk(desktop, source), id
 
     return share
 

@@ -10,7 +10,7 @@ from fixtures.home import Conversation
 from fixtures.script import START, Delegate, Turn
 from restore import apply
 from restore.undo.journal import Journal
-from tests.sync.talk import FORKING, Talk, prompts_by_id
+from tests.sync.talk import FORKING, Talk, prompts_by_id, share_one
 
 
 @pytest.fixture
@@ -18,9 +18,8 @@ def diverged(fleet, laptop, desktop):
     """Gives an agent on the laptop and on the desktop, which continued later, and their conversation's id."""
 
     def diverge(source, **turn):
+        id = share_one(fleet, source)
         first, later = Talk(laptop, source), Talk(desktop, source)
-        id = first.begin("one")
-        fleet.sync()
         first.go_on(id, "laptop", 1)
         later.go_on(id, "desktop", 2, **turn)
         return first, later, id
@@ -96,9 +95,9 @@ def test_a_fork_that_both_continue_forks_again(fleet, diverged, source):
 @pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 2, 0)], ids=str)
 def test_three_machines_agree_in_any_order(fleet, laptop, desktop, order):
     source = ["pi", "opencode"][order[1] > order[2]]
-    sides = [Talk(machine, source) for machine in (laptop, desktop, fleet.add("server", "root"))]
-    id = sides[0].begin("one")
-    fleet.sync()
+    fleet.add("server", "root")
+    id = share_one(fleet, source)
+    sides = [Talk(machine, source) for machine in fleet.machines]
     for hour, side in enumerate(sides, 1):
         side.go_on(id, side.machine.label, hour)
 

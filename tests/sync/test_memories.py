@@ -17,15 +17,22 @@ NOTES = [f".codex/memories/{name}.md" for name in ("one", "two", "three", "four"
 @pytest.fixture
 def both(fleet, laptop, desktop):
     """Two machines that have the same instructions."""
-    laptop.write(RULES, TEXT)
-    fleet.sync()
+
+    def step():
+        laptop.write(RULES, TEXT)
+        fleet.sync()
+
+    fleet.prepare("both", step)
 
 
 @pytest.fixture
 def notes(fleet, laptop, desktop):
-    for path in NOTES:
-        laptop.write(path, f"What was learnt in {path}, which is worth keeping.\n")
-    fleet.sync()
+    def step():
+        for path in NOTES:
+            laptop.write(path, f"What was learnt in {path}, which is worth keeping.\n")
+        fleet.sync()
+
+    fleet.prepare("notes", step)
 
 
 def edit(machine, old, new, path=RULES):
@@ -330,10 +337,13 @@ class TestLinks:
 
     @pytest.fixture(autouse=True)
     def linked(self, fleet, laptop, desktop):
-        laptop.write(self.TARGET, TEXT)
-        link(laptop, RULES, self.TARGET)
-        link(laptop, self.OTHER, self.TARGET)
-        fleet.sync()
+        def step():
+            laptop.write(self.TARGET, TEXT)
+            link(laptop, RULES, self.TARGET)
+            link(laptop, self.OTHER, self.TARGET)
+            fleet.sync()
+
+        fleet.prepare("linked", step)
 
     def test_links_that_share_a_target_are_merged_once(self, fleet, laptop, desktop):
         desktop.append(RULES, "- desktop\n")

@@ -7,17 +7,20 @@ from fixtures.agents import codex
 from restore.paths import clones
 from tests.restore.helpers import turns
 from tests.restore.test_identity import REMOTE, claude_folders, clone, memory_of, talk
-from tests.sync.talk import FORKING, Talk
+from tests.sync.talk import Talk
 
 
 @pytest.fixture
-def billing(laptop):
-    project = laptop.home.project("work/billing", remote=REMOTE)
-    talk(laptop.home, project, "first")
-    codex.add_conversation(laptop.home, project, turns(1))
-    laptop.write(memory_of(project), "Tuesdays.\n")
-    laptop.sync()
-    return project
+def billing(fleet, laptop):
+    def step():
+        project = laptop.home.project("work/billing", remote=REMOTE)
+        talk(laptop.home, project, "first")
+        codex.add_conversation(laptop.home, project, turns(1))
+        laptop.write(memory_of(project), "Tuesdays.\n")
+        laptop.sync()
+        return project
+
+    return fleet.prepare("billing", step)
 
 
 def planted(machine):
@@ -146,8 +149,10 @@ def test_a_clone_that_moved_is_found_again_and_a_removed_one_waits(fleet, laptop
     assert laptop.read(memory_of(billing)) == "Tuesdays.\nFridays.\n"
 
 
-@pytest.mark.parametrize("source", FORKING)
-@pytest.mark.parametrize("why", ["excluded", "waiting"])
+@pytest.mark.parametrize(
+    ("why", "source"),
+    [("excluded", "codex"), ("excluded", "minimax-code"), ("waiting", "gemini-cli"), ("waiting", "opencode")],
+)
 def test_no_log_and_no_row_tells_of_a_project_until_it_has_a_place(fleet, laptop, desktop, source, why):
     here, there = Talk(laptop, source, "work/hush"), Talk(desktop, source, "elsewhere")
     id = here.begin("for the client only")

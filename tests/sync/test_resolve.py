@@ -16,13 +16,16 @@ TEXT = "# Rules\n\nUse {}.\n\nWrite tests first.\n\nKeep commits small.\n"
 
 @pytest.fixture
 def conflict(fleet, laptop, desktop):
-    laptop.write(RULES, TEXT.format("tabs"))
-    laptop.sync()
-    desktop.sync()
-    laptop.write(RULES, TEXT.format("spaces"))
-    desktop.write(RULES, TEXT.format("<b>nothing</b>"))
-    laptop.sync()
-    desktop.sync(expect=3)
+    def step():
+        laptop.write(RULES, TEXT.format("tabs"))
+        laptop.sync()
+        desktop.sync()
+        laptop.write(RULES, TEXT.format("spaces"))
+        desktop.write(RULES, TEXT.format("<b>nothing</b>"))
+        laptop.sync()
+        desktop.sync(expect=3)
+
+    fleet.prepare("conflict", step)
 
 
 def assert_settled(fleet, text):
