@@ -22,7 +22,7 @@ class OfferedCommand(NamedTuple):
 class ConversationCommands(NamedTuple):
     resume: OfferedCommand | None
     restore: str | None
-    continue_in: list[OfferedCommand]  # one for each agent that is installed
+    continue_in: list[OfferedCommand]  # one for each agent that is installed, its own last
     lacks_folder: bool
 
 
@@ -40,7 +40,7 @@ def commands_for(
     folder = " --folder ." * lacks_folder
     continue_in = [
         OfferedCommand(target.name, f"hansard resume {quoted(one.id)} --in {target.id}{folder}{options}")
-        for target in targets
+        for target in sorted(targets, key=lambda target: target.id == one.source)
         if target.is_installed
     ]
     resume = _resume(visit, db, main, "it" if main is one else "its parent")
