@@ -31,7 +31,8 @@ def add_completion(command: Any, name: str) -> None:
 
 def _offers_for(command: str, parameter: Any) -> Offers | None:
     if parameter.param_type_name == "option":
-        return {"--source": _sources, "--in": _handoff_targets}.get(parameter.opts[0])
+        within = _conversations if command == "search" else _handoff_targets
+        return {"--source": _sources, "--in": within, "--conversation": _conversations}.get(parameter.opts[0])
     shown = (parameter.metavar or "").strip("[].")
     if shown == "ID":
         return {"config": _sources, "dismiss": None}.get(command, _conversations)

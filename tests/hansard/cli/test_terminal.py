@@ -111,6 +111,7 @@ def test_completion_offers_ids_from_an_index_that_it_never_builds(home, hansard,
     assert complete("show ") == [] and not (hansard.context.cache_dir / "index").exists()
     hansard("replay")
     assert complete("show ") == complete("resume 51") == ["5194d168"]
+    assert complete("search a --in ") == complete("restore --conversation ") == complete("export ") == ["5194d168"]
     assert complete("show 5194d168-0") == ["5194d168-0000-4000-8000-000000000000"]
     assert '(("5194d168":"Fix /b this echo ran now"))' in complete("show ", "zsh")
     hansard.configure("not toml [")
