@@ -33,14 +33,17 @@ EXEMPT = {
 
 
 def mentions(source, exempt=()):
-    """The strings that name a command, or a flag among other words. A flag alone is another program's argument."""
+    """The strings that name a command, or a flag among other words.
+
+    A flag alone is another program's argument, and `--format=%` is git's.
+    """
     for statement in ast.parse(source).body:
         name = (
             ast.unparse(statement.targets[0]) if isinstance(statement, ast.Assign) else getattr(statement, "name", "")
         )
         for node in () if name in exempt else ast.walk(statement):
             if isinstance(node, ast.Constant) and isinstance(text := node.value, str):
-                flags = re.findall(r"--[a-z][a-z-]+", text) if " " in text else []
+                flags = re.findall(r"--(?!format=%)[a-z][a-z-]+", text) if " " in text else []
                 if FLAGS.intersection(flags) or COMMANDS.intersection(re.findall(r"\bhansard ([a-z]+)", text)):
                     yield f"{node.lineno}: {text}"
 
