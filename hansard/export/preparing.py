@@ -17,6 +17,8 @@ from memory.archive import LoadedConversation, load_conversation
 from memory.index.omissions import count_credentials
 from memory.index.records import IndexedConversation, IndexedMessage
 
+_USUAL_HOME = re.compile(r"(?:/home|/Users|[A-Za-z]:[\\/]Users)[\\/][^\\/]+")
+
 
 class ExportOptions(NamedTuple):
     keep_secrets: bool = False
@@ -66,8 +68,9 @@ class Exporter:
     matches: Counter[str] = field(default_factory=Counter)  # by pattern
 
     def prepared(self, conversations: Iterable[IndexedConversation]) -> Iterator[ExportedConversation]:
-        homes = () if self.options.keep_home else _homes(self.context)
+        known = _homes(self.context)
         for one in conversations:
+            homes = () if self.options.keep_home else known | _recorded_home(one)
             removed, scrubber = Removals(), TextScrubber(self.options.patterns, homes)
             shown = scrubber.record(self._loaded(one, removed))
             removed.homes, removed.matches = scrubber.homes, scrubber.matches.total()
@@ -99,6 +102,12 @@ class Exporter:
                 message = message._replace(calls=())
             if message.text or message.reasoning or message.calls or message == whole:
                 yield message
+
+
+def _recorded_home(one: IndexedConversation) -> set[str]:
+    """An agent's folder may have been copied from a machine that the store has never seen."""
+    found = _USUAL_HOME.match(one.project or "")
+    return {found[0]} if found else set()
 
 
 def _homes(context: Context) -> set[str]:

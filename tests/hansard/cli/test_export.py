@@ -9,6 +9,7 @@ from fixtures.home import Home
 from fixtures.script import Delegate, Edit, Shell, Turn
 from hansard.export.scrubbing import MARK, TextScrubber, compiled
 from tests.memory.archive import talk
+from tests.support import posix_only
 
 KEY = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
 FORMATS = ("md", "html", "json")
@@ -80,6 +81,18 @@ def test_many_go_to_one_output_or_a_file_each_and_nothing_is_replaced_unasked(ho
     assert file.read_text() == "my notes"
     hansard("export", id, "--json", "-o", folder, "--overwrite")
     assert json.loads(file.read_text())["id"] == id
+
+
+@posix_only
+def test_the_home_of_a_machine_that_the_store_never_saw_is_shortened_too(home, hansard):
+    conversation = talk(home, "Read /Users/edith/notes.txt")
+    dashed = re.sub("[^A-Za-z0-9]", "-", str(home.path))
+    for path, data in home.files(".claude").items():
+        home.wipe(path)
+        home.write(path.replace(dashed, "-Users-edith"), data.replace(bytes(home.path), b"/Users/edith"))
+    hansard("backup")
+    text = hansard("export", conversation.id).out
+    assert ("Read ~/notes.txt" in text, "edith" in text) == (True, False)
 
 
 def test_in_markdown_a_prompt_reads_as_typed(home, hansard):
