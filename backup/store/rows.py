@@ -4,7 +4,7 @@ import base64
 import hashlib
 import json
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -34,8 +34,11 @@ class LiveRow(NamedTuple):
     values: Mapping[str, Value]
 
 
-def fold(lines: Iterable[bytes]) -> list[Row]:
-    """Each row's last state, in order of first appearance. Raises ValueError for a line that is not ours."""
+def fold(lines: Iterable[bytes], hold: Callable[[dict[str, Value]], dict[str, Value]] | None = None) -> list[Row]:
+    """Each row's last state, in order of first appearance. Raises ValueError for a line that is not ours.
+
+    `hold` gives the form in which a row's values are kept, for a caller that has to save memory.
+    """
     rows: dict[bytes, Row] = {}
     for line in lines:
         identity, is_row = _identity(line)
@@ -45,6 +48,7 @@ def fold(lines: Iterable[bytes]) -> list[Row]:
                 values = record["row"]
                 if not _PLAIN.issuperset(map(type, values.values())):
                     values = {column: _untagged(value) for column, value in values.items()}
+                values = hold(values) if hold else values
                 rows[identity] = Row(str(record["table"]), tuple(map(_untagged, record["key"])), values)
             elif identity in rows:
                 rows[identity] = rows[identity]._replace(deleted=True, wipe=bool(record.get("wipe")))

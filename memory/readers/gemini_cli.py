@@ -1,7 +1,7 @@
 """Gemini CLI: a log of messages and of edits to them. What an edit removes is kept here, and marked."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from memory.model import Conversation, Edit, Message, ToolCall, Usage
@@ -19,6 +19,7 @@ from memory.readers.base import (
     with_images,
     without,
 )
+from memory.readers.base.compressed import expanded
 
 _INJECTED = ("session_context", "loaded_context", "hook_context")
 _REFERENCED_FILES = "--- Content from referenced files ---"
@@ -29,11 +30,11 @@ _EXIT_CODE = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*/chats/*.json", "*/chats/*.jsonl"):
-        log = GeminiCliLog()
+        log = GeminiCliLog(bundle.hold)
         records = bundle.records(file) if file.name.endswith(".jsonl") else filter(None, [bundle.document(file)])
         bundle.feed(file, records, log.apply)
         chat = GeminiCliChat(_conversation(bundle, file, log.header), log)
-        bundle.feed(file, log.messages.values(), chat.message)
+        bundle.feed(file, map(expanded, log.messages.values()), chat.message)
         yield chat.conversation
 
 
@@ -66,7 +67,8 @@ def typed(parts: Any) -> str:
 class GeminiCliLog:
     """The last form of every message that the file ever had."""
 
-    def __init__(self) -> None:
+    def __init__(self, hold: Callable[[Record], Record]) -> None:
+        self._hold = hold
         self.header: Record = {}
         self.messages: dict[str, Record] = {}
         self.live: dict[str, None] = {}  # in the agent's order
@@ -89,15 +91,16 @@ class GeminiCliLog:
             raise UnknownRecord(next(iter(record), ""))
 
     def _put(self, message: Record) -> None:
-        self.messages[message["id"]] = {**self.messages.get(message["id"], {}), **message}
+        self.messages[message["id"]] = self._hold({**expanded(self.messages.get(message["id"], {})), **message})
         self.live[message["id"]] = None
 
     def _patch(self, patch: Record) -> None:
         for update in patch.get("updates") or ():
-            if message := self.messages.get(update["id"]):
+            if message := expanded(self.messages.get(update["id"], {})):
                 # A later record may reword a reply or mask old tool output, so take from it only what was missing.
                 message["content"] = message.get("content") or update.get("content")
                 message["toolCalls"] = message.get("toolCalls") or update.get("toolCalls")
+                self.messages[update["id"]] = self._hold(message)
         for id in patch.get("removeIds") or ():
             self.live.pop(id, None)
         if order := patch.get("orderIds"):

@@ -20,6 +20,7 @@ from memory.readers.base import (
     text_of,
     with_images,
 )
+from memory.readers.base.compressed import expanded
 
 _SILENT = {"step-start", "step-finish", "snapshot", "agent", "retry"}
 
@@ -108,14 +109,14 @@ def _conversation(
 ) -> Conversation:
     def add(data: Record) -> None:
         message = session.message(data)
-        own = sorted(parts.get(data["id"], ()), key=lambda part: str(part.get("id")))
+        own = sorted(map(expanded, parts.get(data["id"], ())), key=lambda part: str(part.get("id")))
         bundle.feed("part", own, lambda part: session.part(message, part))
         if message.role == "summary" and isinstance(summary := data.get("summary"), dict):
             message.text = message.text or text_of(summary.get("body"))  # as some forks have it
         elif data.get("summary") is True:
             _move_to_summary(message, session.conversation.messages[-3:])
 
-    bundle.feed("message", sorted(messages, key=_order), add)
+    bundle.feed("message", map(expanded, sorted(messages, key=lambda held: _order(expanded(held)))), add)
     conversation = session.conversation
     ids = [message.id for message in conversation.messages]
     if session.first_undone and session.first_undone in ids:
@@ -141,9 +142,8 @@ def _grouped(bundle: Bundle, table: str, column: str) -> dict[Any, list[Record]]
     groups: dict[Any, list[Record]] = defaultdict(list)
 
     def add(row: Record) -> None:
-        groups[row[column]].append(
-            {"time": {"created": row.get("time_created")}, **loads(row["data"]), "id": row["id"]}
-        )
+        record = {"time": {"created": row.get("time_created")}, **loads(row["data"]), "id": row["id"]}
+        groups[row[column]].append(bundle.hold(record))
 
     bundle.feed(table, bundle.rows(table), add)
     return groups
@@ -167,7 +167,7 @@ def _from_files(bundle: Bundle) -> Iterator[Conversation]:
 def _grouped_files(bundle: Bundle, folder: str, field: str) -> dict[Any, list[Record]]:
     groups: dict[Any, list[Record]] = defaultdict(list)
     documents: Iterable[Record] = filter(None, map(bundle.document, bundle.find(f"*storage/{folder}/*.json")))
-    bundle.feed(f"storage/{folder}", documents, lambda document: groups[document[field]].append(document))
+    bundle.feed(f"storage/{folder}", documents, lambda one: groups[one[field]].append(bundle.hold(one)))
     return groups
 
 

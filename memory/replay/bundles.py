@@ -10,6 +10,7 @@ from backup.store.layout import folder_of
 from backup.store.rows import fold
 from memory.model import Conversation, Found, Label, Memory
 from memory.readers.base import Bundle, File, Reader, Record, Rejected, Skip
+from memory.readers.base.compressed import ExpandingRecords, compressed, is_huge
 from memory.replay.coercion import coerce, name_of
 from memory.replay.id_collisions import family_of, may_repeat
 from memory.replay.merge import Copy
@@ -88,6 +89,7 @@ class _MachineCopy:
         self._store, self._machine, self._tip, self._items, self._reading = store, machine, tip, items, reading
         self._files = [stored for stored in items if stored.item.kind is Kind.HISTORY]
         self._tables = [stored for stored in items if stored.item.kind is Kind.TABLE]
+        self._is_huge = is_huge(sum(stored.item.size for stored in items))
         self._by_path: dict[str | None, list[StoredItem]] = {None: self._tables or self._files}
         for stored in self._files:
             self._by_path.setdefault(stored.item.path, []).append(stored)
@@ -97,8 +99,9 @@ class _MachineCopy:
         project = next((stored.item.project for stored in self._items if stored.item.project), None)
         files = [self._file(stored) for stored in self._files]
         rows = self._rows(reader.ignored_rows(files) if reader else ())
-        current = _by_table([row for row in rows if not row.deleted])
+        current = self._by_table([row for row in rows if not row.deleted])
         bundle = Bundle(first.source, first.conversation, project, files, current, self._neighbour)
+        bundle.is_huge = self._is_huge
         if reader is None:
             self._keep_as_text(bundle, [])
             return
@@ -132,7 +135,7 @@ class _MachineCopy:
 
     def _pasts(self, now: Bundle, rows: list[Row]) -> Iterator[Bundle]:
         if any(row.deleted for row in rows):
-            yield replace(now, tables=_by_table(rows), skips=Counter())
+            yield replace(now, tables=self._by_table(rows), skips=Counter())
         if not any(stored.item.earlier for stored in self._files):
             return
         starts = [(_start(file), file) for file in now.files]
@@ -184,12 +187,19 @@ class _MachineCopy:
         return list(rows.values())
 
     def _folded(self, stored: StoredItem, ignored: tuple[bytes, ...]) -> list[Row]:
-        if not ignored:
+        if not ignored and not self._is_huge:
             return self._store.rows(stored)
         try:
-            return fold(line for line in self._store.stream(stored) if not any(mark in line[:300] for mark in ignored))
+            lines = (line for line in self._store.stream(stored) if not any(mark in line[:300] for mark in ignored))
+            return fold(lines, compressed if self._is_huge else None)
         except ValueError as error:
             raise DamagedStore(stored.item.label, str(error)) from None
+
+    def _by_table(self, rows: list[Row]) -> Mapping[str, Sequence[Record]]:
+        tables: dict[str, list[Record]] = {}
+        for row in rows:
+            tables.setdefault(row.table, []).append(row.values)
+        return {name: ExpandingRecords(held) for name, held in tables.items()} if self._is_huge else tables
 
     def _file(self, stored: StoredItem, generation: Generation | None = None) -> File:
         item = stored.item
@@ -226,13 +236,6 @@ def _lives_on(old: File, starts: list[tuple[bytes, File]]) -> bool:
             if all(block == now.read(len(block)) for block in iter(partial(before.read, 1 << 18), b"")):
                 return True
     return False
-
-
-def _by_table(rows: list[Row]) -> dict[str, list[Record]]:
-    tables: dict[str, list[Record]] = {}
-    for row in rows:
-        tables.setdefault(row.table, []).append(row.values)
-    return tables
 
 
 def _memory(store: Store, stored: StoredItem) -> Memory:

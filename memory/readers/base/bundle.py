@@ -15,6 +15,7 @@ import zstandard
 
 from backup.agents.history_signs import could_be_message, holds_message, holds_reply
 from memory.model import Found
+from memory.readers.base.compressed import compressed
 from memory.readers.base.values import loads
 
 MAX_LINE = 80 * 2**20
@@ -90,6 +91,7 @@ class Bundle:
     opened: dict[str, File] = field(default_factory=dict)
     unread: list[Any] = field(default_factory=list)  # the first records that no handler understood
     has_known_record: bool = False
+    is_huge: bool = False
 
     def find(self, *patterns: str) -> list[File]:
         """The files whose path matches one of these `fnmatch` patterns, where `*` also matches `/`."""
@@ -97,6 +99,10 @@ class Bundle:
 
     def rows(self, table: str) -> Sequence[Record]:
         return self.tables.get(table, ())
+
+    def hold(self, record: Record) -> Record:
+        """The form in which to keep a record until all have been read. `expanded` gives it back."""
+        return compressed(record) if self.is_huge else record
 
     def neighbour(self, file: File, path: str) -> File | None:
         """Another stored file of the same root, in or outside this bundle.

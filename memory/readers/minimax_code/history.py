@@ -17,7 +17,7 @@ _BOM = b"\xef\xbb\xbf"
 class Envelope:
     id: str
     turn: str
-    message: Record
+    message: Record  # as `Bundle.hold` gave it
     removed: bool = False
 
 
@@ -96,6 +96,8 @@ def _parse(bundle: Bundle, file: File) -> _MiniMaxGeneration:
                 generation = _link(record)
         except Rejected as flaw:
             raise Rejected(f"line {number} of {file.name} {flaw}", file.path) from None
+        if not envelope.id.startswith(_SUBMITTED):  # Those are compared between generations.
+            envelope.message = bundle.hold(envelope.message)
         envelopes[envelope.id] = envelope
     return _MiniMaxGeneration(*generation, list(envelopes.values()))
 

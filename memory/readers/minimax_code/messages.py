@@ -16,6 +16,7 @@ from memory.readers.base import (
     with_images,
     without,
 )
+from memory.readers.base.compressed import expanded
 from memory.readers.minimax_code.history import Envelope
 
 _INJECTED = ("system-reminder", "background-task-finished", "plugin-hook-context")
@@ -46,7 +47,7 @@ class MiniMaxSession(Transcript):
             return
         self._seen.add(envelope.id)
         before = len(self.conversation.messages)
-        self._message(envelope.message, envelope.id, envelope.turn)
+        self._message(expanded(envelope.message), envelope.id, envelope.turn)
         if envelope.removed:
             for message in self.conversation.messages[before:]:
                 message.removed = True
