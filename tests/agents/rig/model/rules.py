@@ -1,6 +1,15 @@
 """What each provider's documentation says that it refuses in a conversation. The mock itself accepts anything.
 
 `violations(path, body)` names each broken rule: of ids and names, of pairing, of the order of roles, of empty content.
+
+The rules come from the providers' API references and SDKs, and from their error messages as users have quoted them.
+Where those differ, the strictest counts:
+
+- Names have at most 64 characters, although Anthropic now takes 200 and Gemini 128.
+- Every Gemini call is signed, although Gemini checks only the current turn.
+- Every conversation begins and ends with the user, ids are unique, and no text is empty, also for OpenAI.
+
+Where Anthropic's `system` messages may stand is not checked, since only an agent writes those.
 """
 
 import json
@@ -54,6 +63,9 @@ def _anthropic_block(role, block):
     elif block["type"] == "tool_result":
         yield role == "user", "a result is not the user's"
         yield block.get("content") or not block.get("is_error"), "an error is empty"
+        for inner in block["content"] if isinstance(block.get("content"), list) else ():
+            yield inner["type"] == "text" or not block.get("is_error"), "an error is not text"
+            yield inner["type"] != "text" or inner["text"].strip(), "a text is empty"
 
 
 def openai_chat(body):
@@ -72,6 +84,7 @@ def openai_chat(body):
         yield message.get("tool_calls") != [], "a list of calls is empty"
         waiting = {call["id"] for call in message.get("tool_calls") or ()}
         for call in message.get("tool_calls") or ():
+            yield call.get("type") == "function", "a call has no type"
             yield from _openai_call(call["id"], 40, call["function"])
     yield not waiting, "calls and results are not paired"
 
@@ -93,6 +106,7 @@ def openai_responses(body):
             yield from _openai_call(item["call_id"], 64, item) if kind == "function_call" else ()
         elif kind.endswith("_call_output"):
             yield item["call_id"] in waiting, "calls and results are not paired"
+            yield isinstance(item.get("output"), str | list), "a message has no content"
             waiting.discard(item["call_id"])
     yield not waiting, "calls and results are not paired"
 
@@ -112,12 +126,14 @@ def gemini(body):
     yield contents[0]["role"] == contents[-1]["role"] == "user", "the first and last messages are not the user's"
     for before, content in pairwise([{"role": None, "parts": []}, *contents]):
         parts = content["parts"]
+        yield content["role"] in ("user", "model"), "a role is unknown"
         yield parts, "a message has no content"
         yield all(part.get("text") != "" or part.get("thoughtSignature") for part in parts), "a text is empty"
         asked = [_named(part["functionCall"]) for part in before["parts"] if "functionCall" in part]
         responses = [part["functionResponse"] for part in parts if "functionResponse" in part]
         yield asked == list(map(_named, responses)), "calls and results are not paired"
         yield all(isinstance(one["response"], dict) for one in responses), "a result is not an object"
+        yield not responses or content["role"] == "user", "a result is not the user's"
         if calls := [part for part in parts if "functionCall" in part]:
             yield (before["role"], content["role"]) == ("user", "model"), "a call does not follow a user's turn"
             yield calls[0].get("thoughtSignature"), "a call is not signed"
