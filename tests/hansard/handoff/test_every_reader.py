@@ -1,6 +1,8 @@
 """Every reader's fixture hands over to every native writer, and reads back with the same turns."""
 
-from contextlib import closing
+import io
+import shutil
+from contextlib import chdir, closing, redirect_stdout
 
 import pytest
 
@@ -17,6 +19,8 @@ from memory.readers import reader_for
 from memory.readers.base import maybe_json
 from memory.replay import index_folder
 from restore.new_conversation import add_conversation
+from restore.undo.journal import undo_folder
+from tests.hansard.handoff import opencode_stand_in
 from tests.hansard.handoff.support import install_targets, spoken
 from tests.sources.support import user_of
 from tests.support import posix_only
@@ -38,6 +42,13 @@ def turns_of(db, conversation):
     return spoken({**one._asdict(), "tool_calls": list(map(as_json, one.calls))} for one in messages)
 
 
+def opencode_in_this_process(project, *arguments):
+    """Saves starting Python twice for each handoff. The other tests run the stand-in as a program."""
+    with chdir(project), redirect_stdout(io.StringIO()) as out:
+        opencode_stand_in.main(*arguments)
+    return out.getvalue()
+
+
 @pytest.fixture(scope="module")
 def handed_over(tmp_path_factory):
     """By source, the turns of its longest conversation, and by target each handoff with the turns that it reads as."""
@@ -46,7 +57,8 @@ def handed_over(tmp_path_factory):
     folder, path = str(home.project("work/next")), install_targets(home)
     with user_of(home) as hansard, pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", path)
-        context = hansard.context
+        patch.setattr("hansard.handoff.agents.opencode._run", opencode_in_this_process)
+        context, targets = hansard.context, list(map(handoff_target, CORE))
 
         def index():
             hansard("backup")
@@ -56,9 +68,10 @@ def handed_over(tmp_path_factory):
         with index() as db:
             longest = {name: list_conversations(db, Filter((name,)), order="longest")[0] for name in READABLE}
             for one in longest.values():
-                for target in map(handoff_target, CORE):
+                for target in targets:
                     options = HandoffOptions(budget=10**6)
                     add_conversation(context, plan_handoff(context, db, one, target, folder, options).new)
+                shutil.rmtree(undo_folder(context))  # Each new journal looks at all the earlier ones.
         with index() as db:
             found = {}
             for name, one in longest.items():
