@@ -17,7 +17,11 @@ SUMMARY_HEADING = "[Summary of earlier turns]\n"
 NOTE_HEADING = "[Note from the earlier session]\n"
 
 _OPENING = "[hansard-handoff "
-_FIELDS = re.compile(r"from=(\S{1,200}) id=([^\s\]]{1,2000})(?: to=(\S{1,200}) until=(\d{1,15}))?\]")
+_MARKER = re.compile(
+    re.escape(_OPENING) + r"from=(\S{1,200}) id=([^\s\]]{1,2000})(?: to=(\S{1,200}) until=(\d{1,15}))?\]"
+)
+# Carried messages are given times a few milliseconds apart, so even the largest handoff spans less than this.
+_LONGEST_SPAN_MS = 600_000
 
 
 class HandoffMarker(NamedTuple):
@@ -51,16 +55,19 @@ def recognise_handoff(conversation: Conversation) -> None:
 
 def _split(message: Message) -> tuple[str, HandoffMarker] | None:
     """The text before the marker, and the marker. None if there is none, or if a person only pasted one."""
-    before, opening, after = message.text.rpartition(_OPENING)
-    if not opening or not (fields := _FIELDS.match(after)):
+    if not (found := list(_MARKER.finditer(message.text))):
         return None
+    fields = found[-1]  # An earlier one is part of the carried prompt.
     marker = HandoffMarker(unquote(fields[1]), unquote(fields[2]), fields[3], int(fields[4] or 0))
-    is_ours = _is_carried(message, marker) if marker.new_id else fields.end() == len(after.rstrip())
-    return (before.rstrip(), marker) if is_ours else None
+    is_ours = _is_carried(message, marker) if marker.new_id else fields.end() == len(message.text.rstrip())
+    return (message.text[: fields.start()].rstrip(), marker) if is_ours else None
 
 
 def _is_carried(message: Message, marker: HandoffMarker) -> bool:
-    return message.time is not None and round(message.time * 1000) <= marker.until_ms
+    """A reply that used tokens is the agent's own, whatever a marker or a slow clock says."""
+    if message.time is None or (message.usage and (message.usage.input or message.usage.output)):
+        return False
+    return 0 <= marker.until_ms - round(message.time * 1000) <= _LONGEST_SPAN_MS
 
 
 def _as_it_was(message: Message) -> Message:

@@ -36,6 +36,8 @@ def _subfolders(folder: str) -> list[str]:
 SOURCE = Source(
     id="aider",
     name="aider",
+    start_with_prompt=("aider", "--read"),
+    prompt_by="file",
     tried="0.86.2",
     note=(
         f"Its logs are looked for in known projects and the {_MOST_FOLDERS} folders nearest the home; "

@@ -12,6 +12,8 @@ def _project(file: FileProbe) -> str | None:
 SOURCE = Source(
     id="amp",
     name="Amp",
+    start_with_prompt=("amp",),
+    prompt_by="stdin",
     roots=(
         Root("data", places=("DATA/amp",)).containing(
             history("threads/*.json", conversation=file_stem, project=_project, rewritten=True)

@@ -9,6 +9,8 @@ _project = first_of(in_file("meta.json", "dir"), in_file("meta.json", "cwd"))
 SOURCE = Source(
     id="ante",
     name="Ante",
+    start_with_prompt=("ante",),
+    prompt_by="paste",
     roots=(
         Root("data", places=("~/.ante",), moved_by=("$ANTE_HOME",)).containing(
             history(f"{_SESSION}/events.jsonl", conversation=own_folder, project=_project),

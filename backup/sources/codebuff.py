@@ -6,6 +6,7 @@ from backup.sources._layouts import own_folder
 SOURCE = Source(
     id="codebuff",
     name="Codebuff",
+    start_with_prompt=("codebuff",),
     roots=(
         Root("data", places=("~/.config/manicode",), credentials=("projects/**/run-state.json",)).containing(
             history("projects/**/chat-messages.json", conversation=own_folder, rewritten=True)

@@ -5,6 +5,7 @@ from backup.agents.declaration import Root, Source, history, in_path
 SOURCE = Source(
     id="gptme",
     name="gptme",
+    start_with_prompt=("gptme",),
     roots=(
         Root("data", places=("DATA/gptme", "darwin:APP/gptme")).containing(
             history("logs/*/{conversation,branches/*}.jsonl", conversation=in_path(r"^logs/([^/]+)/"))

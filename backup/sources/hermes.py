@@ -14,6 +14,7 @@ _TABLES = (
 SOURCE = Source(
     id="hermes",
     name="Hermes Agent",
+    start_with_prompt=("hermes", "chat", "--query"),
     tried="0.19.0",
     roots=(
         Root(

@@ -6,6 +6,7 @@ from backup.sources._layouts import CLAUDE_PROJECTS
 SOURCE = Source(
     id="iflow",
     name="iFlow CLI",
+    start_with_prompt=("iflow", "--prompt-interactive"),
     roots=(Root("data", places=("~/.iflow",)).containing(*CLAUDE_PROJECTS, instructions("IFLOW.md")),),
     instructions=("**/IFLOW.md",),
 )

@@ -15,6 +15,7 @@ def _project(file: FileProbe) -> str | None:
 SOURCE = Source(
     id="junie",
     name="Junie",
+    start_with_prompt=("junie", "--prompt"),
     roots=(
         Root("data", places=("~/.junie",), moved_by=("$JUNIE_HOME",), credentials=("models",)).containing(
             history("sessions/index.jsonl", shared=True),

@@ -46,6 +46,8 @@ _PROMPTS = history("user-history/*.jsonl", project=_by_hash, shared=True)
 SOURCE = Source(
     id="kimi",
     name="Kimi Code",
+    start_with_prompt=("kimi",),
+    prompt_by="paste",
     tried="2.1.0",
     roots=(
         Root(

@@ -9,6 +9,8 @@ _project = first_of(in_lines("payload.record.workspace_root"), in_lines("payload
 SOURCE = Source(
     id="muse-code",
     name="Muse Code",
+    start_with_prompt=("muse",),
+    prompt_by="paste",
     roots=(
         Root("data", places=("DATA/muse",), unwanted=(f"{_SESSION}/{{cron,goals}}.db",)).containing(
             history(f"{_SESSION}/session.jsonl", conversation=_session, project=_project),

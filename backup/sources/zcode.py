@@ -6,6 +6,8 @@ from backup.sources._layouts import file_stem, in_dashed_folder, opencode_databa
 SOURCE = Source(
     id="zcode",
     name="ZCode",
+    start_with_prompt=("zcode",),
+    prompt_by="paste",
     roots=(
         Root("data", places=("~/.zcode",), credentials=("v2",), owner=in_dashed_folder).containing(
             history("projects/*/*.jsonl", conversation=file_stem),

@@ -96,7 +96,7 @@ def resume(
         add_conversation(context, plan.new)
     report_handoff(plan, is_written=not only_print, as_json=as_json, with_command=not starts)
     if starts:
-        _start([program, *plan.arguments[1:]], plan.folder)
+        _start([program, *plan.arguments[1:]], plan.folder, plan.piped_prompt)
 
 
 def _chosen(
@@ -187,12 +187,12 @@ def _check_restored(report: RestoreReport, conversation: IndexedConversation) ->
     note(f"Restored {conversation.id}. `hansard restore --undo` takes that back.")
 
 
-def _start(command: list[str], project: str | None) -> None:
+def _start(command: list[str], project: str | None, piped: str | None = None) -> None:
     sys.stderr.flush()
     if project:
         os.chdir(project)
         os.environ["PWD"] = project  # some agents believe this rather than the system
-    if os.name == "posix":
+    if os.name == "posix" and piped is None:
         os.execv(command[0], command)
-    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the agent's, and would make `call` kill it
-    raise SystemExit(subprocess.call(command))
+    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the agent's, and would make `run` kill it
+    raise SystemExit(subprocess.run(command, input=None if piped is None else os.fsencode(piped)).returncode)

@@ -5,11 +5,14 @@ from dataclasses import asdict
 from pathlib import Path
 from sqlite3 import Connection
 
+import typer
+
 from backup.capture import BackupOptions, back_up
 from backup.context import Context
 from backup.errors import HansardError, UsageError, message_of
 from backup.store import Store
 from backup.system import real_path
+from hansard.cli.common import can_ask
 from hansard.cli.reading import answered
 from hansard.handoff.plan import HandoffOptions, HandoffPlan, plan_handoff
 from hansard.handoff.targets import HandoffTarget
@@ -70,9 +73,16 @@ def _project_here(context: Context, one: IndexedConversation) -> str | None:
 
 def report_handoff(plan: HandoffPlan, *, is_written: bool, as_json: bool, with_command: bool) -> None:
     command = command_line(plan.arguments, plan.folder)
+    if plan.piped_prompt:
+        command = f"{command_line(['echo', plan.piped_prompt], plan.folder)} | {command_line(plan.arguments, None)}"
     if not is_written and plan.new.id:
         command = command.replace(plan.new.id, "NEW_ID")
     _show_handoff(plan, is_written=is_written)
+    if plan.prompt_to_paste and is_written:
+        note(f"{plan.target.name} cannot be opened with a prompt, so paste this one into it:")
+        note(f"  {plan.prompt_to_paste}")
+        if not with_command and can_ask():
+            typer.pause("Copy it, and press any key to start.", err=True)  # The agent's screen will cover it.
     if as_json:
         print_json(_handoff_json(plan, command, is_written=is_written))
     elif with_command:
@@ -87,13 +97,14 @@ def _handoff_json(plan: HandoffPlan, command: str, *, is_written: bool) -> dict[
         "command": command,
         "parent": plan.original.id,
         "briefing": plan.briefing_file if is_written else None,
+        "paste": plan.prompt_to_paste if is_written else None,
         "left_out": asdict(plan.left_out),
         "not_loaded": [file.path for file in plan.unloaded],
     }
 
 
 def _show_handoff(plan: HandoffPlan, *, is_written: bool) -> None:
-    what = f"{counted(plan.prompts, 'turn')} of {plan.original.id} to {plan.target.name}"
+    what = f"{counted(plan.turns, 'turn')} of {plan.original.id} to {plan.target.name}"
     if not is_written:
         note(f"Would hand {what}, in {tilde(plan.folder)}.")
     elif plan.briefing_file:

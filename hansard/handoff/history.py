@@ -23,7 +23,7 @@ def history_of(
     def read(conversation: IndexedConversation, start: int = 0, end: int | None = None) -> Iterator[IndexedMessage]:
         messages = _paged(db, conversation, start, conversation.messages if end is None else end)
         for message in revise(conversation, messages) if revise else messages:
-            yield message._replace(calls=tuple(_with_answer(db, conversation, call) for call in message.calls))
+            yield message._replace(calls=tuple(_with_answer(db, conversation, call, revise) for call in message.calls))
 
     for original, limit in _originals(db, one) if start == 0 else ():
         inherited = (message for message in read(original) if (message.sequence or 0) < limit)
@@ -45,14 +45,15 @@ def _originals(db: Connection, fork: IndexedConversation) -> list[tuple[IndexedC
     return chain
 
 
-def _with_answer(db: Connection, parent: IndexedConversation, call: IndexedCall) -> IndexedCall:
+def _with_answer(db: Connection, parent: IndexedConversation, call: IndexedCall, revise: Revision | None) -> IndexedCall:
     """A call that starts a subagent in the background returns only a receipt, so the subagent's answer is added."""
     if not call.child:
         return call
     found = find_conversations(db, call.child, Filter(sources=(parent.source,)), limit=1)
     if not found or found[0].id != call.child:
         return call
-    ending = messages_of(db, found[0], max(found[0].messages - 5, 0))
+    ending = _paged(db, found[0], max(found[0].messages - 5, 0), found[0].messages)
+    ending = revise(found[0], ending) if revise else ending
     answers = [one.text for one in ending if one.role == "reply" and not one.calls and not one.removed]
     result = call.result or ""
     if not answers or answers[-1].strip()[:200] in result:

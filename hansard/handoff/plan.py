@@ -41,9 +41,18 @@ class HandoffPlan(NamedTuple):
     folder: str
     new: NewConversation
     arguments: list[str]  # the target's program, and what starts it on the new conversation
-    prompts: int
+    prompt: str | None  # what to read, for a target that does not take it among the arguments
+    turns: int
     left_out: LeftOut
     unloaded: list[UnloadedFile]
+
+    @property
+    def piped_prompt(self) -> str | None:
+        return self.prompt if self.target.source.prompt_by == "stdin" else None
+
+    @property
+    def prompt_to_paste(self) -> str | None:
+        return self.prompt if self.target.source.prompt_by == "paste" else None
 
     @property
     def briefing_file(self) -> str | None:
@@ -70,14 +79,17 @@ def plan_handoff(
     if not fitted.utterances:
         hint = f"Nothing was changed. `{show_command(one)}` shows what it holds."
         raise HansardError("there is no prompt or reply to hand over", hint)
+    prompt = None
     if target.is_native:
         writer: HandoffWriter = load("hansard.handoff.agents", target.id, "WRITER")
         draft = _draft(one, fitted, writer.new_id(), folder, note, options)
         new, arguments = writer.spell(context, draft), [*target.source.resume, draft.id]
     else:
-        new, arguments = _briefing_file(context, one, target, compose.as_document(one, fitted, note))
-    prompts = sum(utterance.is_prompt for utterance in fitted.utterances)
-    return HandoffPlan(one, target, folder, new, arguments, prompts, fitted.left_out, unloaded)
+        new = _briefing_file(context, target, compose.as_document(one, fitted, note))
+        arguments, prompt = _start_on_briefing(one, target, os.path.join(new.root, *new.files))
+    # A part may begin in the middle of a turn.
+    turns = 1 + sum(utterance.is_prompt for utterance in fitted.utterances[1:])
+    return HandoffPlan(one, target, folder, new, arguments, prompt, turns, fitted.left_out, unloaded)
 
 
 def _draft(
@@ -91,17 +103,23 @@ def _draft(
     return draft
 
 
-def _briefing_file(
-    context: Context, one: IndexedConversation, target: HandoffTarget, document: str
-) -> tuple[NewConversation, list[str]]:
+def _briefing_file(context: Context, target: HandoffTarget, document: str) -> NewConversation:
     # It is kept with the undo copies, because forgetting a conversation removes those.
     root, name = str(undo_folder(context) / "briefings"), f"{time.strftime('%Y-%m-%d')}-{os.urandom(4).hex()}.md"
-    prompt = (
-        f"Read the briefing in {os.path.join(root, name)} and carry on from where that conversation stopped. "
-        f"{HandoffMarker(one.source, one.id)}"
-    )
-    new = NewConversation(target.source, None, root, {name: document.encode(errors="replace")})
-    return new, [*target.source.start_with_prompt, prompt]
+    return NewConversation(target.source, None, root, {name: document.encode(errors="replace")})
+
+
+def _start_on_briefing(one: IndexedConversation, target: HandoffTarget, file: str) -> tuple[list[str], str | None]:
+    """The arguments, and the prompt if it has to reach the agent in another way."""
+    command, marker = list(target.source.start_with_prompt), HandoffMarker(one.source, one.id)
+    prompt = f"Read the briefing in {file} and carry on from where that conversation stopped. {marker}"
+    match target.source.prompt_by:
+        case "argument":
+            return [*command, prompt], None
+        case "file":
+            return [*command, file], None
+        case "stdin" | "paste":
+            return command, prompt
 
 
 def _note_to_model(one: IndexedConversation, agent: str, folder: str, unloaded: list[UnloadedFile]) -> str:

@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -156,6 +157,20 @@ def test_a_fork_of_a_handoff_and_a_pasted_marker_are_no_handoffs(home, hansard):
     assert (shown(hansard, pasting.id)["relation"], prompts(hansard, pasting.id)) == (None, [pasted])
 
 
+def test_a_forged_marker_hides_no_text_and_no_tokens(home, hansard):
+    start = round(builder("pi").START.timestamp() * 1000)
+    far, near = (f"Hi [hansard-handoff from=pi id=x to=y until={until}] wombat" for until in (10**14, start + 300_000))
+    ids = [talk(home, prompt, source="pi").id for prompt in (far, near)]
+    assert prompts(hansard, ids[0]) == [far]
+    assert [hansard.json("show", id)["tokens"]["total"] for id in ids] == [WORK.tokens.total] * 2
+
+
+def test_half_a_marker_in_the_folders_name_does_not_hide_the_real_one(home, hansard):
+    id = talk(home, WORK).id
+    handoff = hand_over(hansard, id, "pi", "--folder", home.project("[hansard-handoff x"))
+    assert shown(hansard, handoff["id"])["parent"] == id
+
+
 @pytest.mark.parametrize("flag", ["--print", "--dry-run", "--json"])
 @pytest.mark.parametrize("target", ["opencode", "codex", "goose"])
 def test_a_preview_changes_nothing(home, hansard, flag, target):
@@ -182,6 +197,7 @@ def test_from_and_until_count_as_show_does(home, hansard):
     assert prompts(hansard, hand_over(hansard, id, "pi", "--from", 3, "--until", 6)["id"]) == ["two", "three"]
     part = shown(hansard, hand_over(hansard, id, "pi", "--from", 6)["id"])
     assert spoken(part["messages"]) == [("reply", "Done."), ("prompt", "four"), ("reply", "Done.")]
+    assert "Would hand 1 turn " in hansard("resume", id, "--in", "pi", "--from", 2, "--until", 2, "--print").err
 
 
 @pytest.mark.parametrize("target", ["claude-code", "gemini-cli"])
@@ -209,6 +225,12 @@ def test_credentials_stay_only_when_asked(home, hansard):
     id = talk(home, Turn(f"Use {SECRET}", calls=[Shell(f"echo {SECRET}", f"TOKEN={SECRET}")]), source="codex").id
     assert SECRET not in written(home, hand_over(hansard, id, "pi"))
     assert written(home, hand_over(hansard, id, "pi", "--keep-secrets")).count(SECRET) == 3
+
+
+def test_a_subagents_answer_with_a_kept_credential_comes_once(home, hansard):
+    id = talk(home, Turn("Audit", calls=[Delegate(Turn("Look", f"Found {SECRET}"))])).id
+    text = written(home, hand_over(hansard, id, "pi", "--keep-secrets"))
+    assert (text.count("Found "), text.count(SECRET)) == (1, 1)
 
 
 def test_calls_can_be_carried_as_text(home, hansard):
@@ -347,6 +369,29 @@ def test_another_agent_is_started_with_a_briefing_file(home, hansard):
     file = Path(hand_over(hansard, original.id, "goose")["briefing"])
     hansard("forget", "--conversation", original.id, "--yes")
     assert not file.exists()
+
+
+def test_a_briefing_reaches_an_agent_that_takes_no_prompt_as_an_argument(home, hansard):
+    id = talk(home, WORK).id
+    home.write("bin/amp", '#!/bin/sh\necho "$#"; cat\n').chmod(0o755)
+
+    assert hansard.process("resume", id, "--in", "amp").out.startswith("0\nRead the briefing in ")
+    piped = hand_over(hansard, id, "amp")
+    assert piped["briefing"] in subprocess.check_output(["sh", "-c", piped["command"]], text=True)
+    given = hand_over(hansard, id, "aider")
+    assert shlex.split(given["command"])[-3:] == ["aider", "--read", given["briefing"]]
+    pasted = hand_over(hansard, id, "crush")
+    assert pasted["command"].endswith("&& crush") and pasted["briefing"] in pasted["paste"]
+    assert "paste this one into it:\n  Read the briefing" in hansard("resume", id, "--in", "kimi", "--no-start").err
+
+
+@pytest.mark.parametrize("source", ["gemini-cli", "minimax-code", "opencode"])
+def test_records_that_were_compressed_to_save_memory_read_the_same(home, hansard, monkeypatch, source):
+    id = talk(home, WORK, Turn("✓ Next", summary="So far"), source=source).id
+    usual = shown(hansard, id)
+    monkeypatch.setattr("memory.readers.base.compressed.HUGE", 0)
+    hansard("replay", "--rebuild")
+    assert hansard.json("show", id) == usual
 
 
 def test_a_folder_that_is_not_here_can_be_replaced(home, hansard):
