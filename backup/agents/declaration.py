@@ -123,7 +123,7 @@ class Source(msgspec.Struct, frozen=True):
     resume: tuple[str, ...] = ()  # the command that reopens a conversation, up to the conversation's id
     # For an agent without a handoff writer: the command that opens an interactive session, up to its first prompt.
     start_with_prompt: tuple[str, ...] = ()
-    # How that prompt reaches it. "file" is for an agent that cannot open files, and is given the briefing's path instead.
+    # How that prompt reaches it. "file" is for an agent that cannot open files, and gets the briefing's path instead.
     # "paste" is for one that takes a prompt only in a mode that runs unattended, so the user has to give it.
     prompt_by: Literal["argument", "stdin", "file", "paste"] = "argument"
     prefers_instructions: tuple[str, ...] = ()  # two file names: it loads the second only where the first is missing

@@ -12,8 +12,8 @@ from fixtures.home import Home, Row, json_lines
 from fixtures.script import Shell, Turn
 
 SLOW = True
-# How many times each agent's stored history has a tool's output.
-_COPIES = {"codex": 1, "gemini-cli": 2, "minimax-code": 1, "opencode": 2}
+# The bytes that each agent's history takes for a character of a tool's output.
+_COPIES = {"codex": 1.4, "gemini-cli": 2, "minimax-code": 1, "opencode": 2}
 _OUTPUT = 12_000  # characters
 _BOOKKEEPING = 2000  # bytes of each turn, at least
 _ID = "01a2ae4d-8360-7093-afc7-fe58b3e2dac7"
@@ -41,7 +41,7 @@ def tool_output_of(source: str) -> Shape:
     def shape(home: Home, megabytes: float) -> None:
         text = Text("output")
         files = text.sample(source_files(), 8)
-        turns, size = [], 0
+        turns, size = [], 0.0
         while size < megabytes * corpus.MB:
             output = "✓ " + "\n".join(text.excerpt(files)[1] for _ in range(8))[:_OUTPUT]
             turns.append(Turn(text.prose(25), calls=[Shell("make", output)]))

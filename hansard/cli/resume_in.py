@@ -21,7 +21,7 @@ from hansard.terminal import note, print_json, progress_bar, warn, warn_of
 from hansard.wording.text import counted, plain, tilde
 from memory.archive import FilterOptions, one_conversation
 from memory.index.records import IndexedConversation
-from restore.plan.planner import folder_to_resume_in, plan_conversation
+from restore.plan.planner import conversation_folder
 
 _MOST_LISTED = 10
 _PATIENCE = 120.0  # seconds, for a scheduled backup that is running
@@ -67,8 +67,7 @@ def planned_handoff(
 
 def _project_here(context: Context, one: IndexedConversation) -> str | None:
     with Store.open(context.store_path) as store:
-        plan = plan_conversation(context, store, one.source, one.id, inside=os.curdir)
-        return folder_to_resume_in(plan, one.id, one.project)
+        return conversation_folder(context, store, one.source, one.id, one.project)
 
 
 def report_handoff(plan: HandoffPlan, *, is_written: bool, as_json: bool, with_command: bool) -> None:
@@ -82,7 +81,8 @@ def report_handoff(plan: HandoffPlan, *, is_written: bool, as_json: bool, with_c
         note(f"{plan.target.name} cannot be opened with a prompt, so paste this one into it:")
         note(f"  {plan.prompt_to_paste}")
         if not with_command and can_ask():
-            typer.pause("Copy it, and press any key to start.", err=True)  # The agent's screen will cover it.
+            # The agent's screen will cover it.
+            typer.prompt("Copy it, then press Enter to start", default="", show_default=False, err=True)
     if as_json:
         print_json(_handoff_json(plan, command, is_written=is_written))
     elif with_command:

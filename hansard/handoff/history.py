@@ -45,7 +45,9 @@ def _originals(db: Connection, fork: IndexedConversation) -> list[tuple[IndexedC
     return chain
 
 
-def _with_answer(db: Connection, parent: IndexedConversation, call: IndexedCall, revise: Revision | None) -> IndexedCall:
+def _with_answer(
+    db: Connection, parent: IndexedConversation, call: IndexedCall, revise: Revision | None
+) -> IndexedCall:
     """A call that starts a subagent in the background returns only a receipt, so the subagent's answer is added."""
     if not call.child:
         return call

@@ -171,7 +171,21 @@ def _local_entries(planning: PlanContext, locator: ProjectLocator, stored: list[
 
 def folder_to_resume_in(plan: RestorePlan, conversation: str, recorded: str | None) -> str | None:
     """Where the conversation's project is here. None if it has none, or only an agent's scratch folder that is gone."""
-    entries = _entries(plan, conversation)
+    return _folder_of(_entries(plan, conversation), recorded)
+
+
+def conversation_folder(
+    context: Context, store: Store, source: str, conversation: str, recorded: str | None
+) -> str | None:
+    """The same without a plan, which would load all of the conversation's rows to compare them."""
+    request = RestoreRequest(sources=(source,), conversations=(conversation,), all_machines=True, inside=os.curdir)
+    planning = PlanContext(context, request)
+    origins, _ = choose_origins(planning, store, ())
+    entries = place_entries(planning, origins, in_place=False).entries
+    return _folder_of([entry for entry in entries if entry.item.conversation == conversation], recorded)
+
+
+def _folder_of(entries: Sequence[Entry], recorded: str | None) -> str | None:
     project = next((entry.project for entry in entries if entry.project), recorded)
     is_lost = project and not os.path.isdir(project) and any(entry.has_scratch_project for entry in entries)
     return None if is_lost else project
