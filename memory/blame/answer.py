@@ -33,8 +33,13 @@ def blame(
     elif target.lines:
         links = _of_lines(db, target.paths[0], target.lines)
     else:
-        recorded = _recorded_at(db, target.ending, with_reads) if target.ending else ()
-        links = [*recorded, *(link for path in target.paths for link in _of_file(db, path, with_reads))]
+        links = [link for path in target.paths for link in _of_file(db, path, with_reads)]
+        if target.ending:
+            found = {(link.call, link.path) for link in links if link.is_recorded}
+            more = [link for link in _recorded_at(db, target.ending, with_reads) if (link.call, link.path) not in found]
+            # An edit that was only guessed to be of a file here is certainly of one with this ending.
+            certain = {(link.call, link.path) for link in more}
+            links = [link for link in links if (link.call, link.path) not in certain] + more
     return _by_prompt(db, links, only)
 
 
@@ -98,7 +103,7 @@ def _of_lines(db: Connection, path: str, numbers: range) -> Iterator[Link]:
             yield link._replace(is_recorded=link.is_recorded and Fit.CERTAIN in fits.values())
 
     # A command's output is not in its text, so for the remaining lines only the time tells.
-    commands = [link for link in writes if link.command]
+    commands = [link._replace(is_recorded=False) for link in writes if not link.diff]
     for origin in {origins.get(place) for place in wanted if place not in explained}:
         if origin is None:
             yield from (link for link in commands if ran_at(db, link, os.path.getmtime(path)))
@@ -181,12 +186,8 @@ def _by_prompt(db: Connection, links: Iterable[Link], only: Filter) -> list[Attr
     def chosen(number: int) -> list[IndexedConversation]:
         return list_conversations(db, only._replace(conversation=number))
 
-    # One call can be found in several ways, of which the first is the most certain.
-    unique: dict[Link, Link] = {}
-    for link in links:
-        unique.setdefault(link._replace(is_recorded=False), link)
     groups: dict[tuple[int, int | None], Attribution] = {}
-    for link in sorted(unique.values(), key=_newest_first):
+    for link in sorted(dict.fromkeys(links), key=_newest_first):
         is_outside = link.time and not (only.since or 0) <= link.time < (only.until or math.inf)
         if is_outside or not (found := chosen(link.call >> CONVERSATION_SHIFT)):
             continue

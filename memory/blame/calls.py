@@ -46,13 +46,21 @@ def writes_to(workspace: Workspace, paths: Collection[str], *, with_reads: bool 
             if relative and relative in paths and (with_reads or action == Evidence.EDIT):
                 edited.add(call)
                 is_certain = not workspace.namesake(call >> CONVERSATION_SHIFT)
-                yield relative, Link(call, time, Evidence(action), is_certain, path, diff)
+                # Some agents note which files a shell command changed, without saying how.
+                command = _command_of(db, call) if action == Evidence.EDIT and not diff else None
+                evidence = Evidence.COMMAND if command else Evidence(action)
+                yield relative, Link(call, time, evidence, is_certain, path, diff or None, command)
         for call, time, command, project in _commands_with(db, expression_of(f'"{name}"'), name):
             targets = [one for one in files_written(command) if posixpath.basename(one) == name]
             folder = _starting_folder(db, call, project) if targets and call not in edited else None
             for path in dict.fromkeys(below(folder, one) for one in targets if folder is not None):
                 if (relative := workspace.relative(call >> CONVERSATION_SHIFT, path)) and relative in paths:
                     yield relative, Link(call, time, Evidence.COMMAND, False, path, command=command)
+
+
+def _command_of(db: Connection, call: int) -> str | None:
+    command: str | None = db.execute("SELECT command FROM calls WHERE number = ?", [call]).fetchone()[0]
+    return command
 
 
 def _commands_with(db: Connection, words: str, text: str) -> list[tuple[int, float | None, str, str | None]]:
