@@ -26,6 +26,7 @@ from restore.plan.report import report_of
 from restore.records import ITEM_ERRORS, Action, Cause, Reason, Refused, RestoreReport
 from restore.rows import databases, sql
 from restore.rows.databases import DatabaseTask
+from restore.rows.lists import check_editor_is_closed
 from restore.rows.merge import RowsTask
 from restore.undo.journal import Journal, is_unfinished, journals, sole_restore
 from restore.undo.undone import UndoneThings
@@ -193,8 +194,9 @@ def _stage_of(task: FileTask) -> _Stage:
 
 def _lock(task: DatabaseTask) -> sqlite3.Connection | None:
     try:
+        check_editor_is_closed(task.entry, task.declared)
         return None if task.is_new else sql.open_to_write(task.entry.location, task.entry.source.name)
-    except sqlite3.Error as error:
+    except (sqlite3.Error, Refused) as error:
         databases.fail(task.changing, error)
     except sql.Busy as busy:
         databases.give_way(task, busy)

@@ -45,6 +45,7 @@ class PlanContext:
     problems: list[Failure] = field(default_factory=list)
     advice: list[Advice] = field(default_factory=list)
     projects: set[str] = field(default_factory=set)  # every known one, under its old and new paths
+    conversations: set[tuple[str, str]] = field(default_factory=set)  # the keys of those that the plan brings
     anything_moves: bool = False
     # Given a source and a conversation: each file's path below its root, and its bytes once the plan is carried out.
     contents: Callable[[str, str], dict[str, Content]] = field(default=lambda source, conversation: {})

@@ -75,8 +75,11 @@ class Fixes:
     own_tables: tuple[str, ...] = ()  # a row that is there already is the agent's, and stays as it is
     swept: tuple[str, ...] = ()  # the agent deletes these by age, so they get a new mtime
     whole_lines: tuple[str, ...] = ()  # the agent rejects these if the last line is torn
-    markers: tuple[str, ...] = ()  # needed by everything in and below their folder
+    markers: tuple[str, ...] = ()  # needed by everything in and below their folder, or lists of conversations
+    # Its names for a project depend on the folder on this disk, so they can change although the path does not.
+    named_by_disk: bool = False
     forking: Forking | None = None  # None if the agent is not known to open a fork that a sync makes
+    untried_slots: tuple[str, ...] = ()  # the roots of an app or extension that the trials of the agent left out
     sign_in: str = ""  # the command that signs in to the agent
 
     def for_fork(self) -> "Fixes":
@@ -118,8 +121,16 @@ class Fixes:
         return False
 
     def merged(self, entry: Entry, stored: Content, present: Content) -> Content | None:
-        """Both forms of a rewritten file as one, where it is a list that can be merged."""
+        """Both forms of a rewritten file as one, where it is no declared list and can still be merged."""
         return None
+
+    def held_open(self, entry: Entry) -> str | None:
+        """A file that an editor has open for as long as it keeps this one's content in memory."""
+        return None
+
+    def is_misplaced(self, entry: Entry) -> bool:
+        """Whether it stays in a folder that is named after an unknown project's old path."""
+        return False
 
     def archived(self, entry: Entry) -> Iterator[str]:
         """Files here in which the agent keeps a transcript's earlier forms."""

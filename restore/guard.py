@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 from backup.fork_ids import is_fork
 from restore.files.decide import FileTask
+from restore.files.lists import listing_of
+from restore.fixes import fixes_of
 from restore.records import Action, Cause, Reason, Refused, outcome_of
 from restore.rows.databases import DatabaseTask
 from restore.rows.merge import RowsTask
@@ -45,7 +47,8 @@ class ConversationGuard:
             return
         if isinstance(task, FileTask):
             files = [path for path, seen in ((entry.location, task.seen), *task.leftovers) if seen]
-            is_here = bool(files)
+            is_here = bool(files) or listing_of(entry) is not None
+            files += filter(None, [fixes_of(entry).held_open(entry)])
         else:
             files, is_here = [], task.action != Action.WRITE and entry.item.conversation is not None
         source, conversation = entry.source, entry.item.conversation

@@ -7,9 +7,10 @@ from backup.agents.declaration import Source
 from backup.sources import built_in_sources
 from hansard.handoff.targets import handoff_targets
 from hansard.levels import levels_of
+from restore.support import restore_support
 
 MARK = "<!-- `just docs` writes everything below. -->"
-_HEAD = "| Agent | Id | Search | Path mapping | Recall | Handoff | Tried on | Roots |\n" + "|---" * 8 + "|"
+_HEAD = "| Agent | Id | Search | Path mapping | Recall | Handoff | Restore | Tried on | Roots |\n" + "|---" * 9 + "|"
 _SYSTEMS = {"linux": "Linux", "darwin": "macOS", "win32": "Windows"}
 
 
@@ -24,7 +25,7 @@ def _row(source: Source) -> str:
     roots = ", ".join(dict.fromkeys(_roots(source)))
     kinds = {target.id: "native" if target.is_native else "briefing" for target in handoff_targets()}
     marks = *("yes" if level else "no" for level in levels), kinds.get(source.id, "no")
-    cells = source.name, f"`{source.id}`", *marks, tried or "untried", roots
+    cells = source.name, f"`{source.id}`", *marks, restore_support(source.id), tried or "untried", roots
     return f"| {' | '.join(cells)} |"
 
 

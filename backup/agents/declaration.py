@@ -16,6 +16,7 @@ from backup.agents.extractors import in_file as in_file
 from backup.agents.extractors import in_lines as in_lines
 from backup.agents.extractors import in_path as in_path
 from backup.agents.extractors import named_after_project as named_after_project
+from backup.agents.json_lists import JsonList as JsonList
 from backup.config import Extra
 from backup.store import Kind
 
@@ -36,6 +37,8 @@ class Files(msgspec.Struct, frozen=True):
     # Lines that a move to another folder rewrites. As chunks of their own, they leave the rest shared.
     first_line_moves: bool = False
     lines_that_move: tuple[bytes, ...] = ()
+    listing: JsonList | None = None  # the file is a list of conversations
+    only_fields: tuple[str, ...] = ()  # it is a JSON object that also holds settings, so only these are stored
     extra: Extra | None = None  # stored only if the configuration includes this
     added: bool = False  # by the user, so it takes no settings and no database, however wide its patterns are
 
@@ -56,6 +59,7 @@ class Table(msgspec.Struct, frozen=True):
     required: bool = False  # a database without it is reported, and its other tables are stored
     only: tuple[str, ...] = ()  # the allowed values of `only_column`, each exact or a prefix and `*`
     only_column: str = "key"
+    lists: tuple[JsonList, ...] = ()  # rows whose `value` is a list of conversations
     without: tuple[str, ...] = ()  # columns that are never read
     columns: tuple[str, ...] = ()  # the only ones that are read, where the others are not known
     restored: bool = True  # False for rows that could start work again
@@ -154,6 +158,7 @@ def history(
     companion: bool = False,
     first_line_moves: bool = False,
     lines_that_move: tuple[bytes, ...] = (),
+    listing: JsonList | None = None,
     extra: Extra | None = None,
 ) -> Files:
     return Files(
@@ -161,12 +166,13 @@ def history(
         patterns,
         conversation,
         project,
-        rewritten=rewritten or derived,
+        rewritten=rewritten or derived or listing is not None,
         shared=shared,
         derived=derived,
         companion=companion,
         first_line_moves=first_line_moves,
         lines_that_move=lines_that_move,
+        listing=listing,
         extra=extra,
     )
 

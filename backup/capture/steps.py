@@ -11,6 +11,7 @@ from backup.capture.catalog import CatalogEntry
 from backup.capture.draft import SnapshotDraft
 from backup.capture.file_items import FileJob, save_file
 from backup.capture.gone import mark_gone
+from backup.capture.json_filter import copy_of_allowed_fields
 from backup.capture.projects import ProjectSearch, project_folders
 from backup.capture.report import BackupOptions, SkipReason
 from backup.capture.scanner import Scanner
@@ -127,6 +128,10 @@ class Capture:
         if reason := self._exclusions.refuses_content(job.item, job.path, job.signature):
             return reason
         job = job._replace(reached=self._show_progress)
+        if job.rule.only_fields:
+            with copy_of_allowed_fields(job) as path:
+                save_file(self._draft, job._replace(path=path))
+            return None
         ties = None if job.item.project else self._ties  # one project's own log holds no other's lines
         if not (job.rule.shared and (ties or self._draft.forgotten)):
             save_file(self._draft, job)

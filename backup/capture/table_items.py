@@ -1,8 +1,9 @@
 """Storing a database: an item for each conversation's rows, one for the other rows, and one for the schema."""
 
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from backup.capture.catalog import CatalogEntry
 from backup.capture.content import FileChanged
 from backup.capture.draft import SnapshotDraft
 from backup.capture.fingerprints import Fingerprint, ScanDepth, fingerprints_of
+from backup.capture.json_filter import with_only_lists
 from backup.capture.live_database import LiveDatabase, why_unreadable
 from backup.capture.live_table import UnknownSchema
 from backup.capture.report import BackupOptions, SkipReason
@@ -176,16 +178,24 @@ class DatabaseCapture:
                 return
             for table in database.tables:
                 table.prepare()
-            if reason := self._exclusions.refuses_rows(item, lambda: database.rows(label)):
+            rows = partial(self._rows, database, label)
+            if reason := self._exclusions.refuses_rows(item, rows):
                 self._draft.report.skip(item.source, item.label, reason)
                 return
             if_changed = fingerprint.text(warm=bool(self._schema))
-            logs.update(item, entry, lambda: database.rows(label), fingerprint.text(), if_changed)
+            logs.update(item, entry, rows, fingerprint.text(), if_changed)
         except sqlite3.DatabaseError as error:
             database.check_steady()
             if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_CORRUPT:
                 raise
             self._problem(why_unreadable(error), self._item(label).label)
+
+    def _rows(self, database: LiveDatabase, label: str | None) -> Iterator[LiveRow]:
+        def refuses(conversation: str, project: str | None) -> bool:
+            item, exclusions = scoped(self._item(conversation), project), self._exclusions
+            return bool(exclusions.refuses(item)) or exclusions.refused_conversation(item.source, conversation)
+
+        return with_only_lists(database.rows(label), self._job.declared, refuses)
 
     def _item(self, label: str | None) -> Item:
         conversation = self._job.item.conversation if label is None else label

@@ -4,8 +4,9 @@ import re
 import struct
 from functools import cache
 
-from backup.agents.declaration import Root, Source, history, instructions, memories
-from backup.agents.extractors import FileProbe, in_lines, in_path, named_after_project
+from backup.agents.declaration import Files, Root, Source, history, instructions, memories
+from backup.agents.extractors import FileProbe, in_file, in_lines, in_path, named_after_project
+from backup.store import Kind
 
 _MAX_NAME = 200
 
@@ -44,6 +45,19 @@ def _started_in(file: FileProbe) -> str | None:
     return _by_folder(file) or recorded
 
 
+_DESKTOP = "Claude/claude-code-sessions"
+# The desktop app lists only sessions that have such a record. Its other fields hold MCP servers and permissions.
+_DESKTOP_RECORDS = Files(
+    Kind.HISTORY,
+    ("*/*/local_*.json",),
+    conversation=in_file("{name}", "cliSessionId"),
+    rewritten=True,
+    only_fields=(
+        *("sessionId", "cliSessionId", "cwd", "originCwd", "worktreePath", "worktreeName", "title", "titleSource"),
+        *("createdAt", "lastActivityAt", "isArchived", "completedTurns", "model", "effort"),
+    ),
+)
+
 SOURCE = Source(
     id="claude-code",
     name="Claude Code",
@@ -75,6 +89,12 @@ SOURCE = Source(
             memories("agent-memory/**/*.md"),
             instructions("CLAUDE.md", "rules/**/*.md", "agents/**/*.md", "commands/**/*.md"),
         ),
+        Root(
+            "desktop",
+            places=(f"APP/{_DESKTOP}", f"win32:LOCAL/Packages/Claude_*/LocalCache/Roaming/{_DESKTOP}"),
+            unwanted=("*/*/{scheduled-tasks.json,deleted_*}",),
+            owner=in_file("{name}", "cwd"),
+        ).containing(_DESKTOP_RECORDS),
         Root("project", in_projects=True).containing(memories(".claude/{agent-memory,agent-memory-local}/**/*.md")),
     ),
     instructions=("**/CLAUDE.md", "**/CLAUDE.local.md", "**/AGENTS.md", ".claude/CLAUDE.md", ".claude/rules/**/*.md"),

@@ -2,7 +2,7 @@
 
 import re
 
-from backup.agents.declaration import Root, Source, history, instructions
+from backup.agents.declaration import JsonList, Root, Source, history, instructions
 from backup.agents.extractors import FileProbe, field_of, in_path
 from backup.paths import path_of_uri
 
@@ -22,7 +22,7 @@ SOURCE = Source(
     note="Only the terminal program was tried, not the editor extensions.",
     roots=(
         Root("data", places=("~/.continue",), moved_by=("$CONTINUE_GLOBAL_DIR",)).containing(
-            history("sessions/sessions.json", rewritten=True),
+            history("sessions/sessions.json", listing=JsonList(id="sessionId")),
             history("sessions/*.json", conversation=in_path(r"([^/]+)\.json$"), project=_workspace, rewritten=True),
             history("input_history.json", derived=True),
             instructions("{rules,prompts}/**/*.md"),

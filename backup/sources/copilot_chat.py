@@ -1,11 +1,12 @@
 """Copilot Chat in VS Code and its builds."""
 
-from backup.agents.declaration import Database, Root, Source, Table, history, in_path, instructions, memories
+from backup.agents.declaration import Database, JsonList, Root, Source, Table, history, in_path, instructions, memories
 from backup.sources._layouts import EDITORS_OWN, workspace_folder
 
 _SESSIONS = "{workspaceStorage/*/chatSessions,globalStorage/emptyWindowChatSessions}"
 _MEMORIES = "GitHub.copilot-chat/memory-tool/memories/**/*.md"
 _session = in_path(r"([^/]+)\.jsonl?$")
+_INDEX = JsonList(key="chat.ChatSessionStore.index", field="entries", updated="lastMessageDate")
 
 SOURCE = Source(
     id="copilot-chat",
@@ -27,7 +28,7 @@ SOURCE = Source(
             # The list from which VS Code shows chats. Other keys hold every extension's logins.
             Database(
                 ("{globalStorage,workspaceStorage/*}/state.vscdb",),
-                (Table("ItemTable", key=("key",), only=("chat.ChatSessionStore.index",)),),
+                (Table("ItemTable", key=("key",), only=(_INDEX.key,), lists=(_INDEX,)),),
                 creatable=True,
                 project=workspace_folder,
             ),

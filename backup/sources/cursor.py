@@ -1,6 +1,6 @@
 """The Cursor editor. Its chats share their databases with its logins, so rows are taken by key."""
 
-from backup.agents.declaration import Database, Root, Source, Table, history
+from backup.agents.declaration import Database, JsonList, Root, Source, Table, history
 from backup.sources._layouts import EDITORS_OWN, workspace_folder
 
 # These keys are `<kind>:<chat>` or `<kind>:<chat>:<part>`.
@@ -18,6 +18,10 @@ _LISTS = Table(
         "composer.composerData",
         "workbench.panel.composerChatViewPane.*",
         "workbench.panel.aichat.view.aichat.chatdata",
+    ),
+    lists=tuple(
+        JsonList(key=key, field="allComposers", id="composerId", updated="lastUpdatedAt")
+        for key in ("composer.composerHeaders", "composer.composerData")
     ),
 )
 _CHATS = Table(
@@ -47,5 +51,5 @@ SOURCE = Source(
         ),
     ),
     instructions=(".cursor/rules/**/*.{md,mdc}", ".cursorrules", "**/AGENTS.md"),
-    note="Chats from before Composer are stored but cannot be searched. Cursor shows restored chats after a restart.",
+    note="Chats from before Composer are stored but cannot be searched. Quit Cursor before a restore.",
 )

@@ -1,10 +1,11 @@
 """Gemini CLI. Its history and memories live under `tmp/`, which most backups leave out."""
 
 import hashlib
+import json
 from functools import cache
 
 from backup.agents.declaration import Root, Source, history, instructions, memories
-from backup.agents.extractors import first_of, in_file, in_lines, in_path, named_after_project
+from backup.agents.extractors import FileProbe, first_of, in_file, in_lines, in_path, named_after_project
 
 
 @cache
@@ -13,7 +14,14 @@ def hashed(project: str) -> str:
     return hashlib.sha256(project.encode("utf-8", "surrogatepass")).hexdigest()
 
 
-_project = in_file(".project_root", below=r"tmp/[^/]+")
+def _listed_with_hash(file: FileProbe) -> str | None:
+    name = file.path.split("/")[1]
+    listed = json.loads(file.text("projects.json")) if len(name) == len(hashed("")) else None
+    projects = listed.get("projects") if isinstance(listed, dict) else None
+    return next((path for path in projects if hashed(path) == name), None) if isinstance(projects, dict) else None
+
+
+_project = first_of(in_file(".project_root", below=r"tmp/[^/]+"), _listed_with_hash)
 # The file's name has only the start of the id.
 _session = first_of(in_path(r"/chats/([^/]+)/"), in_lines("sessionId"), in_file("{name}", "sessionId"))
 

@@ -140,6 +140,8 @@ SOURCE = Source(
             history("v2/assets/*/*/*/assets.jsonl", shared=True),
             history("v2/assets/**", conversation=_attached_to),
             history("v2/session-assets/*/**", conversation=in_path(r"session-assets/([^/]+)/")),
+            # A custom agent whose avatar is missing is dropped from the list.
+            history("agents/*/{,assets/,images/}*.{png,jpg,jpeg,gif,webp}", rewritten=True),
             memories("memory/**/*.md", "agents/*/memory/**/*.md"),
             instructions("AGENTS.md", "agents/*/{agent,PERSONA}.md"),
             # Start-up checks every table, so a restore merges only into a database that the agent made.

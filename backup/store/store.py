@@ -18,6 +18,7 @@ from backup.store.git import Git, GitError
 from backup.store.lock import LOCK_FILE, locked
 from backup.store.objects import Objects, tree_entries
 from backup.store.records import FORMAT, Chunk, DamagedStore, Header, Kind, Snapshot, StoredItem
+from backup.store.rows import Row
 from backup.store.walk import OnDamage, differing_folders, fail, read_items
 
 # Long enough for the git of a killed run to exit, and short enough to feel like a refusal.
@@ -223,6 +224,14 @@ class Store:
         """The last state of each row in a table item, deleted ones included and marked."""
         try:
             return rows.fold(self.stream(stored))
+        except ValueError as error:
+            raise DamagedStore(stored.item.label, str(error)) from None
+
+    def row_versions(self, stored: StoredItem) -> Iterator[Row]:
+        """Every state that a row of a table item has had, oldest first."""
+        try:
+            for line in self.stream(stored):
+                yield from rows.fold([line])
         except ValueError as error:
             raise DamagedStore(stored.item.label, str(error)) from None
 

@@ -11,6 +11,7 @@ from hansard.terminal import Styled, note, print_json, print_table, styled, warn
 from hansard.wording.restore import advice_text, kept_text, problems_in, reason_text, unmatched_options
 from hansard.wording.text import counted, plain, quoted, tilde, when
 from restore.records import Action, Cause, RestoreReport, RestoreRequest, Step, Undone, Waiting
+from restore.support import RestoreSupport, restore_support
 
 _MAX_LISTED = 20
 _OVERWRITABLE = (Cause.DIFFERS, Cause.CONVERSATION_DIFFERS, Cause.ROWS_DIFFER, Cause.CONFLICT, Cause.CUT_HERE)
@@ -32,6 +33,11 @@ _WORDS = {
     Action.MERGE: "merged",
     Action.WRITE: "",
     Action.KEEP: "kept",
+}
+_SUPPORT = {
+    RestoreSupport.TRIED: "Restoring was tried on the real agent",
+    RestoreSupport.FROM_SOURCE: "Restoring follows the agent's source or descriptions of it, and was never tried",
+    RestoreSupport.FILES_ONLY: "Files only, with nothing known of how the agent finds them",
 }
 # A remote comes from the store, and goes into a command that the user will paste.
 _CLONABLE = re.compile(r"(?:(?:https?|ssh|git|file)://|\w[\w.@-]*:(?!:)|/|[A-Za-z]:\\)[^\x00-\x1f]*")
@@ -58,6 +64,24 @@ def show(
     else:
         print(plain(f"Restored {totals(changed)}{where}. `hansard restore --undo` takes it back."))
     show_advice(report)
+    if not request.target:
+        _show_support(report)
+
+
+def _support(report: RestoreReport) -> dict[str, RestoreSupport]:
+    slots: defaultdict[str, set[str]] = defaultdict(set)
+    for step in report.steps:
+        if step.action.changes and step.item.conversation:
+            slots[step.item.source].add(step.item.slot)
+    return {source: restore_support(source, slots[source]) for source in sorted(slots)}
+
+
+def _show_support(report: RestoreReport) -> None:
+    known = _support(report)
+    print(end="\n" if known else "")
+    for level, words in _SUPPORT.items():
+        if sources := [source for source in known if known[source] is level]:
+            print(plain(f"{words}: {', '.join(sources)}."))
 
 
 def show_plan(report: RestoreReport, *, to_stderr: bool = False) -> None:
@@ -114,6 +138,7 @@ def restore_json(report: RestoreReport, *, dry_run: bool) -> dict[str, object]:
         "waiting": list(map(waiting_json, report.waiting)),
         "deleted": report.left_deleted,
         "advice": [{"source": one.source, "text": advice_text(one), "line": one.line} for one in report.advice],
+        "support": _support(report),
         "unmatched": unmatched_options(report),
         "problems": problems_in(report),
     }

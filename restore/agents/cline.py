@@ -1,18 +1,20 @@
 """Cline opens a session through the absolute path in its row or manifest, and shows an empty one if that is stale."""
 
-from restore.agents._json_files import merged_list
+import os
+
 from restore.entry import Entry
 from restore.files.content import Content
 from restore.fixes import Fields, Fixes
 
+TASK_LIST = "state/taskHistory.json"
 TASK_FIELDS = (
     Fields("{state/taskHistory,tasks/*/history_item}.json", ("workspace", "cwdOnTaskInitialization"), document=True),
 )
 
 
 class TaskFixes(Fixes):
-    def merged(self, entry: Entry, stored: Content, present: Content) -> Content | None:
-        return merged_list(stored, present, "id") if entry.item.path == "state/taskHistory.json" else None
+    def held_open(self, entry: Entry) -> str | None:
+        return os.path.join(os.path.dirname(entry.root), "state.vscdb") if entry.item.slot == "extension" else None
 
 
 _PATHS = ("cwd", "workspace_root", "messages_path")
@@ -25,7 +27,9 @@ class Cline(TaskFixes):
 
 FIXES = Cline(
     fields=(*TASK_FIELDS, Fields("{,sessions/}*/*.json", _PATHS, document=True)),
+    markers=(TASK_LIST,),
     columns={"sessions": _PATHS},
     parents={"sessions": "parent_session_id"},
+    untried_slots=("extension",),
     sign_in="cline auth",
 )

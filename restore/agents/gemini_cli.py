@@ -62,6 +62,8 @@ class GeminiCli(Fixes):
     def path(self, entry: Entry) -> str | None:
         if not (old := _FOLDER.find(entry.item.path)):
             return entry.item.path
+        if entry.project and old == project_hash(entry.item.project or ""):
+            return _FOLDER.renamed(entry.item.path, project_hash(entry.project))
         if project := entry.project:
             slugs = entry.planning.once((self, entry.root), lambda: Slugs(entry.root))
             return _FOLDER.renamed(entry.item.path, slugs.claim(project, None if entry.moved else old))
@@ -69,6 +71,11 @@ class GeminiCli(Fixes):
         hashed = (project for project in entry.planning.projects if project_hash(project) == old)
         project = entry.planning.once((self, "hash", old), lambda: next(hashed, None))
         return _FOLDER.renamed(entry.item.path, project_hash(entry.map(project)) if project else old)
+
+    def is_misplaced(self, entry: Entry) -> bool:
+        name = _FOLDER.find(entry.item.path) or ""
+        is_unplaced = bool(entry.map) and not entry.project and entry.path == entry.item.path
+        return is_unplaced and entry.is_foreign and re.fullmatch(r"[0-9a-f]{64}", name) is not None
 
     def content(self, entry: Entry, raw: Content) -> Content:
         if entry.moved and entry.project and entry.item.path.endswith(f"/{MARKER}"):

@@ -17,5 +17,6 @@ FIXES = replace(
     folder=ProjectFolder(r"^memory/([^/]+)/", memory_folder),
     fields=(*opencode.FIXES.fields, *TASK_FIELDS),
     forking=None,
+    untried_slots=("extension",),
     sign_in="kilo auth login",
 )

@@ -1,8 +1,9 @@
-"""MiniMax Code opens a session from its rows, and checks its snapshots by hash. So only rows are changed."""
+"""MiniMax Code opens a session from its rows, and checks its snapshots by hash. So no session's file is changed."""
 
 import base64
 import glob
 import hashlib
+import json
 import os
 import posixpath
 import re
@@ -10,16 +11,25 @@ import sqlite3
 import unicodedata
 from collections.abc import Iterator
 
+from backup.sources.copilot_cli import yaml_text
 from backup.store import Value
 from restore.entry import Entry
-from restore.fixes import Fixes, Values
+from restore.files.content import Content, of_bytes
+from restore.fixes import Fixes, Values, matches, whole
 from restore.forking import Forking, Renaming
+from restore.paths.mapping import PathMap
+from restore.records import ITEM_ERRORS
 
 _ = "local_runtime_"
 LIVE_DATABASE = "v2/sqlite/runtime-state.sqlite"
 _MIGRATED = f"{_}pi_history_file_migrations"
 _SEARCHED = ("session_id", "agent_name", "title", "workspace_dir", "purpose", "status", "session_type")
 _DEFINITION = ("definition_json.project.workspaceDir",)
+_HEADER = re.compile(r"\ufeff?---\r?\n.*?^---", re.DOTALL | re.MULTILINE)
+_DEFAULT_WORKSPACE = re.compile(
+    r"""^[ \t]+defaultWorkspaceDir:[ \t]+("(?:[^"\\\n]|\\.)*"|'(?:[^'\n]|'')*'|\S.*?)(?:[ \t]+#.*|[ \t\r]*)$""",
+    re.MULTILINE,
+)
 
 
 class MiniMaxCode(Fixes):
@@ -40,6 +50,16 @@ class MiniMaxCode(Fixes):
 
     def identity(self, path: str) -> str:
         return LIVE_DATABASE if path.endswith("/local-runtime.sqlite") else path
+
+    def content(self, entry: Entry, raw: Content) -> Content:
+        if not entry.map or not matches(("agents/*/agent.md",), entry.item.path):
+            return raw
+        try:
+            text = whole(raw).decode("utf-8", "surrogateescape")
+        except ITEM_ERRORS:
+            return raw  # reported when it is written
+        mapped = _with_default_workspace(text, entry.map)
+        return raw if mapped == text else of_bytes(mapped.encode("utf-8", "surrogateescape"))
 
     def archived(self, entry: Entry) -> Iterator[str]:
         if posixpath.basename(entry.path) == "messages.jsonl":
@@ -95,6 +115,19 @@ class MiniMaxForking(Forking):
         if isinstance(folder := values.get("history_relative_dir"), str):
             values["history_relative_dir"] = self.path(folder, renaming)
         return values
+
+
+def _with_default_workspace(definition: str, mapping: PathMap) -> str:
+    """A custom agent's `agent.md`, with the folder in its YAML header mapped and quoted as it was."""
+    header = _HEADER.match(definition)
+    found = header and _DEFAULT_WORKSPACE.search(definition, 0, header.end())
+    if not found or (new := mapping(old := yaml_text(found[1]))) == old:
+        return definition
+    if found[1].startswith("'"):
+        new = "'" + new.replace("'", "''") + "'"
+    elif found[1].startswith('"') or re.search(r": | #|[,\[\]{}]|[: ]$", new):
+        new = json.dumps(new, ensure_ascii=False)
+    return definition[: found.start(1)] + new + definition[found.end(1) :]
 
 
 def _has_data(root: str) -> bool:

@@ -9,6 +9,7 @@ from functools import partial
 from backup.agents.declaration import Files
 from restore.entry import Entry, Precedence
 from restore.files.content import Comparison, Content, compare, has_lines_of, of_file, sliced, union, whole_size
+from restore.files.lists import merged_file, union_of
 from restore.files.torn import last_whole
 from restore.fixes import fixes_of, matches
 from restore.paths.destinations import check_path, place_to_write
@@ -61,7 +62,7 @@ def plan_file(copies: Sequence[Entry], *, overwrite: bool, exact: bool) -> FileT
     stored = sorted((entry for entry in copies if entry.origin), key=lambda entry: -entry.item.mtime_ns)
     task: FileTask | None
     if stored and isinstance(first.rule, Files) and first.rule.shared:
-        task = _plan_log(stored, seen, exact)
+        task = _plan_log(stored, next((entry for entry in copies if not entry.origin), None), seen, exact)
     else:
         task = _plan_local([entry for entry in copies if not entry.origin], first, seen)
         if stored:
@@ -93,7 +94,7 @@ def is_disputed(tasks: Sequence[FileTask]) -> bool:
     return any(task.reason == DIFFERS and task.entry.is_transcript for task in tasks)
 
 
-def _plan_log(stored: Sequence[Entry], seen: Signature | None, exact: bool) -> FileTask:
+def _plan_log(stored: Sequence[Entry], local: Entry | None, seen: Signature | None, exact: bool) -> FileTask:
     newest = stored[0]
     logs = [
         fixes_of(entry).content(entry, entry.raw(generation.number))
@@ -105,8 +106,13 @@ def _plan_log(stored: Sequence[Entry], seen: Signature | None, exact: bool) -> F
     if not seen or not seen[0]:
         return FileTask(newest, content, Action.SAME if seen and not any(content()) else Action.WRITE, seen)
     present = of_file(newest.location)
-    merged = union([*logs, present], of_json=of_json)
-    return FileTask(newest, merged, Action.SAME if has_lines_of(present, merged) else Action.MERGE, seen)
+    moved = fixes_of(local).content(local, present) if local else present
+    merged = union([*logs, moved], of_json=of_json)
+    if not has_lines_of(moved, merged):
+        return FileTask(newest, merged, Action.MERGE, seen)
+    if moved is not present and compare(moved, present)[0] != Comparison.SAME:
+        return FileTask(newest, moved, Action.MOVE, seen)
+    return FileTask(newest, merged, Action.SAME, seen)
 
 
 def _plan_local(copies: Sequence[Entry], first: Entry, seen: Signature | None) -> FileTask | None:
@@ -125,7 +131,7 @@ def _plan_local(copies: Sequence[Entry], first: Entry, seen: Signature | None) -
         if task is None or (relation == Comparison.BEHIND and entry.is_transcript):
             task = FileTask(entry, content, Action.MOVE, seen, leftovers=task.leftovers if task else [])
         elif relation != Comparison.SAME and not _is_derived(entry):
-            if merged := fixes_of(entry).merged(entry, content, task.content):
+            if merged := merged_file(entry, content, task.content):
                 task.content, task.action = merged, Action.MOVE
             elif relation != Comparison.AHEAD or not entry.is_transcript:
                 task.rivals.append(entry)
@@ -146,7 +152,8 @@ def _is_same_file(one: str, other: str) -> bool:
 
 def _best_whole(stored: Sequence[Entry], exact: bool) -> FileTask:
     whole = {(entry if exact else last_whole(entry) or entry): entry for entry in stored}
-    best = _best_stored(list(whole))
+    listed = union_of(list(whole))
+    best = FileTask(next(iter(whole)), listed, Action.WRITE, None) if listed else _best_stored(list(whole))
     if whole[best.entry] is not best.entry:
         best.stands_in_for = whole[best.entry]
     return best
@@ -162,7 +169,7 @@ def _best_stored(stored: Sequence[Entry]) -> FileTask:
             continue
         if relation == Comparison.BEHIND or (entry.precedence and _has_replaced(entry, best.entry, relation)):
             best.entry, best.content = entry, content
-        elif relation == Comparison.DIFFERENT and (merged := fixes_of(entry).merged(entry, content, best.content)):
+        elif relation == Comparison.DIFFERENT and (merged := merged_file(entry, content, best.content)):
             best.content = merged
         elif relation == Comparison.DIFFERENT and not _is_derived(entry) and not _was_replaced_by(best.entry, entry):
             best.rivals.append(entry)
@@ -196,7 +203,7 @@ def _against_stored(present: FileTask | None, stored: FileTask, seen: Signature 
         stored.action = Action.EXTEND
     elif stored.stands_in_for and compare(present.content, _mapped(stored.stands_in_for))[0] == Comparison.SAME:
         stored.action = Action.REPLACE  # the store has those very bytes, and the agent cannot open them
-    elif merged := fixes_of(entry).merged(entry, stored.content, present.content):
+    elif merged := merged_file(entry, stored.content, present.content):
         if compare(merged, present.content)[0] == Comparison.SAME:
             return present
         stored.content, stored.action = merged, Action.MERGE
@@ -221,7 +228,7 @@ def _by_precedence(present: FileTask, stored: FileTask, precedence: Precedence) 
         return stored
     if relation == Comparison.AHEAD and not precedence.is_ahead:
         return present
-    if merged := fixes_of(entry).merged(entry, stored.content, present.content):
+    if merged := merged_file(entry, stored.content, present.content):
         stored.content, stored.action = merged, Action.MERGE
         return present if compare(merged, present.content)[0] == Comparison.SAME else stored
     here = of_file(entry.location)
@@ -273,6 +280,9 @@ def _was_replaced_by(newer: Entry, older: Entry) -> bool:
         return False
     store = newer.origin.store
     versions = (stored for _, stored in store.versions(newer.origin.snapshot.commit, newer.stored.folder))
+    if older.item.kind.is_text:  # a path in it is spelt differently on each machine
+        forms = (fixes_of(newer).content(newer, partial(store.blocks, stored)) for stored in versions)
+        return any(compare(form, _mapped(older))[0] == Comparison.SAME for form in forms)
     same_size = (stored for stored in versions if stored.item.size == older.item.size)
     return any(compare(partial(store.blocks, stored), older.raw())[0] == Comparison.SAME for stored in same_size)
 

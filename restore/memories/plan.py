@@ -16,6 +16,7 @@ from backup.store.git import GitError
 from restore.entry import Entry, PlanContext, grouped
 from restore.files.content import of_bytes
 from restore.files.decide import FileTask, signature
+from restore.fixes import fixes_of
 from restore.memories.ancestry import EditGraph, StoredCopy, TextVersion
 from restore.memories.own import OwnMemories, OwnSide, Presence
 from restore.memories.reconcile import Reconciler
@@ -61,6 +62,17 @@ class MemoryTask(FileTask):
                 arrivals.note(location, Arrival(self.result.lineage), urgent=self.is_news)
 
 
+def with_mapped_paths(entries: Sequence[Entry]) -> Iterator[Entry]:
+    """The copies of texts in which a path is mapped. A merge of lines would carry one machine's path to the others."""
+    for copies in grouped((entry for entry in entries if entry.item.kind.is_text), lambda entry: entry.location):
+        yield from copies if _has_paths(copies) else ()
+
+
+def _has_paths(copies: Sequence[Entry]) -> bool:
+    contents = ((entry, entry.raw()) for entry in copies)
+    return any(fixes_of(entry).content(entry, raw) is not raw for entry, raw in contents)
+
+
 class MemoryPlanner:
     """`store` is this machine's own, if it has one."""
 
@@ -77,7 +89,7 @@ class MemoryPlanner:
         for copies in grouped(texts, lambda entry: os.path.realpath(entry.location)):
             is_plain_text = all(entry.stored.text if entry.stored else not entry.moved for entry in copies)
             has_place = all(is_folder(entry.root) for entry in copies if _is_in_project(entry))
-            if is_plain_text and has_place and any(entry.is_foreign for entry in copies):
+            if is_plain_text and has_place and any(entry.is_foreign for entry in copies) and not _has_paths(copies):
                 yield copies
 
     def is_left_to_git(self, copies: Sequence[Entry]) -> bool:

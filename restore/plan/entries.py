@@ -156,6 +156,10 @@ class LocalEntries:
                 arrived = item.project in self._locator.arrived
                 mapping = self._mapping(item)
                 yield Entry(self._planning, self._source, rule, item, folder, item.path, mapping, arrived=arrived)
+            elif self._may_move and isinstance(rule, Files) and rule.shared:
+                # A log's lines keep naming a folder that is still here, since it may be another project.
+                pairs = ((old, old if is_folder(old) else new) for old, new in self._locator.local.pairs)
+                yield Entry(self._planning, self._source, rule, item, folder, item.path, PathMap(pairs))
 
     def _items(self, root: Root, folder: str, path: str, rule: Files | Database) -> Iterator[Item]:
         probe = FileProbe(folder, path, self._planning.projects)
@@ -214,7 +218,8 @@ def with_paths_here(entries: Sequence[Entry]) -> list[Entry]:
     _reconcile_projects(entries)
     placed = []
     for entry in entries:
-        stays = not entry.origin and (not entry.moved or entry.item.part)
+        moves = entry.moved or (entry.arrived and fixes_of(entry).named_by_disk)
+        stays = not entry.origin and (not moves or entry.item.part)
         if (path := entry.item.path if stays else fixes_of(entry).path(entry)) is not None:
             entry.path = path
             placed.append(entry)

@@ -94,7 +94,8 @@ def _advice(plan: RestorePlan, outcomes: list[_Outcome]) -> Iterator[Advice]:
         is_revived = action.changes and entry.item.gone and entry.item.conversation and not entry.moved
         if is_revived and not plan.request.syncing:  # a sync goes on to back up
             yield Advice("", Topic.COUNTED_AS_GONE)
-        if action.changes and fixes_of(entry) is NO_FIXES and entry.moved and source.id != PROJECT:
+        is_unfixed = fixes_of(entry) is NO_FIXES and entry.moved and source.id != PROJECT
+        if action.changes and (is_unfixed or fixes_of(entry).is_misplaced(entry)):
             yield Advice(source.id, Topic.MAY_NOT_LIST, (source.name,))
     for entry in roots.values():
         if entry.root in plan.new_roots:

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from backup.agents.declaration import Files
 from backup.errors import HansardError, Remedy, UsageError
 from backup.identity.known import KnownProjects
 from backup.projects import ProjectFilter
@@ -97,7 +98,8 @@ def without_superseded(entries: Sequence[Entry]) -> list[Entry]:
 
 def identity_of(entry: Entry) -> tuple[str | None, ...]:
     """Equal for the copies of one thing, wherever its agent has put it."""
-    path = fixes_of(entry).identity(entry.item.path) if entry.item.conversation else entry.path
+    fixes = fixes_of(entry)
+    path = fixes.identity(entry.item.path) if entry.item.conversation and not fixes.named_by_disk else entry.path
     return entry.source.id, entry.root, entry.item.conversation, entry.item.part, path
 
 
@@ -210,9 +212,14 @@ class Selection:
     def _add_supporting_entries(self, wanted: set[Entry]) -> None:
         folders = {(entry.item.root, folder) for entry in wanted for folder in _folders_above(entry.item.path)}
         databases = {(entry.origin, entry.item.location) for entry in wanted if entry.item.part}
+        talk = [entry for entry in wanted if entry.item.conversation]
+        listed = {(entry.origin, entry.source.id, project) for entry in talk for project in (None, entry.item.project)}
         for entry in self._entries:
             item = entry.item
-            if item.part in (SCHEMA, SHARED):
+            is_back = not (item.gone and self._request.skip_gone)
+            if _holds_lists(entry) and is_back and (entry.origin, entry.source.id, item.project) in listed:
+                goes = True
+            elif item.part in (SCHEMA, SHARED):
                 goes = (entry.origin, item.location) in databases
             elif matches(fixes_of(entry).markers, item.path):
                 goes = (item.root, posixpath.dirname(item.path)) in folders
@@ -220,6 +227,16 @@ class Selection:
                 goes = not entry.origin and not entry.moved and not item.part
             if goes:
                 wanted.add(entry)
+
+
+def _holds_lists(entry: Entry) -> bool:
+    if entry.item.conversation:
+        return False
+    if isinstance(entry.rule, Files):
+        return entry.rule.listing is not None
+    # A database of no project that is one window's own, such as a remote folder's, lists no other's conversations.
+    is_for_all = entry.item.project is not None or entry.item.path.count("/") < 2
+    return is_for_all and any(table.lists for table in entry.rule.tables)
 
 
 def _parents(entry: Entry) -> Iterator[str]:

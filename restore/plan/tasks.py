@@ -21,6 +21,9 @@ _LATEST = 2**62
 class Tasks:
     def __init__(self, entries: Sequence[Entry], request: RestoreRequest) -> None:
         self._entries, self._request = entries, request
+        for entry in entries:
+            if entry.item.conversation and (entry.origin or entry.moved):
+                entry.planning.conversations.add(entry.key)
         files = grouped((entry for entry in entries if not entry.item.part), lambda entry: entry.key)
         self._unplanned = {group[0].key: group for group in files}
         self._planned: dict[tuple[str, str], list[FileTask]] = {}
@@ -39,7 +42,7 @@ class Tasks:
             task = DatabaseTask(entries[0], [entry for entry in entries if entry.item.part == SCHEMA])
             rows = [entry for entry in entries if entry.item.part != SCHEMA]
             rows.sort(key=lambda entry: bool(entry.item.conversation))  # conversations refer to the shared rows
-            for copies in grouped(rows, lambda entry: entry.item.conversation):
+            for copies in grouped(rows, lambda entry: entry.key):
                 task.parts += self._rows_tasks(copies)
             if task.parts:
                 plan_database(task, self._request)

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cached_property, reduce
 from pathlib import Path
 
 from backup.agents.databases import OpenMode, connect
@@ -17,6 +18,7 @@ from restore.fixes import fixes_of
 from restore.paths.destinations import check_path, place_to_write
 from restore.records import ITEM_ERRORS, Action, Cause, Reason, Refused, RestoreRequest, outcome_of
 from restore.rows import schema, sql
+from restore.rows.lists import check_editor_is_closed, combined
 from restore.rows.merge import Merger, RowsTask
 from restore.undo.journal import Journal, RowsRecord
 from restore.undo.row_changes import records_of
@@ -24,7 +26,7 @@ from restore.undo.row_changes import records_of
 NO_DATABASE = Reason(Cause.NO_DATABASE)
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class DatabaseTask:
     entry: Entry  # any of its entries
     schemas: list[Entry] = field(default_factory=list)
@@ -33,10 +35,10 @@ class DatabaseTask:
     place: str = ""  # where it really lies, if it is to change
     missing_tables: set[str] = field(default_factory=set)
 
-    @property
+    @cached_property
     def declared(self) -> Database:
-        assert isinstance(self.entry.rule, Database)
-        return self.entry.rule
+        entries = {entry.source.id: entry for entry in (*(part.entry for part in self.parts), self.entry)}
+        return reduce(combined, (entry.rule for entry in entries.values() if isinstance(entry.rule, Database)))
 
     @property
     def changing(self) -> list[RowsTask]:
@@ -49,7 +51,12 @@ class DatabaseTask:
         return merger
 
     def schema_rows(self) -> list[Row]:
-        return max(self.schemas, key=lambda entry: entry.item.mtime_ns).rows()
+        """Of agents that share the database, the one with the most tables has stored the whole of it."""
+
+        def rank(entry: Entry) -> tuple[int, int]:
+            return len(entry.rule.tables) if isinstance(entry.rule, Database) else 0, entry.item.mtime_ns
+
+        return max(self.schemas, key=rank).rows()
 
 
 def fail(parts: Iterable[RowsTask], error: Exception) -> None:
@@ -75,6 +82,7 @@ def plan_database(task: DatabaseTask, request: RestoreRequest) -> None:
             for part in parts:
                 part.action, part.reason = Action.WAIT, NO_DATABASE
         if task.changing:
+            check_editor_is_closed(entry, task.declared)
             task.place = place_to_write(entry)
     except ITEM_ERRORS as error:
         if not sql.is_busy(error):

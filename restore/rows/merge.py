@@ -3,7 +3,7 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from backup.agents.declaration import Database, Table
@@ -11,7 +11,9 @@ from backup.agents.history_signs import with_guessed_columns
 from backup.store import Row, Value
 from restore.entry import Entry
 from restore.fixes import fixes_of
+from restore.paths.mapping import PathMap
 from restore.records import Action, Cause, Reason, Refused, RestoreRequest
+from restore.rows.lists import merged_row, with_all_versions
 from restore.rows.pairing import in_order, paired, sortable_time
 from restore.rows.replacing import deleted_here, outdated_rows
 from restore.rows.sql import Shape, Values
@@ -120,7 +122,10 @@ class Merger:
                 if len(copies) > 1:
                     seen.add((row.table, row.key))
                 if self._comes_back(row) and self._is_restored(entry, row) and row.values:
-                    wanted[row.table].append(fixes.row(entry, row.table, row.values))
+                    values = fixes.row(entry, row.table, row.values)
+                    if not self._request.target:
+                        values = with_all_versions(self._shapes[row.table].declared, values, [one for one, _ in copies])
+                    wanted[row.table].append(values)
         if copies and copies[0][0].item.conversation:
             fixes_of(copies[0][0]).complete(copies[0][0], wanted)
         return wanted
@@ -170,10 +175,13 @@ class Merger:
                 found.actions.add(Action.WRITE)
             return
         found.is_new = False
-        values = fixes_of(task.present).row(task.present, table.name, old) if task.present else old
+        values = _with_paths_here(task, table.name, old)
         if values != old:
             found.actions.add(Action.MOVE)
-        if stored and table.name not in fixes_of(task.entry).own_tables:
+        if stored and not request.target and (merged := merged_row(table, stored, values)):
+            found.actions |= {Action.MERGE} if merged != values else set()
+            values = merged
+        elif stored and table.name not in fixes_of(task.entry).own_tables:
             theirs = {name: value for name, value in stored.items() if name not in table.reassigned}
             if any(values[name] != value for name, value in theirs.items()):
                 precedence = task.entry.precedence
@@ -199,6 +207,16 @@ class Merger:
                 if self._is_restored(entry, row) and row.values:
                     found[row.table].append(fixes_of(entry).row(entry, row.table, row.values))
         return found
+
+
+def _with_paths_here(task: RowsTask, table: str, present: Values) -> Values:
+    """A row that the database has, after whatever move its project has made on this machine."""
+    if task.present:
+        return fixes_of(task.present).row(task.present, table, present)
+    entry = task.entry
+    if not fixes_of(entry).named_by_disk:
+        return present
+    return fixes_of(entry).row(replace(entry, map=PathMap()) if entry.is_foreign else entry, table, present)
 
 
 def _parents_first(shapes: dict[str, Shape]) -> dict[str, Shape]:

@@ -173,8 +173,9 @@ class Shape:
 
 def conversations_in(db: sqlite3.Connection, declared: Database) -> Iterator[tuple[str, str | None]]:
     """Each conversation that a database holds, with its project."""
-    for table in declared.tables:
-        if table.main and (shape := Shape(db, table)).owner:
+    mains = [table for table in declared.tables if table.main]
+    for table in mains or (table for table in declared.tables if table.project):
+        if (shape := Shape(db, table)).owner:
             places = [place.partition(".") for place in table.project if place.partition(".")[0] in shape.columns]
             columns = ", ".join(map(quoted, [shape.owner, *(column for column, _, _ in places)]))
             for conversation, *values in db.execute(f"SELECT {columns} FROM {quoted(table.name)}"):

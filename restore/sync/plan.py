@@ -12,7 +12,7 @@ from backup.exclusions.patterns import ExcludedPatterns
 from backup.store import Store
 from restore.entry import Entry, PlanContext
 from restore.memories.own import TOO_LARGE, Presence
-from restore.memories.plan import MemoryPlanner, MemoryTask, machines_of
+from restore.memories.plan import MemoryPlanner, MemoryTask, machines_of, with_mapped_paths
 from restore.plan.planner import RestorePlan, place_entries
 from restore.records import Action, Cause, Failure, Reason, RestoreReport, RestoreRequest
 from restore.rows.databases import NO_DATABASE
@@ -119,7 +119,7 @@ def plan_sync(
         for entry in entries
         if entry.item.kind.is_text and entry.stored and not entry.stored.text and _ref(entry) in scope.touched
     )
-    history = [entry for entry in entries if not entry.item.kind.is_text]
+    history = [*(entry for entry in entries if not entry.item.kind.is_text), *with_mapped_paths(entries)]
     files, databases = conversations.plan(planning, store, history, read_history, scope.held_back(waiting))
 
     findings = RestoreReport(

@@ -1,17 +1,22 @@
 """Every source through a wipe, and into a new home."""
 
+import json
+import re
 import shutil
 import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
 from backup.agents.allowlist import Allowlist
+from backup.paths import path_of_uri
 from backup.sources import built_in_sources
 from backup.status.findings import FindingKind
 from backup.status.overview import overview
 from fixtures import agents, story
+from fixtures.agents._editors import workspace_name
 from fixtures.home import Home
 from memory.readers import reader_for
 from restore.fixes import NO_FIXES, fixes_for
@@ -101,6 +106,14 @@ def trial(tmp_path_factory):
     return Trial(built, before, wiped, moved, found, alarms)
 
 
+def in_workspace_here(trial, path):
+    """The projects' folders were made anew, so an editor opens other storage folders for them."""
+    if not (found := re.search(r"workspaceStorage/(\w+)/", path)):
+        return path
+    uri = json.loads(trial.before.read(f"{path[: found.end()]}workspace.json"))["folder"]
+    return path.replace(found[1], workspace_name(Path(path_of_uri(uri))))
+
+
 def said_to_be_lost(hansard):
     return {one.subject for one in overview(hansard.context).health.findings if one.kind is FindingKind.WIPED}
 
@@ -117,7 +130,7 @@ def test_after_a_wipe_every_byte_and_value_comes_back(trial, name):
     built = trial.built[name]
 
     for path in built.files:
-        assert trial.wiped.home.read(path) == trial.before.read(path), path
+        assert trial.wiped.home.read(in_workspace_here(trial, path)) == trial.before.read(path), path
     for database in built.databases:
         assert restored_rows(trial.wiped.home, name, database) == restored_rows(trial.before, name, database)
 
