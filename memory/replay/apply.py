@@ -40,7 +40,7 @@ def apply(
     writer, sizes = IndexWriter(db), {unit.number: unit.size for unit in units}
     done, total = 0, sum(sizes.values())
     work = (with_digests(db, batch) for batch in batches(units))
-    with closing(prepared(store, ReplayBatch(store.path, tips, families), work, total, len(units))) as results:
+    with closing(prepared(store, ReplayBatch(store.path, tips, families), work, sizes.values())) as results:
         for batch in results:
             for rows in batch:
                 writer.write(rows)

@@ -47,10 +47,11 @@ def batches(units: Iterable[Unit]) -> Iterator[list[Unit]]:
 
 
 def prepared(
-    store: Store, job: ReplayBatch, work: Iterable[list[Unit]], size: int, units: int
+    store: Store, job: ReplayBatch, work: Iterable[list[Unit]], sizes: Iterable[int]
 ) -> Generator[list[UnitRows], None, None]:
-    """The rows of each batch, roughly in order."""
-    if size + units * _UNIT_COST >= PARALLEL_FROM and (os.cpu_count() or 1) > 1:
+    """The rows of each batch, roughly in order. `sizes` are those of the units."""
+    # Workers would only add their memory to that of a huge unit, which this process reads itself.
+    if sum(size + _UNIT_COST for size in sizes if size <= _LARGEST_SENT) >= PARALLEL_FROM and (os.cpu_count() or 1) > 1:
         return _in_parallel(store, job, work)
     return (_prepare(store, job, batch) for batch in work)
 
