@@ -241,7 +241,7 @@ def show_waiting(waiting: Sequence[Waiting], command: str = "restore") -> None:
         return
     print(f"Waiting for {counted(len(waiting), 'project')}:")
     for project in sorted(waiting, key=lambda one: not one.remote)[:_MAX_LISTED]:
-        print(plain(f"  {_clone(project) or _choice(project) or tilde(project.path)}"))
+        print(plain(f"  {_clone(project) or _choice(project) or _folder(project)}"))
     if len(waiting) > _MAX_LISTED:
         print(f"  ... and {len(waiting) - _MAX_LISTED:,} more, which --json lists")
     print(f"Run `hansard {command}` again when they are here. --search DIR or --map OLD=NEW finds them elsewhere.\n")
@@ -251,6 +251,11 @@ def _clone(project: Waiting) -> str | None:
     if not project.remote or not _CLONABLE.fullmatch(project.remote):
         return None
     return f"git clone {quoted(project.remote)} {quoted(project.path)}"
+
+
+def _folder(project: Waiting) -> str:
+    """With the path that `--map` needs."""
+    return tilde(project.path) + (f" (recorded as {project.recorded})" if project.recorded != project.path else "")
 
 
 def _choice(project: Waiting) -> str | None:

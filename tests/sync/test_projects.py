@@ -171,6 +171,7 @@ def test_no_log_and_no_row_tells_of_a_project_until_it_has_a_place(fleet, laptop
     assert [path for path, data in files.items() if b"hush" in data or b"for the client" in data] == []
 
     if why == "waiting":
+        assert f"(recorded as {here.project})" in desktop("sync", "--dry-run").out
         desktop.sync("--map", f"{here.project}={there.project}")
         assert there.held() == {id: ["for the client only", "for the client again"]}
 
