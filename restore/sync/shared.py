@@ -1,6 +1,8 @@
 """What a sync does about things of no conversation: logs that all share, loose files, and a database's other rows."""
 
+import re
 import time
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 
@@ -21,6 +23,9 @@ from restore.undo.undone import UndoneThings
 
 # An agent that trims its log rewrites it at every prompt, and reading all its earlier forms would cost ever more.
 _RECENT_FORMS = 50
+_FOLDER_FIELD = re.compile(
+    rb'"(?:project|cwd|workspace|\w*(?:[dD]ir|[dD]irectory|[pP]ath))"\s*:\s*"[^"\\]*(?:\\.[^"\\]*)*"'
+)
 
 
 def wanted_entries(entries: Sequence[Entry], conversations: Sequence[Entry], undone: UndoneThings) -> Iterator[Entry]:
@@ -71,17 +76,25 @@ def _log_task(others: Sequence[Entry], own: Sequence[Entry], forgotten: Tombston
     check_path(first.path)
     seen = signature(first.location)
     present = of_file(first.location) if seen else of_bytes(b"")
-    here = set(map(line_key, lines_in(present())))
+    here: defaultdict[bytes, list[bytes]] = defaultdict(list)  # each line as often as the log will have it
+    for line in lines_in(present()):
+        here[_key_of(line)].append(line)
     trimmed = cache(partial(_lines_once_here, own))
 
     def wanted_lines(entry: Entry, stays_out: Callable[[bytes], bool]) -> Iterator[bytes]:
+        seen: Counter[bytes] = Counter()
         for line in lines_in(fixes_of(entry).content(entry, entry.raw())()):
-            if (key := line_key(line)) in here or not (
+            key = _key_of(line)
+            seen[key] += 1
+            if seen[key] <= len(here[key]):
+                yield here[key][seen[key] - 1]
+            elif here[key] or not (
                 is_unfinished(line)
                 or key in trimmed()
                 or forgotten.cover_line(entry.source.id, line)
                 or stays_out(line)
             ):
+                here[key].append(line)
                 yield line
 
     logs = [partial(wanted_lines, entry, _project_test(entry, held)) for entry in others]
@@ -94,7 +107,12 @@ def _log_task(others: Sequence[Entry], own: Sequence[Entry], forgotten: Tombston
 
 def _lines_once_here(own: Sequence[Entry]) -> set[bytes]:
     forms = (entry.raw(one.number) for entry in own for one in entry.item.generations[-_RECENT_FORMS:])
-    return {line_key(line) for form in forms for line in lines_in(form())}
+    return {_key_of(line) for form in forms for line in lines_in(form())}
+
+
+def _key_of(line: bytes) -> bytes:
+    """Without its folders: several clones lead to one elsewhere, so a line may come back with another path."""
+    return line_key(_FOLDER_FIELD.sub(b"", line))
 
 
 def _project_test(log: Entry, held: HeldBack) -> Callable[[bytes], bool]:

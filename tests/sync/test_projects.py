@@ -77,6 +77,7 @@ def test_it_waits_for_a_mapping_where_no_folder_is_certainly_the_project(fleet, 
     assert laptop.read(memory_of(billing)) == "Tuesdays.\nFridays.\n"
     fleet.sync()
     fleet.assert_at_rest()
+    assert [len(machine.home.read_jsonl(".claude/history.jsonl")) for machine in fleet.machines] == [3, 3]
 
 
 def test_a_mapping_on_one_machine_ends_the_wait_on_the_other(fleet, laptop, desktop):
