@@ -10,6 +10,7 @@ from backup.agents.declaration import Files
 from restore.entry import Entry, Precedence
 from restore.files.content import Comparison, Content, compare, has_lines_of, of_file, sliced, union, whole_size
 from restore.files.lists import merged_file, union_of
+from restore.files.moved_lines import without_earlier_forms
 from restore.files.torn import last_whole
 from restore.fixes import fixes_of, matches
 from restore.paths.destinations import check_path, place_to_write
@@ -102,12 +103,12 @@ def _plan_log(stored: Sequence[Entry], local: Entry | None, seen: Signature | No
         for generation in entry.item.generations[-1 if exact else 0 :]
     ]
     of_json = newest.path.endswith(".jsonl")
-    content = logs[0] if len(logs) == 1 else union(logs, of_json=of_json)
     if not seen or not seen[0]:
+        content = logs[0] if len(logs) == 1 else union(without_earlier_forms(newest, logs), of_json=of_json)
         return FileTask(newest, content, Action.SAME if seen and not any(content()) else Action.WRITE, seen)
     present = of_file(newest.location)
     moved = fixes_of(local).content(local, present) if local else present
-    merged = union([*logs, moved], of_json=of_json)
+    merged = union(without_earlier_forms(newest, [*logs, moved]), of_json=of_json)
     if not has_lines_of(moved, merged):
         return FileTask(newest, merged, Action.MERGE, seen)
     if moved is not present and compare(moved, present)[0] != Comparison.SAME:

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -136,7 +137,8 @@ def test_a_killed_mend_loses_no_conversation(home, hansard, source, changes):
     def contents():
         return sorted(data for path, data in home.files(folder).items() if not path.endswith(".project_root"))
 
-    before = contents()
+    in_prompt_history = [f'"project":{json.dumps(str(path))}'.encode() for path in (old, new)]
+    before = sorted(data.replace(*in_prompt_history) for data in contents())
     mend = ["restore", "--map", f"{old}={new}"]
     assert subprocess.run([sys.executable, "-c", KILLED, str(changes), *mend], capture_output=True).returncode not in (
         0,
