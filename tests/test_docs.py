@@ -90,3 +90,14 @@ def test_the_page_on_health_has_every_kind_of_finding_as_it_is():
     page = (DOCS / "health.md").read_text(encoding="utf-8")
     listed = re.findall(r"^\| `([a-z-]+)` \| (alarm|warning|notice) \| (yes|no) \|", page, re.M)
     assert sorted(listed) == sorted((kind, kind.severity, "yes" if kind.dismissible else "no") for kind in FindingKind)
+
+
+def test_the_code_map_has_every_package_and_names_only_what_is_there():
+    top, named = DOCS.parent, set()
+    page = (DOCS / "code-map.md").read_text(encoding="utf-8")
+    for places, starts in re.findall(r"^\| (`.*?`) \|.*\|(.*)\|$", page, re.M):
+        paths = [top / place for place in re.findall(r"`(.+?)`", places)]
+        named.update(paths, (paths[0] / start for start in re.findall(r"`(.+?)`", starts)))
+    assert [path for path in named if not path.exists()] == []
+    products = ("backup", "restore", "memory", "hansard")
+    assert {file.parent for name in products for file in top.glob(f"{name}/*/__init__.py")} <= named
