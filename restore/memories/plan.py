@@ -176,6 +176,9 @@ class MemoryPlanner:
 
     def _their_versions(self, task: MemoryTask, own: OwnSide) -> Iterator[TheirVersion]:
         """Newest first, which decides between texts that conflict where this machine has none."""
+        # A machine that replaces the only one to have the file gets it as that one left it, cut or not.
+        homes = {(entry.origin.header.label, entry.origin.header.home) for entry in task.copies if entry.origin}
+        is_replacement = not self._syncing and not own.has_file and len(homes) == 1
         for entry in sorted(task.copies, key=lambda entry: -entry.item.mtime_ns):
             if not self._is_another_copy(entry, own):
                 continue
@@ -183,7 +186,7 @@ class MemoryPlanner:
             version: TextVersion | None = copy.version()
             if item.gone and not item.gone.wipe:
                 version = version if version and version.is_deletion else None
-            elif item.shrunk:
+            elif item.shrunk and not is_replacement:
                 version = copy.before_cut()
             if own.has_file and entry.is_foreign and entry.origin and (cause := _loss_of(entry)):
                 task.losses.append(Reason(cause, (entry.origin.header.label,)))

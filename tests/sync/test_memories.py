@@ -282,6 +282,15 @@ def test_a_stump_does_not_spread_but_the_edit_before_it_does(fleet, laptop, desk
     assert "lost most of the text on laptop" in desktop("status").out
 
 
+def test_a_restore_gives_a_shortened_memory_as_its_only_machine_left_it(laptop, desktop):
+    for text in (TEXT, "# Rules\n"):
+        laptop.write(RULES, text)
+        laptop("backup")
+    laptop("push")
+    desktop("restore", "--from", "nas")
+    assert desktop.read(RULES) == "# Rules\n"
+
+
 @pytest.mark.parametrize("backed_up", [True, False])
 def test_an_undo_is_neither_a_deletion_nor_an_edit(fleet, laptop, desktop, both, backed_up):
     edit(laptop, "tabs", "spaces")
