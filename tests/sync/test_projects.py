@@ -77,7 +77,6 @@ def test_it_waits_for_a_mapping_where_no_folder_is_certainly_the_project(fleet, 
     assert laptop.read(memory_of(billing)) == "Tuesdays.\nFridays.\n"
     fleet.sync()
     fleet.assert_at_rest()
-    assert [len(machine.home.read_jsonl(".claude/history.jsonl")) for machine in fleet.machines] == [3, 3]
 
 
 def test_a_mapping_on_one_machine_ends_the_wait_on_the_other(fleet, laptop, desktop):
@@ -129,6 +128,7 @@ def test_each_clone_keeps_its_conversations_on_the_way_back(fleet, laptop, deskt
     assert laptop.read(memory_of(billing)) == "Tuesdays.\nFridays.\n"
     fleet.sync()
     fleet.assert_at_rest()
+    assert [len(machine.home.read_jsonl(".claude/history.jsonl")) for machine in fleet.machines] == [3, 3]
 
 
 def test_a_clone_that_moved_is_found_again_and_a_removed_one_waits(fleet, laptop, desktop, billing):
