@@ -36,10 +36,14 @@ def sides_of(copies: list[Copy]) -> Iterator[tuple[str | None, list[Copy]]]:
             sides[side.id].append(copy._replace(earlier=True) if side.is_outdated else copy)
         prompts[side.id] |= set() if side.is_outdated else histories[key].prompts
     everywhere = set[bytes]().union(*prompts.values())
+    current = (copy.conversation for own in sides.values() for copy in own if not copy.earlier)
+    charged = {charge.id for conversation in current for charge in conversation.charges if charge.id}
     for id, own in sides.items():
         # What a sync has moved to a fork is still among the original's earlier states.
         for copy in (copy for copy in own if copy.earlier or copy.gone):
             copy.conversation.messages = list(_without(copy.conversation.messages, everywhere - prompts[id]))
+        for conversation in (copy.conversation for copy in own if copy.earlier):
+            conversation.charges = [charge for charge in conversation.charges if charge.id not in charged]
         yield parents[id], own
 
 
