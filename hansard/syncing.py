@@ -34,7 +34,7 @@ ProgressBar = Callable[[str], AbstractContextManager[Callable[[int, int], None]]
 
 
 @dataclass(slots=True)
-class Exchange:
+class RemoteTransfer:
     """What passed between the store and one remote."""
 
     remote: Remote
@@ -49,7 +49,7 @@ class Exchange:
 
 @dataclass(slots=True)
 class SyncReport:
-    exchanges: list[Exchange]
+    transfers: list[RemoteTransfer]
     ledger: Ledger
     backups: list[BackupReport] = field(default_factory=list)  # the one before and, if anything changed, the one after
     restored: RestoreReport = field(default_factory=RestoreReport)
@@ -58,7 +58,7 @@ class SyncReport:
 
     @property
     def unagreed(self) -> bool:
-        return any(exchange.unagreed for exchange in self.exchanges)
+        return any(transfer.unagreed for transfer in self.transfers)
 
     @property
     def waiting(self) -> list[Waiting]:
@@ -68,9 +68,9 @@ class SyncReport:
     @property
     def is_complete(self) -> bool:
         """A project that is not here and a conversation that is open are no failures: a later sync brings them."""
-        exchanged = not any(one.error or one.problems or one.unagreed for one in self.exchanges)
+        transferred = not any(one.error or one.problems or one.unagreed for one in self.transfers)
         brought = not self.restored.problems and not any(step.action == Action.KEEP for step in self.restored.steps)
-        return exchanged and brought and not self.ledger.unsettled and not any(one.problems for one in self.backups)
+        return transferred and brought and not self.ledger.unsettled and not any(one.problems for one in self.backups)
 
 
 class Syncer:
@@ -89,13 +89,13 @@ class Syncer:
             raise HansardError("there is no remote to sync through", remedy=Remedy.ADD_REMOTE)
         self._context, self._request, self._wait = context, request, wait
         self._review, self._progress = review, progress
-        self.report = SyncReport([Exchange(remote) for remote in remotes], load_ledger(context))
+        self.report = SyncReport([RemoteTransfer(remote) for remote in remotes], load_ledger(context))
 
     def run(self) -> SyncReport:
         with self._alone():
             # A store that was lost comes back before anything is added to it.
             if not Store.exists(self._context.store_path):
-                self._pull(self.report.exchanges)
+                self._pull(self.report.transfers)
             self._back_up()
             self._catch_up({push.remote for push in self._push() if push.has_more or push.unagreed})
         return self.report
@@ -111,9 +111,9 @@ class Syncer:
         context, report = self._context, self.report
         report.backups.append(back_up(context, BackupOptions(dry_run=True)))
         with preview(context) as view:
-            for exchange in report.exchanges:
-                with _noting_failure(exchange):
-                    exchange.fetched, exchange.problems = view.add(exchange.remote)
+            for transfer in report.transfers:
+                with _noting_failure(transfer):
+                    transfer.fetched, transfer.problems = view.add(transfer.remote)
             changes = find_changes(context, view.store, self._request, report.ledger)
             if not report.unagreed and not changes.is_idle:
                 self._note(self._plan(view.store, changes, dry_run=True))
@@ -127,15 +127,15 @@ class Syncer:
 
     def _catch_up(self, ahead: set[str]) -> None:
         """`ahead` names the remotes that may have something new."""
-        exchanges = self.report.exchanges
-        self._pull([exchange for exchange in exchanges if exchange.remote.name in ahead])
-        for exchange in exchanges:  # a remote that is out of reach has not taken its `forget` back
-            exchange.unagreed = load_notes(self._context, exchange.remote).unagreed
+        transfers = self.report.transfers
+        self._pull([transfer for transfer in transfers if transfer.remote.name in ahead])
+        for transfer in transfers:  # a remote that is out of reach has not taken its `forget` back
+            transfer.unagreed = load_notes(self._context, transfer.remote).unagreed
         # Until the user agrees, this store has what was forgotten, which must not get into an agent.
         has_news = not self.report.unagreed and self._update_agents()
         if has_news:
             self._back_up()
-        if has_news or (len(exchanges) > 1 and any(exchange.fetched for exchange in exchanges)):
+        if has_news or (len(transfers) > 1 and any(transfer.fetched for transfer in transfers)):
             self._push()
 
     def _back_up(self) -> None:
@@ -143,25 +143,25 @@ class Syncer:
             self.report.backups.append(back_up(self._context, BackupOptions(wait=self._wait), progress))
 
     def _push(self) -> list[Pushed]:
-        exchanges = {exchange.remote.name: exchange for exchange in self.report.exchanges}
+        transfers = {transfer.remote.name: transfer for transfer in self.report.transfers}
         with self._progress("Pushing") as progress:
             pushes = push_all(self._context, progress=lambda sent: progress(sent, 0))
         for push in pushes:
-            exchange = exchanges[push.remote]
-            exchange.sent += push.snapshots
-            exchange.sent_bytes += push.sent_bytes
-            exchange.problems = tuple(dict.fromkeys((*exchange.problems, *push.problems)))
-            exchange.error, exchange.new_id = push.error or exchange.error, push.new_id or exchange.new_id
+            transfer = transfers[push.remote]
+            transfer.sent += push.snapshots
+            transfer.sent_bytes += push.sent_bytes
+            transfer.problems = tuple(dict.fromkeys((*transfer.problems, *push.problems)))
+            transfer.error, transfer.new_id = push.error or transfer.error, push.new_id or transfer.new_id
         return list(pushes)
 
-    def _pull(self, exchanges: list[Exchange]) -> None:
-        for exchange in exchanges:
-            with _noting_failure(exchange):
+    def _pull(self, transfers: list[RemoteTransfer]) -> None:
+        for transfer in transfers:
+            with _noting_failure(transfer):
                 # Nobody is asked: only `pull` itself agrees to another machine's `forget`.
-                pulled = pull(self._context, exchange.remote, lambda loss: False, lambda: None)
-                exchange.fetched += pulled.snapshots
-                exchange.problems = tuple(dict.fromkeys((*exchange.problems, *pulled.problems)))
-                exchange.new_id = pulled.new_id or exchange.new_id
+                pulled = pull(self._context, transfer.remote, lambda loss: False, lambda: None)
+                transfer.fetched += pulled.snapshots
+                transfer.problems = tuple(dict.fromkeys((*transfer.problems, *pulled.problems)))
+                transfer.new_id = pulled.new_id or transfer.new_id
 
     def _update_agents(self) -> bool:
         """Returns whether there is anything to back up afterwards."""
@@ -218,13 +218,13 @@ def _read_history(store: Store, machine: str, tip: str, items: Sequence[StoredIt
 
 
 @contextmanager
-def _noting_failure(exchange: Exchange) -> Iterator[None]:
+def _noting_failure(transfer: RemoteTransfer) -> Iterator[None]:
     """One remote that fails does not keep the others from their turn."""
     try:
         yield
     except NeedsAgreement:
-        exchange.unagreed = True
+        transfer.unagreed = True
     except HansardError as error:
-        exchange.error = error
+        transfer.error = error
     except OSError as error:
-        exchange.error = HansardError(message_of(error))
+        transfer.error = HansardError(message_of(error))

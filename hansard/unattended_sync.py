@@ -16,11 +16,11 @@ _MAX_LISTED = 3
 def sync_events(context: Context, wait: float) -> Iterator[LogEvent]:
     """A conflict and another machine's `forget` are no failure of the run. Health tells the user of them."""
     report = Syncer(context, SyncRequest.of(context), wait=wait).after_push()
-    for exchange in report.exchanges:
-        if exchange.error:
-            yield LogEvent("sync", "failed", f"{exchange.remote.name}: {exchange.error.message}")
-        if exchange.unagreed:
-            yield LogEvent("sync", "done", f"{exchange.remote.name}: {UNAGREED}")
+    for transfer in report.transfers:
+        if transfer.error:
+            yield LogEvent("sync", "failed", f"{transfer.remote.name}: {transfer.error.message}")
+        if transfer.unagreed:
+            yield LogEvent("sync", "done", f"{transfer.remote.name}: {UNAGREED}")
     for problem in problems_in(report.restored)[:_MAX_LISTED]:
         yield LogEvent("sync", "incomplete", f"could not bring over {tilde(problem.path)}: {problem.reason}")
     for text in [*losses_text(report.losses), *map(unsettled_text, report.ledger.unsettled)][:_MAX_LISTED]:

@@ -15,7 +15,7 @@ from fixtures.home import Home
 from fixtures.script import START, Edit, Shell, Turn
 from memory.index.database import open_index
 from memory.recall.prompt import recall_for
-from memory.recall.scope import Scope
+from memory.recall.scope import RecallScope
 
 _HERE = Path(__file__).parent
 # Each history, in the order of writing, with the parts that are scored once it is there. "Elsewhere" means that a
@@ -67,8 +67,8 @@ def prompts(part: str) -> Iterator[Prompt]:
             yield Prompt(text.replace("\\n", "\n"), elsewhere or project, answer)
 
 
-def scope_of(db: Connection, home: Home, prompt: Prompt) -> Scope:
-    return Scope(db, str(home.path / "work" / prompt.project), "new")
+def scope_of(db: Connection, home: Home, prompt: Prompt) -> RecallScope:
+    return RecallScope(db, str(home.path / "work" / prompt.project), "new")
 
 
 def score(db: Connection, home: Home, part: str) -> Score:

@@ -7,13 +7,13 @@ from backup.context import Context
 from backup.errors import HansardError
 from hansard.cli import restore_report
 from hansard.cli.backup_report import warn_of_backup
-from hansard.syncing import Exchange, Syncer, SyncReport
+from hansard.syncing import RemoteTransfer, Syncer, SyncReport
 from hansard.terminal import PARTIAL, is_terminal, note, print_json, progress_bar, show_error, warn, warn_of
 from hansard.wording.backup import backup_problems
 from hansard.wording.remedies import hint_of
 from hansard.wording.repair import new_id_note
 from hansard.wording.restore import problems_in, reason_text, unmatched_options
-from hansard.wording.sync import UNAGREED, exchange_text, losses_text, unsettled_text
+from hansard.wording.sync import UNAGREED, losses_text, transfer_text, unsettled_text
 from hansard.wording.text import counted, plain, tilde
 from restore.records import Action, Cause, RestoreReport, Step, Topic
 from restore.sync.ledger import note_failure
@@ -40,14 +40,14 @@ def sync_and_report(
 
         show_plan(plan, to_stderr=as_json)
         if not confirm("Bring these here?", default=True):
-            raise HansardError("stopped", "The snapshots were exchanged, and no agent's files were changed.")
+            raise HansardError("stopped", "The snapshots were transferred, and no agent's files were changed.")
 
     syncer = Syncer(context, request, review=ask if asks else lambda plan: None, progress=progress_bar)
     report = syncer.dry_run() if dry_run else syncer.run()
     show(report, dry_run=dry_run, as_json=as_json, with_plan=not asks)
-    if not (dry_run or report.restored.problems or any(exchange.error for exchange in report.exchanges)):
+    if not (dry_run or report.restored.problems or any(transfer.error for transfer in report.transfers)):
         note_failure(context, None)
-    if all(exchange.error for exchange in report.exchanges):
+    if all(transfer.error for transfer in report.transfers):
         raise SystemExit(1)
     if not report.is_complete:
         raise SystemExit(PARTIAL)
@@ -58,9 +58,9 @@ def show(report: SyncReport, *, dry_run: bool, as_json: bool, with_plan: bool) -
     if as_json:
         print_json(sync_json(report, dry_run=dry_run))
         return
-    for exchange in report.exchanges:
-        if not exchange.error:
-            print(plain(f"{exchange.remote.name}: {exchange_text(exchange, dry_run=dry_run)}"))
+    for transfer in report.transfers:
+        if not transfer.error:
+            print(plain(f"{transfer.remote.name}: {transfer_text(transfer, dry_run=dry_run)}"))
     if with_plan and report.restored.changes:
         show_plan(report.restored, with_moves=report.is_whole or dry_run)
     if report.is_whole or dry_run:
@@ -86,7 +86,7 @@ def sync_json(report: SyncReport, *, dry_run: bool) -> dict[str, object]:
     return {
         "dry_run": dry_run,
         "snapshots": [backup.snapshot.number for backup in report.backups if backup.snapshot],
-        "remotes": list(map(_exchange_json, report.exchanges)),
+        "remotes": list(map(_transfer_json, report.transfers)),
         "steps": restored["steps"],
         "conflicts": [
             {"source": one.source, "path": one.path, "cut": one.is_cut, "text": unsettled_text(one)}
@@ -99,23 +99,23 @@ def sync_json(report: SyncReport, *, dry_run: bool) -> dict[str, object]:
     }
 
 
-def _exchange_json(exchange: Exchange) -> dict[str, object]:
-    fields = {name: getattr(exchange, name) for name in ("sent", "sent_bytes", "fetched", "unagreed", "problems")}
-    return {"remote": exchange.remote.name, **fields, "error": exchange.error and exchange.error.message}
+def _transfer_json(transfer: RemoteTransfer) -> dict[str, object]:
+    fields = {name: getattr(transfer, name) for name in ("sent", "sent_bytes", "fetched", "unagreed", "problems")}
+    return {"remote": transfer.remote.name, **fields, "error": transfer.error and transfer.error.message}
 
 
 def _warn(report: SyncReport) -> None:
     for backup in report.backups[:1]:
         warn_of_backup(backup)
-    for exchange in report.exchanges:
-        name = exchange.remote.name
-        if exchange.error:
-            show_error(f"{name}: {exchange.error.message}", hint_of(exchange.error))
-        if exchange.new_id:
-            note(new_id_note(exchange.new_id))
-        if exchange.unagreed:
+    for transfer in report.transfers:
+        name = transfer.remote.name
+        if transfer.error:
+            show_error(f"{name}: {transfer.error.message}", hint_of(transfer.error))
+        if transfer.new_id:
+            note(new_id_note(transfer.new_id))
+        if transfer.unagreed:
             warn(f"{name}: {UNAGREED}")
-        warn_of(exchange.problems, f"{name}: could not read")
+        warn_of(transfer.problems, f"{name}: could not read")
     warn_of(problems_in(report.restored), "could not bring over")
     _warn_of_left(report.restored.steps)
     for line in losses_text(report.losses):

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from hansard.handoff.records import CarriedCall, LeftOut, Utterance
+from hansard.handoff.records import CarriedCall, Omissions, Utterance
 from memory.handoff_marker import NOTE_HEADING, SUMMARY_HEADING
 from memory.index.records import IndexedCall, IndexedMessage
 from memory.model import IMAGE
@@ -21,7 +21,7 @@ _MAX_NAME = 64
 _MAX_DEPTH = 32
 
 
-def cleaned(messages: Iterable[IndexedMessage], left_out: LeftOut) -> Iterator[Utterance]:
+def cleaned(messages: Iterable[IndexedMessage], left_out: Omissions) -> Iterator[Utterance]:
     ids = _call_ids()
     waiting: IndexedMessage | None = None  # a note that may turn out to be what the next reply answers
     is_answered = True
@@ -98,7 +98,7 @@ def _call_ids() -> Iterator[str]:
     return (f"h{number:08x}" for number in count(int.from_bytes(os.urandom(4)) // 2))
 
 
-def _count_placeholders(message: IndexedMessage, left_out: LeftOut) -> None:
+def _count_placeholders(message: IndexedMessage, left_out: Omissions) -> None:
     texts = [message.text, *(text for call in message.calls for text in (call.arguments, call.result or ""))]
     left_out.images += max(message.images, sum(text.count(IMAGE) for text in texts))
     left_out.credentials += sum(text.count(REDACTED) for text in texts)

@@ -9,7 +9,7 @@ from hansard.handoff.briefing import BriefingFacts, briefing
 from hansard.handoff.cleaning import cleaned
 from hansard.handoff.fitting import Window
 from hansard.handoff.history import history_of
-from hansard.handoff.records import CarriedCall, CarriedReply, CarriedTurn, LeftOut, Utterance
+from hansard.handoff.records import CarriedCall, CarriedReply, CarriedTurn, Omissions, Utterance
 from memory.handoff_marker import NO_PROMPT, NO_REPLY, SUMMARY_HEADING
 from memory.index.records import IndexedConversation, IndexedMessage
 from memory.recall.quoting import day, one_line, tokens_in
@@ -21,11 +21,11 @@ _BRIEFING_FRAME = 50  # tokens for its heading, and for the replies that are mad
 class Fitted(NamedTuple):
     briefing: str  # empty if everything fits
     utterances: list[Utterance]
-    left_out: LeftOut
+    left_out: Omissions
 
 
 def fit(one: IndexedConversation, messages: Iterable[IndexedMessage], budget: int, *, always_brief: bool) -> Fitted:
-    facts, left_out, window = BriefingFacts(), LeftOut(), Window(budget)
+    facts, left_out, window = BriefingFacts(), Omissions(), Window(budget)
     for utterance in cleaned(facts.watching(messages), left_out):
         window.add(utterance)
     window.shrink_to(budget)

@@ -13,7 +13,7 @@ from backup.sources import all_sources
 from hansard.handoff import BRIEFING_BUDGET, NATIVE_BUDGET, compose
 from hansard.handoff.briefing import show_command
 from hansard.handoff.history import history_of
-from hansard.handoff.records import HandoffDraft, HandoffWriter, LeftOut
+from hansard.handoff.records import HandoffDraft, HandoffWriter, Omissions
 from hansard.handoff.targets import HandoffTarget
 from hansard.handoff.unloaded import UnloadedFile, unloaded_files
 from memory.handoff_marker import HandoffMarker
@@ -43,7 +43,7 @@ class HandoffPlan(NamedTuple):
     arguments: list[str]  # the target's program, and what starts it on the new conversation
     prompt: str | None  # what to read, for a target that does not take it among the arguments
     turns: int
-    left_out: LeftOut
+    left_out: Omissions
     unloaded: list[UnloadedFile]
 
     @property

@@ -70,7 +70,7 @@ class HandoffWriter(NamedTuple):
 
 
 @dataclass(slots=True)
-class LeftOut:
+class Omissions:
     """Counts of what the target does not get as it was."""
 
     removed: int = 0  # messages that the source's model no longer saw

@@ -12,7 +12,7 @@ from hansard.hooks.notes import SessionMarks, sweep_sessions
 
 if TYPE_CHECKING:
     from memory.recall.quoting import Recalled
-    from memory.recall.scope import Scope
+    from memory.recall.scope import RecallScope
 
 _BUSY_WAIT = 0.02
 _COMPACTED, _BEGUN = "compacted", "begun"
@@ -35,12 +35,12 @@ def perform(call: HookCall, event: HookEvent) -> str:
 
     from memory.index.database import open_index
     from memory.recall.quoting import quoted_history
-    from memory.recall.scope import Scope
+    from memory.recall.scope import RecallScope
 
     if (db := open_index(os.path.join(call.cache, "index"), timeout=_BUSY_WAIT)) is None:
         raise GiveUp("the index is missing, busy or from another release; `hansard import` makes it")
     with closing(db):
-        scope = Scope(db, _project(event.cwd), event.session, session)
+        scope = RecallScope(db, _project(event.cwd), event.session, session)
         return "\n".join(
             quoted_history(found)
             for recall in wanted
@@ -49,14 +49,14 @@ def perform(call: HookCall, event: HookEvent) -> str:
         )
 
 
-def _digest(scope: "Scope", event: HookEvent, session: SessionMarks) -> "Iterator[Recalled | None]":
+def _digest(scope: "RecallScope", event: HookEvent, session: SessionMarks) -> "Iterator[Recalled | None]":
     from memory.recall.digest import digest
 
     if session.mark(_BEGUN):
         yield digest(scope)
 
 
-def _prompt(scope: "Scope", event: HookEvent, session: SessionMarks) -> "Iterator[Recalled | None]":
+def _prompt(scope: "RecallScope", event: HookEvent, session: SessionMarks) -> "Iterator[Recalled | None]":
     from memory.recall.prompt import recall_for
 
     if _COMPACTED in session:
@@ -68,19 +68,19 @@ def _prompt(scope: "Scope", event: HookEvent, session: SessionMarks) -> "Iterato
     yield recall_for(scope, event.prompt)
 
 
-def _file(scope: "Scope", event: HookEvent, session: SessionMarks) -> "Iterator[Recalled | None]":
+def _file(scope: "RecallScope", event: HookEvent, session: SessionMarks) -> "Iterator[Recalled | None]":
     from memory.recall.files import file_line
 
     yield next(filter(None, (file_line(scope, path) for path in event.paths())), None)
 
 
-def _repair(scope: "Scope", event: HookEvent, session: SessionMarks) -> "Iterator[Recalled | None]":
+def _repair(scope: "RecallScope", event: HookEvent, session: SessionMarks) -> "Iterator[Recalled | None]":
     from memory.recall.repairs import repair_for
 
     yield repair_for(scope, event.command, event.failure())
 
 
-_Recall = Callable[["Scope", HookEvent, SessionMarks], "Iterator[Recalled | None]"]
+_Recall = Callable[["RecallScope", HookEvent, SessionMarks], "Iterator[Recalled | None]"]
 # Whether each has anything to look for, and how it looks.
 _RECALLS: dict[str, tuple[Callable[[HookEvent, SessionMarks], object], _Recall]] = {
     "digest": (lambda event, session: _BEGUN not in session, _digest),

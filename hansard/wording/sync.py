@@ -10,7 +10,7 @@ from restore.records import HeldLoss, Reason
 from restore.sync.records import Unsettled
 
 if TYPE_CHECKING:
-    from hansard.syncing import Exchange
+    from hansard.syncing import RemoteTransfer
 
 UNAGREED = (
     "another machine has forgotten things that this store still holds. Backups go on, but nothing is brought here "
@@ -18,13 +18,13 @@ UNAGREED = (
 )
 
 
-def exchange_text(exchange: "Exchange", *, dry_run: bool = False) -> str:
+def transfer_text(transfer: "RemoteTransfer", *, dry_run: bool = False) -> str:
     parts = []
-    if exchange.sent:
-        parts.append(f"sent {counted(exchange.sent, 'snapshot')} ({size(exchange.sent_bytes)})")
-    if exchange.fetched:
-        parts.append(f"{'would fetch' if dry_run else 'fetched'} {counted(exchange.fetched, 'snapshot')}")
-    return ", ".join(parts) or ("nothing fetched" if exchange.unagreed else "nothing new")
+    if transfer.sent:
+        parts.append(f"sent {counted(transfer.sent, 'snapshot')} ({size(transfer.sent_bytes)})")
+    if transfer.fetched:
+        parts.append(f"{'would fetch' if dry_run else 'fetched'} {counted(transfer.fetched, 'snapshot')}")
+    return ", ".join(parts) or ("nothing fetched" if transfer.unagreed else "nothing new")
 
 
 def unsettled_text(one: Unsettled) -> str:

@@ -10,7 +10,7 @@ from memory.index.schema import CONVERSATION_SHIFT
 from memory.recall.exchanges import Exchange, exchange_at
 from memory.recall.keywords import Keyword
 from memory.recall.passages import Passage, passages
-from memory.recall.scope import Scope
+from memory.recall.scope import RecallScope
 
 # These limits bound a hook's time on a large index.
 _MAX_RANKED = 1_500
@@ -30,7 +30,7 @@ class RecallCandidate(NamedTuple):
         return f"{self.asked.text} {self.answer.text}"
 
 
-def candidates_for(scope: Scope, keywords: list[Keyword]) -> list[RecallCandidate]:
+def candidates_for(scope: RecallScope, keywords: list[Keyword]) -> list[RecallCandidate]:
     found = _search(scope, keywords)
     candidates = []
     for exchange, asked, answer in passages(keywords, found):
@@ -41,7 +41,7 @@ def candidates_for(scope: Scope, keywords: list[Keyword]) -> list[RecallCandidat
     return candidates
 
 
-def without_project(scope: Scope, prompt: str) -> tuple[str, str | None]:
+def without_project(scope: RecallScope, prompt: str) -> tuple[str, str | None]:
     """Takes a phrase such as "the shop repo" out of the prompt, and returns that project as the place to search."""
     for match in re.finditer(r"(?i)(?<![\w.-])([\w.-]+) (?:repo|repository|project)\b", prompt):
         if scope.db.execute("SELECT 1 FROM project_paths WHERE folder = ?", [match[1].casefold()]).fetchone():
@@ -49,7 +49,7 @@ def without_project(scope: Scope, prompt: str) -> tuple[str, str | None]:
     return prompt, None
 
 
-def _search(scope: Scope, keywords: list[Keyword]) -> dict[Exchange, bool]:
+def _search(scope: RecallScope, keywords: list[Keyword]) -> dict[Exchange, bool]:
     """Exchanges with the rarer words, and whether each is of this project."""
     known = sorted((one for one in keywords if one.messages), key=lambda one: -one.weight)[:10]
     rare, room = [], _MAX_RANKED

@@ -6,7 +6,7 @@ from memory.index.conversations import by_number, find_conversations
 from memory.index.schema import CALL_BITS, position_of, span_of
 from memory.recall.exchanges import Exchange, exchange_at
 from memory.recall.quoting import Quote, Recalled, cited, one_line, within_budget
-from memory.recall.scope import Scope
+from memory.recall.scope import RecallScope
 
 _MAX_CONVERSATIONS = 12
 _MAX_TURNS = 8
@@ -14,12 +14,12 @@ _OUTCOME_LENGTH = 220
 _MIN_TASK_BYTES = 25  # A shorter prompt, such as "go on", states no task.
 
 
-def digest(scope: Scope) -> Recalled | None:
+def digest(scope: RecallScope) -> Recalled | None:
     """The request and the outcome of each of this project's latest conversations."""
     return within_budget("digest", "What this project's latest conversations settled:", _outcomes(scope))
 
 
-def task_of(scope: Scope) -> Recalled | None:
+def task_of(scope: RecallScope) -> Recalled | None:
     """The asking session's first request and its latest ones, in the user's own words."""
     for conversation in find_conversations(scope.db, scope.session, limit=1):
         rows = scope.db.execute(
@@ -37,7 +37,7 @@ def task_of(scope: Scope) -> Recalled | None:
     return None
 
 
-def _outcomes(scope: Scope) -> Iterator[Quote]:
+def _outcomes(scope: RecallScope) -> Iterator[Quote]:
     (others, other_values), (here, here_values) = scope.others(), scope.here()
     numbers = scope.db.execute(
         f"""SELECT c.number FROM conversations AS c
@@ -56,7 +56,7 @@ def _outcomes(scope: Scope) -> Iterator[Quote]:
             yield Quote(f"{place} {one_line(exchange.prompt, 90)} => {outcome}", keys)
 
 
-def _outcome(scope: Scope, conversation: int) -> Exchange | None:
+def _outcome(scope: RecallScope, conversation: int) -> Exchange | None:
     """The last exchange with an informative reply, preferring one that edited a file."""
     first, last = span_of(conversation)
     prompts = scope.db.execute(

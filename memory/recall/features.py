@@ -14,7 +14,7 @@ from memory.recall.candidates import RecallCandidate, candidates_for, without_pr
 from memory.recall.intent import Intent, intent_of
 from memory.recall.keywords import GENERIC_WEIGHT, Keyword, as_typed, content_words, keywords_in, sentences
 from memory.recall.passages import Passage
-from memory.recall.scope import Scope
+from memory.recall.scope import RecallScope
 
 _MIN_SHARED, _MIN_COVERAGE, _MIN_SHARE_OF_BEST = 0.8, 0.25, 0.8
 _MIN_SENTENCE_WEIGHT, _SENTENCE_DISCOUNT = 1.6, 0.9
@@ -45,7 +45,7 @@ class MatchFeatures(NamedTuple):
     yes_or_no: float
 
 
-def featured_candidates(scope: Scope, prompt: str) -> Iterator[tuple[MatchFeatures, RecallCandidate]]:
+def featured_candidates(scope: RecallScope, prompt: str) -> Iterator[tuple[MatchFeatures, RecallCandidate]]:
     """Each candidate that shares enough with the prompt to be worth scoring."""
     prompt, named = without_project(scope, as_typed(prompt))
     keywords = keywords_in(scope.db, prompt)

@@ -5,12 +5,12 @@ from memory.index.filters import storable
 from memory.index.schema import CALL_BITS, CONVERSATION_SHIFT, position_of
 from memory.recall.exchanges import exchange_at
 from memory.recall.quoting import Quote, Recalled, cited, one_line, within_budget
-from memory.recall.scope import Scope
+from memory.recall.scope import RecallScope
 
 _MAX_EDITS = 300
 
 
-def file_line(scope: Scope, path: str) -> Recalled | None:
+def file_line(scope: RecallScope, path: str) -> Recalled | None:
     """One line on which conversation last edited the file, and why. Reads of the file are not reported."""
     path, project = (storable(one).replace("\\", "/") for one in (path, scope.project))
     if (key := f"file {path}") in scope.told:

@@ -10,7 +10,7 @@ from memory.index.schema import CONVERSATION_SHIFT, position_of
 from memory.recall.candidates import RecallCandidate
 from memory.recall.features import MatchFeatures, featured_candidates
 from memory.recall.quoting import Quote, Recalled, cited, one_line, within_budget
-from memory.recall.scope import Scope
+from memory.recall.scope import RecallScope
 
 # `python -m bench.recall.fit` prints the weights and the threshold.
 _WEIGHTS = MatchFeatures(
@@ -36,7 +36,7 @@ _THRESHOLD = 8.64
 _TIE_MARGIN = 1.0
 
 
-def recall_for(scope: Scope, prompt: str) -> Recalled | None:
+def recall_for(scope: RecallScope, prompt: str) -> Recalled | None:
     scored = [(sum(map(mul, features, _WEIGHTS)), one) for features, one in featured_candidates(scope, prompt)]
     # Known answers are dropped after choosing. Otherwise a repeated question would get the next-best answer.
     fresh = [one for one in chosen(scored, _THRESHOLD) if one.exchange.key not in scope.told]
@@ -50,7 +50,7 @@ def chosen(scored: list[tuple[float, RecallCandidate]], threshold: float) -> lis
     return list({one.exchange.key: one for one in good}.values())[:2]
 
 
-def _quote(scope: Scope, one: RecallCandidate) -> Quote:
+def _quote(scope: RecallScope, one: RecallCandidate) -> Quote:
     exchange = one.exchange
     conversation = by_number(scope.db, exchange.number >> CONVERSATION_SHIFT)
     project = conversation.project_here

@@ -9,7 +9,7 @@ from memory.index.schema import CALL_BITS, CONVERSATION_SHIFT, position_of, span
 from memory.index.terms import spelled
 from memory.recall.exchanges import exchange_at
 from memory.recall.quoting import Quote, Recalled, cited, one_line, within_budget
-from memory.recall.scope import Scope
+from memory.recall.scope import RecallScope
 
 _OUTPUT_END_LENGTH = 6_000
 _MAX_FAILURES = 20
@@ -33,7 +33,7 @@ _READ_ONLY_COMMAND = re.compile(
 )
 
 
-def repair_for(scope: Scope, command: str, output: str) -> Recalled | None:
+def repair_for(scope: RecallScope, command: str, output: str) -> Recalled | None:
     # A command such as `cat` or `grep` can print error messages that are not its own.
     if _READ_ONLY_COMMAND.fullmatch(command.strip()) or not (errors := _error_lines(output)):
         return None
@@ -68,7 +68,7 @@ def _error_lines(output: str) -> list[tuple[str, ...]]:
     return found
 
 
-def _same_failures(scope: Scope, error: tuple[str, ...]) -> Iterator[tuple[int, str, float | None]]:
+def _same_failures(scope: RecallScope, error: tuple[str, ...]) -> Iterator[tuple[int, str, float | None]]:
     """Earlier calls that failed with this error: this project's before others, and then newest first."""
     (others, other_values), (here, here_values) = scope.others(), scope.here()
     rows = scope.db.execute(
@@ -85,7 +85,7 @@ def _same_failures(scope: Scope, error: tuple[str, ...]) -> Iterator[tuple[int, 
             yield number, command, time
 
 
-def _repair_steps(scope: Scope, failure: int, command: str) -> list[str]:
+def _repair_steps(scope: RecallScope, failure: int, command: str) -> list[str]:
     """The last few steps before the command succeeded. Empty if it never did, or if a plain retry was enough."""
     later = scope.db.execute(
         f"""SELECT command, failed, (SELECT group_concat(name, ', ') FROM files WHERE call = number AND action = 'edit')

@@ -11,7 +11,7 @@ from memory.index.filters import Clause, Filter, conversations_where, in_project
 from memory.index.projects import is_known_clone, known_repositories
 
 
-class Scope(NamedTuple):
+class RecallScope(NamedTuple):
     db: Connection
     project: str
     session: str  # the asking conversation's id

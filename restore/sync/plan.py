@@ -23,7 +23,7 @@ from restore.sync.former_ids import former_ids
 from restore.sync.ledger import Ledger, settings_of
 from restore.sync.projects import WaitingProject
 from restore.sync.records import ItemRef, SyncRequest, Unsettled
-from restore.sync.scope import Scope
+from restore.sync.scope import SyncScope
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,7 +102,7 @@ def plan_sync(
 
     Without `read_history`, conversations are compared by their bytes alone.
     """
-    scope = Scope(context, store, request, changes, dry_run=dry_run)
+    scope = SyncScope(context, store, request, changes, dry_run=dry_run)
     origins = scope.origins(former_ids(context, store, changes.tips, remember=False))
     as_restore = RestoreRequest(all_machines=True, maps=request.maps, search=request.search, syncing=True)
     planning = PlanContext(context, as_restore, problems=[*changes.problems, *scope.problems])

@@ -20,7 +20,7 @@ from restore.sync.projects import WaitingProject
 from restore.sync.records import HeldBack, ItemRef, SyncRequest
 
 
-class Scope:
+class SyncScope:
     def __init__(self, context: Context, store: Store, request: SyncRequest, changes: Changes, *, dry_run: bool):
         self._store, self._request, self._changes = store, request, changes
         self._own = known_id(context)

@@ -3,7 +3,7 @@ import pytest
 from bench.recall import PARTS, prompts, score, write_history
 from fixtures.script import Turn
 from memory.recall.prompt import recall_for
-from memory.recall.scope import Scope
+from memory.recall.scope import RecallScope
 from tests.memory.archive import opened, talk
 
 # For each part: the most answers that may be missed, and the most other prompts that may get output.
@@ -49,7 +49,7 @@ def test_a_recurring_fault_is_recalled_but_a_new_request_in_its_words_is_not(hom
         talk(home, Turn(QUESTION, f"Look {n}. {PADDING}{CAUSE}"))
     hansard("import")
     with opened(hansard) as db:
-        scope = Scope(db, str(home.path / "work/app"), "new")
+        scope = RecallScope(db, str(home.path / "work/app"), "new")
         for prompt in (
             "the quillon exporter deadlocks at midnight",
             "The quillon exporter deadlock is back at midnight, why? run `cat tariff.py` run `sh check.sh`",

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from memory.readers.base import Bundle, Conversation, File, Reader, Record, Rejected, moment
 from memory.readers.minimax_code.history import whole_history
-from memory.readers.minimax_code.legacy import Ledger, display_rows, history_rows, replay_ledger
+from memory.readers.minimax_code.legacy import LedgerState, display_rows, history_rows, replay_ledger
 from memory.readers.minimax_code.messages import MiniMaxSession
 from memory.readers.minimax_code.record import describe, session_record
 from memory.readers.minimax_code.usage import charges
@@ -97,7 +97,7 @@ def _read_older_stores(bundle: Bundle, session: MiniMaxSession) -> Record:
     return ledger.record
 
 
-def _read_ledger(bundle: Bundle, session: MiniMaxSession, file: File, ledger: Ledger) -> None:
+def _read_ledger(bundle: Bundle, session: MiniMaxSession, file: File, ledger: LedgerState) -> None:
     session.conversation.path = file.path
     if ledger.authoritative:
         bundle.feed(file, ledger.history(), session.envelope)

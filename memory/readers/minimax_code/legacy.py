@@ -21,7 +21,7 @@ _CHANGES_HISTORY = {
 
 
 @dataclass(slots=True)
-class Ledger:
+class LedgerState:
     """The state that a ledger's events lead to."""
 
     authoritative: bool = False  # the ledger states the history, even if that is empty
@@ -64,7 +64,7 @@ class Ledger:
             self.display[str(message.get("msg_id"))] = message
 
 
-def replay_ledger(bundle: Bundle, session: str, ledger: File | None, snapshot: File | None) -> Ledger:
+def replay_ledger(bundle: Bundle, session: str, ledger: File | None, snapshot: File | None) -> LedgerState:
     try:
         return _replay(bundle, session, ledger, snapshot)
     except Rejected as flaw:
@@ -72,7 +72,7 @@ def replay_ledger(bundle: Bundle, session: str, ledger: File | None, snapshot: F
         raise Rejected(str(flaw), file.path if file else "") from None
 
 
-def _replay(bundle: Bundle, session: str, ledger: File | None, snapshot: File | None) -> Ledger:
+def _replay(bundle: Bundle, session: str, ledger: File | None, snapshot: File | None) -> LedgerState:
     """From the snapshot and the events after it. Where those do not fit together, from the first event."""
     if snapshot is not None:
         try:
@@ -80,12 +80,12 @@ def _replay(bundle: Bundle, session: str, ledger: File | None, snapshot: File | 
             offset, last = watermark.get("byteOffset"), watermark["lastSeq"]
             return _replayed(state, _events(bundle, ledger, session, offset if type(offset) is int else 0), last)
         except Rejected as flaw:
-            state = _replayed(Ledger(), _events(bundle, ledger, session, 0), 0)
+            state = _replayed(LedgerState(), _events(bundle, ledger, session, 0), 0)
             if not state.authoritative:
                 raise
             bundle.skip(snapshot, f"the whole ledger was read instead, because {flaw}")
             return state
-    return _replayed(Ledger(), _events(bundle, ledger, session, 0), 0)
+    return _replayed(LedgerState(), _events(bundle, ledger, session, 0), 0)
 
 
 def history_rows(bundle: Bundle) -> list[Envelope]:
@@ -123,13 +123,13 @@ def column_json(row: Record, column: str) -> Any:
         raise Rejected(f"the column {column} does not hold valid JSON") from None
 
 
-def _restored(snapshot: Any, session: str) -> tuple[Ledger, Record]:
+def _restored(snapshot: Any, session: str) -> tuple[LedgerState, Record]:
     match snapshot:
         case {"sessionId": str(owner), "watermark": {"lastSeq": int()} as watermark, "piHistory": list(items)} if (
             owner == session and not (snapshot.get("deleted") and items)
         ):
             deleted = bool(snapshot.get("deleted"))
-            state = Ledger(bool(items or deleted or snapshot.get("piHistoryFacts")), deleted)
+            state = LedgerState(bool(items or deleted or snapshot.get("piHistoryFacts")), deleted)
             for index, item in enumerate(items):
                 id = _own_id(item) or _hashed_id(f"snapshot:{session}:{index}", item)
                 state.live.append(_wrapped(item, id, f"legacy:{session}:{index}", snapshot.get("createdAtMs")))
@@ -165,7 +165,7 @@ def _events(bundle: Bundle, ledger: File | None, session: str, offset: int) -> I
         raise Rejected("snapshot.json points past the end of the ledger")
 
 
-def _replayed(state: Ledger, events: Iterable[Record], last: int) -> Ledger:
+def _replayed(state: LedgerState, events: Iterable[Record], last: int) -> LedgerState:
     previous, ids = None, set()
     for event in sorted((event for event in events if event["seq"] > last), key=lambda event: event["seq"]):
         if event == previous:
