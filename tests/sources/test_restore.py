@@ -120,8 +120,8 @@ def said_to_be_lost(hansard):
 
 @each_source
 def test_a_wipe_is_an_alarm_before_any_backup_has_seen_it_and_until_it_is_restored(trial, name):
-    # Aider keeps its history in the projects, and Piebald's database, made anew here, has no conversations to count.
-    expected = [] if name in ("aider", "piebald") else ["wiped"]
+    # Piebald's database, made anew here, has no conversations to count.
+    expected = [] if name == "piebald" else ["wiped"]
     assert [stage for stage, sources in trial.alarms.items() if name in sources] == expected
 
 
