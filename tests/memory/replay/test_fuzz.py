@@ -64,7 +64,9 @@ def test_mangled_histories_are_replayed(home, hansard, seed):
                 for id, data in db.execute(f"SELECT id, data FROM {table}").fetchall():
                     data = mangled(data.encode(), chance).decode(errors="replace")
                     db.execute(f"UPDATE {table} SET data = ? WHERE id = ?", [data, id])
-        assert hansard("import", expect=None).err == ""
+        # A conversation may be mangled past reading, but no reader may fail on it.
+        warnings = hansard("import", expect=None).err.splitlines()
+        assert [line for line in warnings if not line.endswith("it is stored, and searched as plain text")] == []
 
     listed = [one for one in hansard.json("conversations") if one["id"].isprintable() and one["id"].strip()]
     assert len(listed) > 20
