@@ -14,7 +14,8 @@ _INTRODUCTION = """# Commands
 Generated from `--help` by `just docs`.
 
 Exit codes: 0 done, 1 failed, 2 wrong usage, 3 done in part (what is missing is named). Results go to stdout and
-problems to stderr. Nothing prompts without a terminal. `hansard --install-completion` sets up the shell.
+problems to stderr. Nothing prompts without a terminal. `hansard --install-completion` sets up bash, zsh, fish or
+PowerShell to complete commands, ids and names.
 
 | Common option | Meaning |
 |---|---|
