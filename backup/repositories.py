@@ -4,7 +4,7 @@ import os
 import re
 
 from backup.identity.repositories import Clone, original_clone, read_clone
-from backup.store.git import git_program
+from backup.store.git import NO_FILE_MONITOR, git_program
 
 # A partial clone fetches what it lacks, and its configuration can allow a protocol that runs a program.
 _NO_FETCHING = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1"}
@@ -47,7 +47,9 @@ class Repository:
 
     def work_trees(self) -> list[str]:
         """The top of each, with those that were deleted and not yet pruned."""
-        fields = self.ask("worktree", "list", "--porcelain", "-z").split("\0")
+        command = ("worktree", "list", "--porcelain")
+        # Git has `-z` only from 2.36. Without it, a path with a line break is cut short.
+        fields = (self.ask(*command, "-z") or self.ask(*command).replace("\n", "\0")).split("\0")
         return [os.path.normpath(one.removeprefix("worktree ")) for one in fields if one.startswith("worktree ")]
 
     def ask(self, *arguments: str) -> str:
@@ -60,7 +62,7 @@ class Repository:
 
         # A repository's own configuration can name a program for git to run as its file monitor.
         place = (f"--git-dir={os.path.join(self._folder, '.git')}", f"--work-tree={self._folder}")
-        command = [git_program(), *place, "-c", "core.fsmonitor=false", "-c", "protocol.allow=never", *arguments]
+        command = [git_program(), *place, "-c", NO_FILE_MONITOR, "-c", "protocol.allow=never", *arguments]
         try:
             output = Git(self._folder).execute(command, stdout_as_string=False, env=_NO_FETCHING)
         except (CommandError, OSError):

@@ -229,15 +229,34 @@ def test_a_store_can_be_in_a_shared_folder_that_cannot_sync_its_entries(home, ha
 
 
 @posix_only
-@pytest.mark.parametrize(("version", "code"), [("2.34.1", 1), ("2.9.5", 1), ("2.39.5 (Apple Git-154)", 0), ("3.0", 0)])
-def test_a_git_that_cannot_sync_may_read_but_not_write(home, hansard, monkeypatch, version, code):
+@pytest.mark.parametrize(("version", "code"), [("2.33.1", 1), ("2.9.5", 1), ("2.39.5 (Apple Git-154)", 0), ("3.0", 0)])
+def test_a_git_that_is_too_old_may_read_but_not_write(home, hansard, monkeypatch, version, code):
     save(hansard, "one", "first", push=False)
     script = f"""#!/bin/sh
         case "$*" in *" version") echo "git version {version}";; *) exec {shutil.which("git")} "$@";; esac"""
     (git := home.write("bin/git", script)).chmod(0o700)
     monkeypatch.setenv("PATH", f"{git.parent}{os.pathsep}{os.environ['PATH']}")
-    assert ("Install git 2.36" in hansard("backup", expect=code).err) == bool(code)
+    assert ("Install git 2.34" in hansard("backup", expect=code).err) == bool(code)
     hansard("verify")
+
+
+@posix_only
+def test_with_git_2_34_a_branch_is_synced_after_its_pack_and_before_it_moves(home, hansard, monkeypatch):
+    save(hansard, "one", "first", push=False)
+    script = f"""#!/bin/sh
+        case "$*" in *" version") echo "git version 2.34.1";; *) exec {shutil.which("git")} "$@";; esac"""
+    (git := home.write("bin/git", script)).chmod(0o700)
+    monkeypatch.setenv("PATH", f"{git.parent}{os.pathsep}{os.environ['PATH']}")
+    store = hansard.context.store_path
+    [branch] = store.glob("refs/heads/machines/*")
+    old, synced = branch.read_text(), []
+    monkeypatch.setattr(os, "fsync", lambda file: synced.append((os.fstat(file).st_ino, branch.read_text())))
+
+    save(hansard, "one", "second", push=False)
+    new = branch.read_text()
+    steps = [(store / "objects/pack", old), (branch, old), (branch.parent, new)]
+    positions = [synced.index((path.stat().st_ino, value)) for path, value in steps]
+    assert new != old and positions == sorted(positions)
 
 
 def test_an_old_sqlite_is_named_as_the_cause(hansard, monkeypatch):

@@ -13,6 +13,7 @@ from backup.store.git import Git, GitError
 from backup.store.network import HEADS
 from backup.store.objects import Objects
 from backup.store.purge import drop_unreachable
+from backup.store.refs import delete_refs, move_ref
 
 
 class BranchFolders:
@@ -65,10 +66,9 @@ class BranchFolders:
         return output.decode().strip()
 
     def move(self, branch: str, commit: str) -> None:
-        self.git.run("update-ref", HEADS + branch, commit)
+        move_ref(self.git, HEADS + branch, commit)
         upkeep.repack_if_due(self.git)
 
     def delete(self, branches: Iterable[str]) -> None:
-        for branch in branches:
-            self.git.run("update-ref", "-d", HEADS + branch)
+        delete_refs(self.git, (HEADS + branch for branch in branches))
         drop_unreachable(self.git)

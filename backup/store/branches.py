@@ -12,6 +12,7 @@ from backup.files import replacing, sync_folder
 from backup.store import layout, tombstones, upkeep
 from backup.store.git import GitError
 from backup.store.records import Snapshot
+from backup.store.refs import delete_refs
 from backup.store.store import Store
 from backup.store.writer import move_branch
 
@@ -51,7 +52,7 @@ def set_branch(store: Store, machine: str, commit: str) -> None:
 
 
 def delete_branch(store: Store, machine: str, expected: str | None) -> None:
-    store.git.run("update-ref", "-d", layout.BRANCHES + machine, *filter(None, [expected]))
+    delete_refs(store.git, [layout.BRANCHES + machine], expected or "")
     head = store.path / "HEAD"
     if head.read_text().strip().endswith(f"/{machine}") and (other := next(iter(store.tips()), None)):
         with replacing(head) as out:  # so that a plain `git clone` still checks something out

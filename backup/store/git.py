@@ -14,11 +14,14 @@ from backup.system import NO_WINDOW
 
 # Git knows this name on every system, while some of its Windows builds refuse `nul`.
 NOTHING = "/dev/null"
-OLDEST = (2, 36)
+OLDEST = (2, 34)
+SYNCS_REFS = (2, 36)  # the first to know `core.fsync`
+# Before 2.36 this setting can only name a program, so `false` would be run as one.
+NO_FILE_MONITOR = "core.fsmonitor="
 _SETTINGS = (
     f"core.hooksPath={NOTHING}",
     "core.longpaths=true",
-    "core.fsmonitor=false",
+    NO_FILE_MONITOR,
     "core.ignorecase=false",
     "core.logAllRefUpdates=false",
     # The defaults sync neither refs nor the loose objects into which a small import is unpacked.
@@ -36,7 +39,7 @@ _SETTINGS = (
     "protocol.allow=never",
 )
 _BUFFER = 64 << 10
-_NEW_ENOUGH: set[tuple[str, str | None]] = set()  # each git whose version was checked, with the PATH that led to it
+_VERSIONS: dict[tuple[str, str | None], tuple[int, int]] = {}  # by the program, and the PATH that led to it
 
 
 class GitError(HansardError):
@@ -92,15 +95,15 @@ class Git:
             raise GitError(self.path, errors)
         return output
 
-    def check_version(self) -> None:
-        """An older git ignores `core.fsync` without a word. It can still read a store."""
+    def check_version(self) -> tuple[int, int]:
+        """Git's version, provided that it is new enough to write with. An older one can still read a store."""
         program = (git_program(), os.environ.get("PATH"))
-        if program in _NEW_ENOUGH:
-            return
-        version = re.search(r"(\d+)\.(\d+)", self.run("version").decode(errors="replace"))
-        if version and (int(version[1]), int(version[2])) < OLDEST:
-            raise NoGit(f"git {version[0]} is too old: a power cut could lose what it writes")
-        _NEW_ENOUGH.add(program)
+        if program not in _VERSIONS:
+            found = re.search(r"(\d+)\.(\d+)", self.run("version").decode(errors="replace"))
+            _VERSIONS[program] = (int(found[1]), int(found[2])) if found else OLDEST
+        if (version := _VERSIONS[program]) < OLDEST:
+            raise NoGit(f"git {version[0]}.{version[1]} is too old to write a store safely")
+        return version
 
 
 def _has_working_folder() -> bool:

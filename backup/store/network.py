@@ -7,16 +7,17 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from backup.errors import HansardError
-from backup.files import remove_tree
+from backup.files import remove_tree, replacing
 from backup.store import upkeep
-from backup.store.git import NOTHING, Git, NoGit
+from backup.store.git import NO_FILE_MONITOR, NOTHING, Git, NoGit
 from backup.store.purge import DAMAGED, drop_unreachable
+from backup.store.refs import sync_transferred
 
 HEADS = "refs/heads/"
 _SETTINGS = (
     f"core.hooksPath={NOTHING}",
     "core.longpaths=true",
-    "core.fsmonitor=false",
+    NO_FILE_MONITOR,
     "core.fsync=all",
     "core.logAllRefUpdates=false",
     "core.packedGitLimit=32m",
@@ -68,8 +69,10 @@ class GitServer:
         return {name: commit for commit, name in re.findall(rf"^(\w+)\t{HEADS}(\S+)$", listing, re.M)}
 
     def fetch(self, local: Path, branches: Iterable[str], *, history: bool = True) -> None:
-        if wanted := [f"+{HEADS}{name}:{HEADS}{name}" for name in branches]:
+        if refs := [HEADS + name for name in branches]:
+            wanted = (f"+{ref}:{ref}" for ref in refs)
             self._run(local, *_FETCH, *(() if history else ("--depth=1",)), "--", self._address, *wanted)
+            sync_transferred(local, refs)
 
     def fetch_outline(self, local: Path, branches: Iterable[str]) -> None:
         """The commits and folders, without any file."""
@@ -94,11 +97,14 @@ class GitServer:
         self._run(
             local, "push", *options, "--", self._address, *(f"{to}:{HEADS}{name}" for name, to in commits.items())
         )
+        if self.folder:
+            sync_transferred(self.folder, (HEADS + name for name in commits))
 
     def show_first(self, branch: str) -> None:
         """Give a repository that we made a default branch, so that a plain `git clone` checks something out."""
         if self.folder and branch.startswith("machines/") and b"/none" in (self.folder / "HEAD").read_bytes():
-            Git(self.folder).run("symbolic-ref", "HEAD", HEADS + branch)
+            with replacing(self.folder / "HEAD") as out:
+                out.write(f"ref: {HEADS}{branch}\n".encode())
 
     def purge(self) -> None:
         """Free what was deleted. A host does that in its own time, so this reaches only a repository in a folder."""

@@ -1,5 +1,6 @@
 """Making a repository's files hold nothing but its branches."""
 
+import os
 from collections.abc import Collection
 
 from backup.files import remove_tree, sync_folder
@@ -7,6 +8,7 @@ from backup.store import layout
 from backup.store.branches import PACKING
 from backup.store.git import Git
 from backup.store.objects import Objects
+from backup.store.refs import delete_refs
 from backup.store.store import Store
 from backup.system import remove_file
 
@@ -16,9 +18,8 @@ _KEEPSAKES = ("ORIG_HEAD", "FETCH_HEAD", "objects/info/commit-graph", "objects/p
 
 def purge(store: Store) -> None:
     """Drop every ref but the machines' branches, and every object that those do not need. Needs the lock."""
-    refs = store.git.run("for-each-ref", "--format=%(refname)").splitlines()
-    if others := [ref for ref in refs if not ref.startswith(layout.BRANCHES.encode())]:
-        store.git.run("update-ref", "--no-deref", "--stdin", given=b"".join(b"delete %s\n" % ref for ref in others))
+    refs = map(os.fsdecode, store.git.run("for-each-ref", "--format=%(refname)").splitlines())
+    delete_refs(store.git, (ref for ref in refs if not ref.startswith(layout.BRANCHES)))
     remove_tree(store.path / DAMAGED)
     drop_unreachable(store.git)
 

@@ -16,12 +16,13 @@ from typing import IO, TYPE_CHECKING, Self
 
 import msgspec
 
-from backup.files import replacing, sync_folder, to_json
+from backup.files import replacing, to_json
 from backup.store import layout, upkeep
 from backup.store.chunks import MIN_RUN, compress, digest_of
 from backup.store.git import GitError, abandon
 from backup.store.lock import LOCK_FILE
 from backup.store.records import Chunk, Header, Item, StoredItem, Summary
+from backup.store.refs import ABSENT, move_ref
 from backup.store.store import Store
 
 if TYPE_CHECKING:
@@ -131,7 +132,6 @@ class SnapshotWriter:
         self._send(f"from {self.parent}\n".encode() if self.parent else b"", "".join(self._changes).encode())
         # The reset keeps fast-import from moving any ref itself.
         commit = self._finish(f"\nget-mark {mark}\nreset refs/draft\n\ndone\n".encode())
-        sync_folder(store.path / "objects/pack")
         move_branch(store, self._machine, commit, self.parent)
         return commit
 
@@ -213,8 +213,7 @@ def _widen(pipe: IO[bytes] | None) -> None:
 def move_branch(store: Store, machine: str, commit: str, expected: str | None) -> None:
     """Point a machine's branch at a commit, provided that it is still at `expected`. Needs the lock."""
     branch = layout.BRANCHES + machine
-    store.git.run("update-ref", branch, commit, expected or "")
-    sync_folder(store.path / layout.BRANCHES)
+    move_ref(store.git, branch, commit, expected or ABSENT)
     head = store.path / "HEAD"
     if expected is None and head.read_text().strip().rpartition("/")[2] not in store.tips():
         with replacing(head) as out:  # so that a plain `git clone` checks something out
