@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from sqlite3 import Connection
 
-from backup.errors import HansardError
+from backup.errors import message_of
 from backup.status.findings import Finding, FindingKind
 from hansard.wiring.check import Wired
 from hansard.wording.status import Protection
@@ -29,5 +29,6 @@ def index_findings(db: Connection) -> list[Finding]:
     return [Finding(FindingKind.SEARCH_MISSES, extent=len(paths))] if paths else []
 
 
-def unreadable_index(error: HansardError) -> Finding:
-    return Finding(FindingKind.INDEX_UNREADABLE, facts={"reason": error.message})
+def unreadable_index(error: Exception) -> Finding:
+    """Even a bug in replay must not hide the verdict on the backups."""
+    return Finding(FindingKind.INDEX_UNREADABLE, facts={"reason": message_of(error)})

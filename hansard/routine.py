@@ -1,4 +1,4 @@
-"""One unattended run: back up, repack and check the store, index, push, check the remotes, and tell of what is wrong.
+"""One unattended run: back up, repack and check the store, push, check the remotes, tell of what is wrong, and index.
 
 It syncs after the push if the user has chosen that. A step that fails is logged, and the rest go on.
 """
@@ -45,7 +45,7 @@ Step = Callable[[Context], Iterator[LogEvent]]
 def request(context: Context, *, push: bool, retry: bool = False) -> list[LogEvent]:
     """Run the routine. Without `push`, leave it to a process that is already at it, and return no events.
 
-    The two halves have a lock each, so that a slow remote never holds up a backup.
+    Backing up, pushing and indexing have a lock each, so that neither a slow remote nor a new index holds up a backup.
     """
     events: list[LogEvent] = []
     try:
@@ -56,15 +56,17 @@ def request(context: Context, *, push: bool, retry: bool = False) -> list[LogEve
             if Store.exists(context.store_path):
                 events += _perform(context, "maintenance", _maintain)
                 events += _perform(theirs, "check", _check_store) if push else []
-                events += _perform(context, "index", _index)
         if push and context.config.remotes and Store.exists(context.store_path):
             for _ in queued_runs(context, "push", {}):
                 events += _perform(context, "push", lambda context: _push(context, retry=retry))
                 if context.config.sync.automatic:
-                    events += _perform(context, "sync", _sync) + _perform(context, "index", _index)
+                    events += _perform(context, "sync", _sync)
                 events += _perform(context, "check", _check_remotes)
         if events and Store.exists(context.store_path):
             events += _perform(context, "health", lambda context: _tell_of_alarms(context, thorough=push))
+            # This is last, so that the history is safe and the user told even if the system kills it for its memory.
+            for _ in queued_runs(context, "index", {}, PATIENCE if push else 0):
+                events += _perform(context, "index", _index)
     except (HansardError, OSError) as error:
         events += fail(context, error)
     return events
@@ -170,9 +172,15 @@ def _maintain(context: Context) -> Iterator[LogEvent]:
 
 
 def _index(context: Context) -> Iterator[LogEvent]:
-    from memory.replay import replay
+    from memory.replay import note_failure, replay
 
-    report = replay(context, wait=PATIENCE)
+    try:
+        report = replay(context, wait=PATIENCE)
+    except StoreBusy:  # another replay is at it, and the next run adds what that one misses
+        return
+    except Exception as error:
+        note_failure(context, f"an unattended run could not update the index: {message_of(error)}")
+        raise
     if report.new or report.changed:
         yield LogEvent("index", "done", f"{counted(report.new, 'new conversation')}, {report.changed:,} changed")
     for problem in report.problems[:_MAX_PROBLEMS]:

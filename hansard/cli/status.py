@@ -7,7 +7,6 @@ import msgspec
 import typer
 
 from backup.context import Context
-from backup.errors import HansardError
 from backup.exclusions.entries import list_exclusions, recorded_projects
 from backup.exclusions.patterns import unmatched_patterns
 from backup.sources import PROJECT
@@ -58,7 +57,7 @@ class StatusReport:
 
             try:
                 self.counts, of_index = answered(context, ask)
-            except HansardError as error:
+            except Exception as error:
                 self.counts = count_stored(None, machine.id, self.seen.inventory.sources)
                 of_index = [checkup.unreadable_index(error)]
             found += of_index

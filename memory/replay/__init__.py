@@ -6,6 +6,6 @@ of its copies, and `rows` redacts it and shapes it for the tables. `writer` stor
 `relations` works out what depends on other conversations.
 """
 
-from memory.replay.run import Progress, ReplayReport, discard_index, index_folder, is_damage, replay
+from memory.replay.run import Progress, ReplayReport, discard_index, index_folder, is_damage, note_failure, replay
 
-__all__ = ["Progress", "ReplayReport", "discard_index", "index_folder", "is_damage", "replay"]
+__all__ = ["Progress", "ReplayReport", "discard_index", "index_folder", "is_damage", "note_failure", "replay"]

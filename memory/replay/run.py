@@ -12,6 +12,8 @@ from backup.config import mistake
 from backup.context import Context
 from backup.errors import HansardError, Problem, Remedy, reason_of
 from backup.repair.damage import note_damage, stale_index_marker
+from backup.status import evidence
+from backup.status.findings import Finding, FindingKind
 from backup.store import Damage, Store
 from backup.store.lock import locked
 from memory.index.database import SUFFIX, connect, current_file
@@ -51,6 +53,7 @@ def replay(
         with Store.open(context.store_path) as store:
             run = _Run(context, store, progress)
             if not (rebuild or predates_repair.exists()) and run.is_current():
+                note_failure(context, None)
                 return ReplayReport()
             folder.mkdir(parents=True, exist_ok=True, mode=0o700)
             with locked(folder / _LOCK, "replay", wait):
@@ -59,6 +62,7 @@ def replay(
                 if is_stale:
                     predates_repair.unlink(missing_ok=True)
             note_damage(context, report.damage)
+            note_failure(context, None)
             return report
     except (OSError, sqlite3.OperationalError) as error:
         if "fts5" in str(error):
@@ -66,6 +70,12 @@ def replay(
         hint = "The store is unharmed. Make room or fix the folder's permissions."
         message = f"could not write the index in {folder}: {reason_of(error)}"
         raise HansardError(message, hint, remedy=Remedy.REPLAY) from None
+
+
+def note_failure(context: Context, reason: str | None) -> None:
+    """Nobody watches an unattended replay, so health tells why it failed, until a replay has gone well."""
+    findings = [Finding(FindingKind.INDEX_UNREADABLE, facts={"reason": reason})] if reason else []
+    evidence.record(context, "index-failure", findings)
 
 
 def discard_index(context: Context) -> None:

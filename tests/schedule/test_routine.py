@@ -12,6 +12,7 @@ from backup.store import upkeep
 from backup.store.lock import locked
 from hansard import routine
 from hansard.detach import spawn_routine
+from memory.replay import apply
 from tests.support import TRANSCRIPT, lines, stored_files
 
 pytestmark = pytest.mark.usefixtures("no_trial")
@@ -55,6 +56,41 @@ def test_a_run_backs_up_indexes_and_pushes(hansard, home, disk):
     assert "backup: saved snapshot 1" in out and "index: 1 new conversation" in out and "disk: sent 1 snapshot" in out
     assert hansard.json("schedule", "status")["log"] == out.splitlines()
     assert hansard.json("status")["remotes"][0]["behind"] is False
+
+
+@pytest.mark.parametrize("fault", [OSError(28, "no space left on device"), ZeroDivisionError("a bug")], ids=str)
+def test_an_index_that_fails_leaves_the_backup_safe_and_shows_until_it_is_over(hansard, disk, monkeypatch, fault):
+    def fail(*_):
+        raise fault
+
+    def warnings():
+        status = hansard.json("status")
+        assert status["safe"] and status["remotes"][0]["behind"] is False
+        return [one["message"] for one in status["notices"] if one["kind"] == "index"]
+
+    with monkeypatch.context() as patch:
+        patch.setattr("memory.replay.apply.update_relations", fail)
+        run = hansard("schedule", "run", expect=3)
+        assert "saved snapshot 1" in run.out and "index failed" in run.err
+        (warning,) = warnings()
+    assert "unattended run could not update the index" in warning and fault.args[-1] in warning
+    hansard("schedule", "run")
+    assert warnings() == []
+
+
+def test_a_slow_index_holds_up_neither_a_backup_nor_a_push(hansard, home, disk, monkeypatch):
+    def meanwhile(db):
+        assert hansard.json("push")["remotes"][0]["snapshots"] == 0
+        home.append(TRANSCRIPT, lines(1))
+        seen.append(hansard("schedule", "run", "--no-push").out)
+        monkeypatch.setattr(apply, "update_relations", lambda db: seen.append("indexed again") or real(db))
+        real(db)
+
+    seen, real = [], apply.update_relations
+    monkeypatch.setattr(apply, "update_relations", meanwhile)
+    hansard("schedule", "run")
+    assert "saved snapshot 2" in seen[0]
+    assert seen[1:] == ["indexed again"]
 
 
 def test_being_offline_does_not_fail_the_backup_and_shows_until_it_is_over(hansard, disk):

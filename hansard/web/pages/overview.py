@@ -84,7 +84,7 @@ def show(visit: Visit) -> Response:
                     sources = _with_database_memories(visit, db, seen.machine, sources)
         except IndexNotReady:
             indexing = True
-        except HansardError:  # among the findings; the backup's own state does not depend on the index
+        except Exception:  # among the findings; the backup's own state does not depend on the index
             pass
     health = _health(visit, seen, protection).including(context, (damage_finding(e.damage) for e in damage))
     # Before the first backup, the page's heading says that there is none.
@@ -147,7 +147,7 @@ def _health(visit: Visit, seen: Overview, protection: Protection) -> Health:
                 found += visit.app_state.of_index(db, "findings", None, lambda: checkup.index_findings(db))
     except IndexNotReady:
         pass
-    except HansardError as error:
+    except Exception as error:
         found.append(checkup.unreadable_index(error))
     return seen.health.including(visit.context, found)
 
