@@ -79,12 +79,14 @@ class Fixes:
     # Its names for a project depend on the folder on this disk, so they can change although the path does not.
     named_by_disk: bool = False
     forking: Forking | None = None  # None if the agent is not known to open a fork that a sync makes
+    # Whether it is known to start, and to list nothing broken, once a conversation's files are gone and all else stays.
+    can_offload: bool = False
     untried_slots: tuple[str, ...] = ()  # the roots of an app or extension that the trials of the agent left out
     sign_in: str = ""  # the command that signs in to the agent
 
     def for_fork(self) -> "Fixes":
         """What holds for an agent that is `restored_like` this one. Its login and its settings are its own."""
-        return replace(self, sign_in="", forking=None)
+        return replace(self, sign_in="", forking=None, can_offload=False)
 
     def root(self, path: str) -> str:
         """The root that the agent will really read, given the one that a restore would choose."""

@@ -211,6 +211,7 @@ class RestoreReport(msgspec.Struct, frozen=True, kw_only=True):
     steps: tuple[Step, ...] = ()
     waiting: tuple[Waiting, ...] = ()
     left_deleted: int = 0  # memories and instructions that only `deleted` brings back
+    left_offloaded: int = 0  # conversations that come back only when they are named
     advice: tuple[Advice, ...] = ()
     unmatched: tuple[tuple[Criterion, str], ...] = ()
     problems: tuple[Failure, ...] = ()

@@ -61,7 +61,7 @@ class LiveRoots:
 
     def databases(self, declared: Database) -> list[str]:
         if declared not in self._databases:
-            files = (one for one in self._files if one.allowlist.rule_for(one.path) == declared)
+            files = (one for one in self.files if one.allowlist.rule_for(one.path) == declared)
             self._databases[declared] = [os.path.join(one.root, one.path) for one in files]
         return self._databases[declared]
 
@@ -69,7 +69,7 @@ class LiveRoots:
     def arrived(self) -> list[LiveFile]:
         """The files that the last backup did not see."""
         known = {(item.root, item.path) for item in self._items if not item.gone}
-        return [one for one in self._files if (one.root, one.path) not in known]
+        return [one for one in self.files if (one.root, one.path) not in known]
 
     def arrived_in(self, root: str) -> list[str]:
         return [one.path for one in self.arrived if one.root == root]
@@ -82,14 +82,14 @@ class LiveRoots:
     def sizes_by_name_and_time(self) -> dict[tuple[str, int], set[int]]:
         """Of the files that are there, each as it is now and, if it is a memory, as it was stored."""
         stored = [item for item in self._items if item.kind.is_text and not item.gone and self.has_file(item)]
-        files: list[Item | LiveFile] = [*stored, *self._files]
+        files: list[Item | LiveFile] = [*stored, *self.files]
         sizes: dict[tuple[str, int], set[int]] = {}
         for one in files:
             sizes.setdefault((basename(one.path), one.mtime_ns), set()).add(one.size)
         return sizes
 
     @cached_property
-    def _files(self) -> list[LiveFile]:
+    def files(self) -> list[LiveFile]:
         home, projects = self._context.home, {item.project for item in self._items if item.project}
         files = []
         for found in find_roots(self._context, self._source):

@@ -17,6 +17,7 @@ from backup.capture.memories import MemoryRecorder
 from backup.capture.wipes import WipeRule, holds_nothing, is_most, wiped_databases, wiped_in_project
 from backup.context import Context
 from backup.files import load_state, save_state
+from backup.offloaded import offloaded_conversations
 from backup.snapshots import Machine
 from backup.sources import enabled_sources
 from backup.status import evidence
@@ -41,7 +42,8 @@ def check_losses(
     for id, source in enabled_sources(context).items():
         if only is not None and id not in only:
             continue
-        held = by_source[id]
+        offloaded = offloaded_conversations(by_source[id])
+        held = [item for item in by_source[id] if (id, item.conversation) not in offloaded]
         losses = _SourceLosses(context, machine, source, held, moved).findings() if machine and held else ()
         findings += evidence.record(context, f"losses-{id}", losses)
     if moved != moved_before:

@@ -37,6 +37,7 @@ class Gone(Record, frozen=True):
     since: Time
     last_snapshot: Count  # the number of the last snapshot in which the agent still had it
     wipe: bool = False  # lost along with most of its folder, rather than deleted by the agent
+    offloaded: bool = False  # removed at the user's wish, to free the disk
 
 
 class Shrunk(Record, frozen=True):

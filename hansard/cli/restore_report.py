@@ -57,7 +57,7 @@ def show(
     changed = [step for step in report.steps if step.action.changes]
     where = f" in {tilde(request.target)}" if request.target else ""
     if not changed:
-        all_there = report.complete and not report.waiting
+        all_there = report.complete and not report.waiting and not report.left_offloaded
         print("Nothing to restore: it is all there." if all_there else "Nothing was restored.")
     elif dry_run:
         print(plain(f"Would restore {totals(changed)}{where}. Nothing was changed."))
@@ -137,6 +137,7 @@ def restore_json(report: RestoreReport, *, dry_run: bool) -> dict[str, object]:
         "steps": [_step_json(step) for step in report.steps if step.action != Action.SAME],
         "waiting": list(map(waiting_json, report.waiting)),
         "deleted": report.left_deleted,
+        "offloaded": report.left_offloaded,
         "advice": [{"source": one.source, "text": advice_text(one), "line": one.line} for one in report.advice],
         "support": _support(report),
         "unmatched": unmatched_options(report),
@@ -274,5 +275,7 @@ def show_advice(report: RestoreReport) -> None:
             print(f"    {styled(plain(advice.line), 'cyan')}")
     if report.left_deleted:
         note(f"--deleted also brings back {counted(report.left_deleted, 'deleted file')} of memory or instructions.")
+    if report.left_offloaded:
+        note(f"Left {counted(report.left_offloaded, 'offloaded conversation')}. --conversation ID brings one back.")
     for machine in report.other_machines:
         note(f"{machine.name} has conversations that this machine lacks: hansard restore --machine {machine.id[:8]}")

@@ -38,6 +38,7 @@ FIXES = ClaudeCode(
     ),
     swept=("{projects,plans,paste-cache,todos,tasks,image-cache,file-history}/**",),
     forking=Forking(files=("projects/**/*.{jsonl,json}",), title_record=_title_record),
+    can_offload=True,
     untried_slots=("desktop",),
     sign_in="claude auth login",
 )

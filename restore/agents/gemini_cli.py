@@ -196,5 +196,6 @@ FIXES = GeminiCli(
     forking=GeminiForking(
         files=("tmp/*/chats/**",), title_record=lambda renaming, last_line: {"$set": {"summary": renaming.title}}
     ),
+    can_offload=True,
     sign_in="gemini, then /auth",
 )

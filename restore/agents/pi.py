@@ -35,5 +35,6 @@ FIXES = Pi(
     folder=ProjectFolder(r"^sessions/([^/]+)/", folder_name),
     fields=(Fields("**/*.jsonl", ("cwd",)),),
     forking=Forking(files=("**/*.jsonl",), title_record=_title_record),
+    can_offload=True,
     sign_in="pi, then /login",
 )

@@ -45,5 +45,6 @@ FIXES = QwenCode(
     fields=(Fields("projects/*/chats/**/*.jsonl", ("cwd",)),),
     swept=("projects/*/subagents/**", "file-history/**"),
     forking=Forking(files=("projects/**/*.{jsonl,json}",), title_record=_title_record),
+    can_offload=True,
     sign_in="qwen, then /auth",
 )

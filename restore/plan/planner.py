@@ -139,6 +139,7 @@ def _plan_origins(planning: PlanContext, origins: Sequence[Origin], *, in_place:
         machines=placed.machines,
         waiting=() if request.is_filtered else placed.waiting,
         left_deleted=sum(not os.path.exists(location) for location in deleted),
+        left_offloaded=len(selection.offloaded),
         advice=tuple(planning.advice),
         unmatched=(*placed.unmatched, *selection.unmatched),
         problems=tuple(planning.problems),

@@ -1,5 +1,6 @@
 """What a restore is about: the machines and snapshots that it reads, and the entries that it takes from them."""
 
+import os
 import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 from backup.agents.declaration import Files
 from backup.errors import HansardError, Remedy, UsageError
 from backup.identity.known import KnownProjects
+from backup.offloaded import offloaded_conversations
 from backup.projects import ProjectFilter
 from backup.snapshots import Machine, machines, named_machine, snapshot_at
 from backup.store import ROWS, SCHEMA, SHARED, DamagedStore, Store
@@ -112,6 +114,7 @@ class Selection:
         self._request, self._entries = request, entries
         self.unmatched: list[tuple[Criterion, str]] = []
         self.deleted: list[Entry] = []  # memories and instructions that are left out because they were deleted
+        self.offloaded: set[Key] = set()  # conversations that are left out because this machine offloaded them
         self._conversations: defaultdict[Key, list[Entry]] = defaultdict(list)
         for entry in entries:
             if entry.item.conversation:
@@ -124,8 +127,11 @@ class Selection:
         if request.conversations:
             entries = self._of_conversations(entries)
         wanted = set(filter(self._comes_back, entries))
-        if request.projects or request.conversations or request.skip_gone:
+        if offloaded := self._offloaded(wanted):
+            wanted = {entry for entry in wanted if entry.item.part or entry.key not in offloaded}
+        if request.projects or request.conversations or request.skip_gone or offloaded:
             self._add_needed_conversations(wanted)
+        self.offloaded = offloaded and offloaded - {entry.key for entry in wanted if not entry.item.part}
         self._add_supporting_entries(wanted)
         return [entry for entry in self._entries if entry in wanted]
 
@@ -184,6 +190,15 @@ class Selection:
             self.deleted.append(entry)
             return False
         return True
+
+    def _offloaded(self, wanted: set[Entry]) -> set[Key]:
+        """These come back only when they are named. One that has a file here is back already, or never quite went."""
+        if self._request.conversations or self._request.target:
+            return set()
+        own = (entry.item for entry in wanted if entry.origin and not entry.is_foreign)
+        keys = offloaded_conversations(own)
+        files = (entry for key in keys for entry in self._conversations[key] if not entry.item.part)
+        return keys - {entry.key for entry in files if os.path.lexists(entry.location)}
 
     def _with_subagents(self, keys: set[Key]) -> set[Key]:
         """Subagents that have an id of their own are tied to their parent by a row."""

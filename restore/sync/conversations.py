@@ -9,6 +9,7 @@ from backup.store import Store, tombstones
 from restore.entry import Entry, PlanContext, Precedence, grouped
 from restore.files.content import of_bytes
 from restore.files.decide import FileTask, signature
+from restore.fixes import fixes_of
 from restore.guard import ConversationGuard
 from restore.plan.selection import identity_of
 from restore.plan.tasks import Tasks
@@ -33,6 +34,7 @@ def plan(
         if any(entry.is_foreign for entry in family):
             copies = copies_in(family)
             chooser.choose(copies, is_placed=place_on_sides(copies, read_history))
+    chooser.add_needed([entry for entry in stored if entry.item.conversation and not entry.is_foreign])
 
     unowned = [entry for entry in stored if not entry.item.conversation]
     wanted = [*shared.wanted_entries(unowned, chooser.wanted, chooser.undone), *chooser.wanted]
@@ -68,6 +70,16 @@ class _Chooser:
                 self._choose_for_side(sides[id], own.get(id))
             else:
                 self._choose_unread(sides[id], own.get(id))
+
+    def add_needed(self, own: Sequence[Entry]) -> None:
+        """A conversation that is gone here comes back with a fork that does not open without it."""
+        planned = {entry.key for entry in self.wanted if not entry.item.part}
+        gone = {copy.entries[0].key: copy for copy in copies_in(own) if copy.is_gone}
+        for entry in self.wanted if gone else ():  # the list grows, since the original may be a fork too
+            with suppress(*ITEM_ERRORS):  # reported when it is written
+                for id in () if entry.item.part else fixes_of(entry).needs(entry.item.path, entry.raw()):
+                    if (key := (entry.source.id, id)) not in planned and (copy := gone.pop(key, None)):
+                        self.wanted += copy.entries
 
     def _choose_unread(self, copies: Sequence[ConversationCopy], here: ConversationCopy | None) -> None:
         """Without turns to go by, each file and row is judged alone, and what differs is kept."""
@@ -138,7 +150,7 @@ class _Chooser:
         return bool(more) and more <= here.history.earlier
 
     def _was_undone(self, copy: ConversationCopy) -> bool:
-        return copy.is_own and self.undone.has(copy.entries[0])
+        return copy.is_own and not copy.was_offloaded and self.undone.has(copy.entries[0])
 
     def _entries_of(self, leaders: Sequence[ConversationCopy]) -> list[Entry]:
         """One entry for each file, and the rows. A copy under another id gives only what the others lack."""

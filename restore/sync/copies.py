@@ -7,6 +7,7 @@ from functools import cached_property
 
 from backup.divergence import CopyHistory, Side, TurnTree
 from backup.fork_ids import is_fork
+from backup.offloaded import offloaded_conversations
 from backup.store import Store, StoredItem
 from restore.entry import Entry, Origin, grouped
 from restore.files.content import Comparison, Content, compare
@@ -39,7 +40,12 @@ class ConversationCopy:
 
     @property
     def was_cleaned_up(self) -> bool:
-        return self.is_gone and not any(entry.item.gone and entry.item.gone.wipe for entry in self.all_entries)
+        marks = (entry.item.gone for entry in self.all_entries if entry.item.gone)
+        return self.is_gone and not self.was_offloaded and not any(mark.wipe for mark in marks)
+
+    @cached_property
+    def was_offloaded(self) -> bool:
+        return bool(offloaded_conversations(entry.item for entry in self.all_entries))
 
     @cached_property
     def entries(self) -> list[Entry]:

@@ -3,8 +3,10 @@
 import os
 import posixpath
 import sqlite3
+from collections import defaultdict
 from collections.abc import Collection, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import partial
 
 from backup.capture.catalog import Catalog, CatalogEntry
 from backup.context import Context
@@ -14,7 +16,7 @@ from backup.snapshots import machines
 from backup.store import SCHEMA, SHARED, DamagedStore, Kind, Store, StoredItem, tombstones
 from restore.entry import Origin
 from restore.fixes import fixes_for, matches
-from restore.records import Failure, reason_for
+from restore.records import ITEM_ERRORS, Failure, reason_for
 from restore.sync.changes import Changes
 from restore.sync.projects import WaitingProject
 from restore.sync.records import HeldBack, ItemRef, SyncRequest
@@ -62,6 +64,7 @@ class SyncScope:
     def _relatives(self) -> Iterator[ItemRef]:
         touched = [self._entries[ref] for ref in self.touched]
         conversations = {(entry.source, fork_family(entry.conversation)) for entry in touched if entry.conversation}
+        conversations |= {(source, fork_family(id)) for source, id in self._needed()}
         talking = {entry.source for entry in touched if not _is_text(entry)}
         names = self._with_linked_names({_name(entry) for entry in touched if _is_text(entry)})
         other_files = {(entry.source, _name(entry)) for entry in touched if not entry.conversation}
@@ -77,6 +80,23 @@ class SyncScope:
                 is_needed = (entry.source, _name(entry)) in other_files
             if (is_needed and self._is_wanted(entry)) or (entry.source in sources and _is_marker(entry)):
                 yield ref
+
+    def _needed(self) -> set[tuple[str, str]]:
+        """The conversations that are gone here, and without which a touched fork does not open."""
+        gone: defaultdict[tuple[str, str], list[ItemRef]] = defaultdict(list)
+        for ref, entry in self._entries.items():
+            if ref[0] == self._own and entry.gone and entry.conversation:
+                gone[entry.source, entry.conversation].append(ref)
+        sources, needed = {source for source, _ in gone}, set()
+        queue = [ref for ref in self.touched if self.source_of(ref) in sources]
+        for ref in queue:
+            source = self.source_of(ref)
+            if (stored := self._item(*ref)) and stored.item.kind == Kind.HISTORY:
+                with suppress(*ITEM_ERRORS):  # reported when it is written
+                    for id in fixes_for(source).needs(stored.item.path, partial(self._store.blocks, stored)):
+                        needed.add((source, id))
+                        queue += gone.pop((source, id), ())
+        return needed
 
     def _with_linked_names(self, names: set[str]) -> set[str]:
         """Files here that are links to one target are merged as one, whatever each is called."""
