@@ -79,7 +79,9 @@ def read_toml(path: Path) -> dict[str, Any] | None:
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        hint = "Correct it and run the command again. A Windows path goes in single quotes: 'C:\\Users\\ada'."
+        hint = "Correct it and run the command again."
+        if "escape" in str(error) or "hex value" in str(error):
+            hint += " A Windows path goes in single quotes: 'C:\\Users\\ada'."
         raise HansardError(f"{path} is not valid TOML: {error}", hint) from None
 
 

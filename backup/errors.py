@@ -1,5 +1,6 @@
 """The two ways in which things go wrong: an error ends a command, a problem is collected and reported."""
 
+import errno
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -12,7 +13,7 @@ class Remedy(Enum):
     VERIFY = auto()
     LIST_SOURCES = auto()
     RESTORE_FROM_OTHER = auto()
-    MAKE_ROOM_OR_UNDO = auto()
+    RUN_AGAIN_OR_UNDO = auto()
     BACK_UP_FIRST = auto()
     LIST_SNAPSHOTS = auto()
     LIST_MEMORIES = auto()
@@ -27,7 +28,7 @@ class Remedy(Enum):
     NAME_EMPTY_STORE = auto()
     NAME_WRITABLE_STORE = auto()
     NAME_OTHER_STORE = auto()
-    CHECK_DISK = auto()
+    CHECK_STORE = auto()
     REPAIR_FIRST = auto()
     FORGET_AGAIN = auto()
     FIND_ID_TO_FORGET = auto()
@@ -89,6 +90,18 @@ def message_of(error: Exception) -> str:
         return f"{type(error).__name__}: {error}"
     where = f"{error.filename}: " if isinstance(error, OSError) and error.filename else ""
     return where + reason_of(error)
+
+
+def disk_advice(failure: Exception | str) -> str:
+    """The next step where an error, or a program's words, show that a disk is full or closed to us. Else nothing."""
+    code, words = getattr(failure, "errno", None), str(failure).lower()
+    if code == errno.ENOSPC or any(sign in words for sign in ("no space left", "quota exceeded", "disk is full")):
+        return "Make room on that disk."
+    if code == errno.EROFS or "read-only file system" in words:
+        return "Make that disk writable."
+    if code in (errno.EACCES, errno.EPERM) or any(sign in words for sign in ("permission denied", "readonly database")):
+        return "Check the permissions there."
+    return ""
 
 
 def reason_of(error: Exception) -> str:

@@ -10,7 +10,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from backup.arrivals import Arrival, Arrivals
-from backup.errors import HansardError, Remedy, reason_of
+from backup.errors import HansardError, Remedy, disk_advice, reason_of
 from backup.files import sync_folder
 from backup.fork_ids import is_fork
 from backup.system import is_link, sync_file
@@ -60,7 +60,7 @@ def apply_restore(plan: RestorePlan, progress: Progress = lambda done, total: No
                 journal.finish()
             except OSError as error:
                 message = f"could not keep the journal in {context.state_dir}: {reason_of(error)}"
-                raise HansardError(message, remedy=Remedy.MAKE_ROOM_OR_UNDO) from None
+                raise HansardError(message, disk_advice(error), remedy=Remedy.RUN_AGAIN_OR_UNDO) from None
         for task in plan.files:
             if isinstance(task, MemoryTask) and task.action in (Action.SAME, Action.KEEP):
                 task.note_arrival()

@@ -89,8 +89,8 @@ def location_of(kind, folder, monkeypatch):
         with _serving(port, daemon, *options, f"--base-path={folder.parent}"):
             yield f"git://127.0.0.1:{port}/{folder.name}"
     else:
-        if not shutil.which("rclone"):
-            pytest.skip("rclone is not installed")
+        if not (serving := _rclone_that_serves()):
+            pytest.skip("an rclone that serves S3 is not installed")
         (folder / "bucket").mkdir(parents=True)
         port = _free_port()
         # A test changes homes, and `use` clears the environment, so a stand-in on PATH names the configuration.
@@ -98,13 +98,21 @@ def location_of(kind, folder, monkeypatch):
             f"[s3]\ntype = s3\nprovider = Rclone\nendpoint = http://127.0.0.1:{port}\n"
             "access_key_id = test\nsecret_access_key = test\nenv_auth = false\n"
         )
-        server = (shutil.which("rclone"), "serve", "s3", "--auth-key=test,test", f"--addr=127.0.0.1:{port}", folder)
+        server = (serving, "serve", "s3", "--auth-key=test,test", f"--addr=127.0.0.1:{port}", folder)
         (stand_in := folder.parent / "bin/rclone").parent.mkdir()
-        stand_in.write_text(f'#!/bin/sh\nexec "{server[0]}" --config "{settings}" "$@"\n')
+        stand_in.write_text(f'#!/bin/sh\nexec "{shutil.which("rclone")}" --config "{settings}" "$@"\n')
         stand_in.chmod(0o755)
         monkeypatch.setenv("PATH", f"{stand_in.parent}{os.pathsep}{os.environ['PATH']}")
         with _serving(port, *server):
             yield "rclone:s3:bucket/hansard"
+
+
+def _rclone_that_serves():
+    """The first on PATH is the one under test, and may be too old for that."""
+    for program in filter(None, (shutil.which("rclone", path=folder) for folder in os.get_exec_path())):
+        if b"--auth-key" in subprocess.run([program, "serve", "s3", "--help"], capture_output=True).stdout:
+            return program
+    return None
 
 
 def _free_port():

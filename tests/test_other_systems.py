@@ -241,6 +241,7 @@ def test_a_git_that_is_too_old_may_read_but_not_write(home, hansard, monkeypatch
 
 
 @posix_only
+@pytest.mark.old_programs
 def test_with_git_2_34_a_branch_is_synced_after_its_pack_and_before_it_moves(home, hansard, monkeypatch):
     save(hansard, "one", "first", push=False)
     script = f"""#!/bin/sh

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from backup.errors import HansardError, Remedy, message_of
+from backup.errors import HansardError, Remedy, disk_advice, message_of
 from backup.remotes import layout
+from backup.remotes.advice import advice_for
 from backup.remotes.carriers import carrier_for
 from backup.remotes.connection import Connection
 from backup.remotes.encrypted import EncryptedRemote
@@ -13,12 +14,6 @@ from backup.remotes.locations import Location
 from backup.remotes.plain import PlainRemote, holds_store
 from backup.store import Store
 from backup.store.network import ServerDamaged, TransferFailed
-
-_ADVICE = {
-    "git": "Check the network, and that `git ls-remote LOCATION` works without asking anything.",
-    "rclone": "Check the network, and that `rclone lsf REMOTE:PATH` works.",
-    "folder": "Check that the disk is connected, has room, and can be written to.",
-}
 
 
 class NothingThere(HansardError):
@@ -39,9 +34,9 @@ def worded(location: Location) -> Iterator[None]:
         if isinstance(error, ServerDamaged):
             hint = "Its repository is damaged. A push repairs what git allows; the alarm says what else to do."
             raise CannotBeFetched(message, hint) from None
-        raise HansardError(message, _ADVICE[location.kind]) from None
+        raise HansardError(message, advice_for(location, error.output)) from None
     except OSError as error:
-        raise HansardError(f"could not use {location.shown}: {message_of(error)}", _ADVICE["folder"]) from None
+        raise HansardError(f"could not use {location.shown}: {message_of(error)}", disk_advice(error)) from None
 
 
 @contextmanager
@@ -76,4 +71,5 @@ def nothing_there(location: Location, plain: bool | None) -> NothingThere:
     if plain is None:
         return NothingThere(f"{location.shown} holds no Hansard store or remote", "Check the location.")
     message = f"{location.shown} holds no {'plain' if plain else 'encrypted'} Hansard remote"
-    return NothingThere(message, "Is its disk connected?", remedy=Remedy.ADD_REMOTE_AGAIN)
+    hint = "Is its disk connected?" if location.kind == "folder" else ""
+    return NothingThere(message, hint, remedy=Remedy.ADD_REMOTE_AGAIN)

@@ -156,6 +156,9 @@ class EncryptedRemote:
         while fault := bundles.unpack(into, machine, rest):
             rest = rest[fault.position + 1 :]
 
+    def size(self) -> int:
+        return sum(self._files.values())
+
     def part_sizes(self) -> dict[str, int]:
         """The parts of the bundles that a restore would read."""
         chains = (layout.current(epochs).chain for epochs in self._epochs.values())
@@ -201,7 +204,7 @@ class EncryptedRemote:
         self._send(outbox, pending)
         self.append(store, machine, tip)
         if problems := self._retire_older(machine):
-            hint = "The older copy is still there. Check the remote's disk, and push again."
+            hint = "The older copy is still there. The next push sends it again."
             raise HansardError(f"what was sent could not be read back: {problems[0].path}: {problems[0].reason}", hint)
 
     def finish_replace(self, store: Store, machine: str, tip: str | None) -> None:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from backup.context import Context
-from backup.errors import HansardError, Problem, reason_of
+from backup.errors import HansardError, Problem, disk_advice, reason_of
 from backup.forget.apply import finish_if_begun
 from backup.machine import known_id
 from backup.remotes.connect import NothingThere, connect, worded
@@ -99,6 +99,7 @@ def _push_from(context: Context, store: Store, remote: Remote, dry_run: bool, pr
                 connection.sent.progress = progress
                 _unmark_replaced(context, remote, notes, connection)
                 Pusher(context, store, connection, notes, result, dry_run).run(work)
+                notes.size = connection.size() if isinstance(connection, EncryptedRemote) else 0
             if not dry_run:
                 _return_lost_files(context, store, remote, notes, work)
                 _note_what_remains(context, remote, notes, result)
@@ -108,7 +109,10 @@ def _push_from(context: Context, store: Store, remote: Remote, dry_run: bool, pr
     except HansardError as error:
         result.error = error
     except OSError as error:
-        result.error = HansardError(f"{error.filename or 'this machine'}: {reason_of(error)}")
+        result.error = HansardError(f"{error.filename or 'this machine'}: {reason_of(error)}", disk_advice(error))
+    notes.last_hint = result.error.hint if result.error else ""
+    if result.error and notes.holds_forgotten:
+        result.error.hint = f"What was forgotten is still there. {result.error.hint}".rstrip()
     if not dry_run:
         notes.last_attempt = datetime.now(UTC).replace(microsecond=0)
         notes.last_error = result.error.message if result.error else None

@@ -52,6 +52,9 @@ class Pusher:
         # What another machine forgot is left out of what we send, though this store keeps it until its user agrees.
         self._forgotten = agreed.joined(*(head.forgotten for head in self._heads.values()))
         result.unagreed = self._forgotten != agreed
+        # A head whose own note is damaged says nothing of what it has forgotten.
+        sound = (head for head in self._heads.values() if head.commit and not head.fault)
+        notes.holds_forgotten |= any(head.forgotten != self._forgotten for head in sound)
 
     def run(self, work: Path) -> None:
         try:
@@ -67,7 +70,7 @@ class Pusher:
             if any(head.forgotten != self._forgotten for head in self._heads.values()):
                 self._connection.drop_copies()
         self._result.has_more |= any(map(self._has_more, self._heads))
-        self._notes.unagreed = self._result.unagreed
+        self._notes.unagreed, self._notes.holds_forgotten = self._result.unagreed, False
         self._notes.tips = {machine: tip for machine, tip in self._tips.items() if machine not in self._left_out}
 
     def _has_more(self, machine: str) -> bool:

@@ -21,6 +21,7 @@ class RemoteNotes(msgspec.Struct):
     last_push: datetime | None = None
     last_attempt: datetime | None = None
     last_error: str | None = None
+    last_hint: str = ""
     failures: int = 0  # in a row
     found_nothing: bool = False  # that error was that no remote is there
     tips: dict[str, str] = {}  # the store's branches, as of when the remote was known to hold them
@@ -28,6 +29,8 @@ class RemoteNotes(msgspec.Struct):
     sent: dict[str, tuple[str, str]] = {}
     damaged: list[str] = []  # branches that `verify` could not read back, which the next push sends anew
     unagreed: bool = False
+    holds_forgotten: bool = False  # a push has seen that it does, and none has succeeded since
+    size: int = 0  # of an encrypted remote's files
 
 
 class RemoteState(msgspec.Struct, frozen=True):
@@ -39,6 +42,8 @@ class RemoteState(msgspec.Struct, frozen=True):
     behind: bool  # the store has something that the remote is not known to
     unagreed: bool  # another machine has forgotten something that this store still holds
     found_nothing: bool
+    holds_forgotten: bool
+    last_hint: str
 
 
 def remote_states(context: Context, tips: Mapping[str, str]) -> tuple[RemoteState, ...]:
@@ -47,7 +52,9 @@ def remote_states(context: Context, tips: Mapping[str, str]) -> tuple[RemoteStat
         n = load_notes(context, remote)
         behind = bool(n.damaged) or any(n.tips.get(machine) != tip for machine, tip in tips.items())
         of_pushes = (n.last_push, n.last_attempt, n.last_error, n.failures)
-        states.append(RemoteState(remote, *of_pushes, behind, n.unagreed, n.found_nothing))
+        states.append(
+            RemoteState(remote, *of_pushes, behind, n.unagreed, n.found_nothing, n.holds_forgotten, n.last_hint)
+        )
     return tuple(states)
 
 

@@ -111,7 +111,8 @@ def _events(watched: Watched) -> Generator[set[tuple[watchfiles.Change, str]], N
         )
     except (OSError, RuntimeError) as error:
         if all(map(os.path.isdir, watched.folders)):
-            hint = "Raise fs.inotify.max_user_watches, or set WATCHFILES_FORCE_POLLING=1."
+            hint = "Raise fs.inotify.max_user_watches, or set" if "watch limit" in str(error) else "Set"
+            hint += " WATCHFILES_FORCE_POLLING=1, which needs no help from the system."
             raise HansardError(f"could not watch for changes: {reason_of(error)}", hint) from None
 
 

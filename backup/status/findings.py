@@ -77,6 +77,8 @@ class FindingKind(StrEnum):
     PUSH_OVERDUE = "push-overdue", Area.REMOTE, Severity.ALARM, PERMANENT
     SYNC_FAILING = "sync-failing", Area.REMOTE, Severity.WARNING, DISMISSIBLE
     UNAGREED = "unagreed", Area.REMOTE, Severity.WARNING, PERMANENT
+    NOT_FORGOTTEN = "not-forgotten", Area.REMOTE, Severity.WARNING, PERMANENT
+    REMOTE_LARGE = "remote-large", Area.REMOTE, Severity.WARNING, DISMISSIBLE
     KEY_AT_RISK = "key", Area.REMOTE, Severity.WARNING, PERMANENT
 
     INDEX_UNREADABLE = "index", Area.INDEX, Severity.WARNING, PERMANENT

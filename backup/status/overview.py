@@ -11,6 +11,7 @@ from backup.agents.enabled import installed_roots
 from backup.context import Context
 from backup.errors import HansardError
 from backup.machine import known_id
+from backup.remotes.growth import large_remotes
 from backup.remotes.keys import key_needs_export, own_keys
 from backup.remotes.state import remote_states
 from backup.snapshots import Machine, machines
@@ -109,6 +110,9 @@ def _of_remotes(context: Context, tips: Mapping[str, str]) -> Iterator[Finding]:
     except HansardError:  # this is reported as a failing push
         return
     yield from (Finding(FindingKind.UNAGREED, state.remote.name) for state in states if state.unagreed)
+    for state in (state for state in states if state.holds_forgotten):
+        yield Finding(FindingKind.NOT_FORGOTTEN, state.remote.name, facts={"advice": state.last_hint})
+    yield from large_remotes(context, (state.remote for state in states))
     if encrypted := next((state.remote for state in states if not state.remote.plain), None):
         is_missing = not own_keys(context)
         if is_missing or key_needs_export(context):

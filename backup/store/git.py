@@ -9,7 +9,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from backup.errors import HansardError, Remedy
+from backup.errors import HansardError, Remedy, disk_advice
 from backup.system import NO_WINDOW
 
 # Git knows this name on every system, while some of its Windows builds refuse `nul`.
@@ -47,7 +47,8 @@ class GitError(HansardError):
         lines = output.decode(errors="replace").strip().splitlines() or ["it was stopped"]
         cause = next((line for line in lines if line.startswith("fatal: ")), lines[0]).removeprefix("fatal: ")
         message = f"git failed in {store}: {cause}"
-        super().__init__(message, "Earlier snapshots are unchanged.", remedy=Remedy.CHECK_DISK)
+        hint = f"Earlier snapshots are unchanged. {disk_advice(' '.join(lines))}".rstrip()
+        super().__init__(message, hint, remedy=Remedy.CHECK_STORE)
         self.cause = cause
 
 

@@ -41,11 +41,16 @@ _BLOB_DAMAGE = re.compile(r"not our ref|corrupt|inflate: |hash mismatch|did not 
 _BLOBS_REFUSED = re.compile(r"unadvertised object|want \w+ not valid")
 _OFFERS_FILTER = re.compile(r"packet: .*< fetch=.*\bfilter\b")
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head")
+_NOISE = re.compile(r"hint:|To |Warning: Permanently added|(remote:)?[\s=-]*$")
 _LOCK_PATIENCE = 2.0
 
 
 class TransferFailed(HansardError):
-    """The message holds git's words, and so perhaps the address with its password."""
+    """The message holds git's words, and so perhaps the address with its password. `output` has all of them."""
+
+    def __init__(self, message: str, output: str = "") -> None:
+        super().__init__(message)
+        self.output = output or message
 
 
 class ServerDamaged(TransferFailed):
@@ -155,7 +160,7 @@ class GitServer:
             is_damage = (arguments[0] == "fetch" and _SERVER_DAMAGE.search(errors)) or (
                 by_id and _BLOB_DAMAGE.search(errors)
             )
-            raise (ServerDamaged if is_damage else TransferFailed)(_cause(errors))
+            raise (ServerDamaged if is_damage else TransferFailed)(_cause(errors), errors)
         return str(output)
 
 
@@ -168,5 +173,5 @@ def make_repository(path: Path) -> None:
 
 
 def _cause(errors: str) -> str:
-    lines = [line.strip() for line in errors.splitlines() if line.strip() and not line.startswith(("hint:", "To "))]
+    lines = [line.strip() for line in errors.splitlines() if not _NOISE.match(line)]
     return " ".join(re.sub(r"^(fatal|error): ", "", line) for line in lines[:2]) or "git was stopped"

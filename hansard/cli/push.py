@@ -11,9 +11,11 @@ from backup.errors import HansardError, Remedy
 from backup.remotes.keys import key_needs_export
 from backup.remotes.push import Pushed, push_all
 from backup.remotes.pusher import IN_STORE
+from backup.remotes.settings import named_remotes
 from backup.repair.report import RepairReport
 from hansard.cli import flags
 from hansard.cli.backup_report import warn_of_repair
+from hansard.cli.before_push import warn_before_push
 from hansard.cli.common import command_app, examples
 from hansard.cli.remote import EXPORT_ADVICE
 from hansard.terminal import PARTIAL, note, print_json, progress_bar, show_error, warn, warn_of
@@ -37,6 +39,7 @@ def push_command(
     Exits with 1 if every remote failed, and with 3 if some did.
     """
     context = Context.load(store)
+    warn_before_push(context, named_remotes(context, names or ()))
     repairs: list[RepairReport] = []
     with progress_bar("Pushing") as progress:
         results = push_all(

@@ -11,6 +11,7 @@ from backup.remotes.settings import Remote
 from backup.remotes.state import RemoteState, remote_states
 from backup.store import Store
 from hansard.cli import flags
+from hansard.cli.before_push import warn_before_push
 from hansard.cli.common import command_app, context_to_configure, examples
 from hansard.terminal import note, print_json, print_table, warn
 from hansard.wording.text import ago, plain, tilde
@@ -53,6 +54,7 @@ def add_command(
     if is_plain:
         warn(PLAIN_WARNING)
     added = add_remote(context, name, location, plain=is_plain, key_file=key, dry_run=dry_run)
+    warn_before_push(context, [added.remote])
     if added.remote.shown != added.remote.location:
         note(f"The location's password is kept in {tilde(context.config_file)}. A git credential helper is safer.")
     if as_json:

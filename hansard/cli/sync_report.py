@@ -5,8 +5,10 @@ from collections import Counter, defaultdict
 
 from backup.context import Context
 from backup.errors import HansardError
+from backup.remotes.settings import list_remotes
 from hansard.cli import restore_report
 from hansard.cli.backup_report import warn_of_backup
+from hansard.cli.before_push import warn_before_push
 from hansard.syncing import RemoteTransfer, Syncer, SyncReport
 from hansard.terminal import PARTIAL, is_terminal, note, print_json, progress_bar, show_error, warn, warn_of
 from hansard.wording.backup import backup_problems
@@ -42,6 +44,7 @@ def sync_and_report(
         if not confirm("Bring these here?", default=True):
             raise HansardError("stopped", "The snapshots were transferred, and no agent's files were changed.")
 
+    warn_before_push(context, list_remotes(context))
     syncer = Syncer(context, request, review=ask if asks else lambda plan: None, progress=progress_bar)
     report = syncer.dry_run() if dry_run else syncer.run()
     show(report, dry_run=dry_run, as_json=as_json, with_plan=not asks)

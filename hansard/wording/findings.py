@@ -140,7 +140,7 @@ def _shrunk(finding: Finding) -> Wording:
 def _remote_missing(finding: Finding, sentence: str = "the remote {subject} is missing: {reason}") -> Wording:
     """A push never starts a remote anew, since an unplugged disk can look like an emptied one."""
     add = "hansard remote add {subject} {location}" + " --plain" * bool(finding.facts["plain"])
-    lead = "Connect its disk and run `hansard push`. If it was emptied, start it anew"
+    lead = "If it is only unplugged, connect it and run `hansard push`. If it was emptied, start it anew"
     return Wording(sentence, f"hansard remote remove {{subject}} && {add} && hansard push", "/#remotes", lead)
 
 
@@ -158,6 +158,18 @@ def _push_failing(finding: Finding) -> Wording:
         return _remote_missing(finding, "the last push to {subject} failed: {reason}")
     push = "push to {subject}" if finding.subject else "push"
     return Wording(f"the last {push} failed: {{reason}}", "hansard push", "/#remotes")
+
+
+def _not_forgotten(finding: Finding) -> Wording:
+    advice = finding.facts["advice"]
+    lead = f"{advice} Then" if advice else ""
+    return Wording("the remote {subject} still holds what was forgotten", "hansard push", "/#remotes", lead)
+
+
+def _remote_large(finding: Finding) -> Wording:
+    sentence = f"the remote {{subject}} needs about {size(finding.facts['size'])}, and GitHub advises under 5 GB"
+    lead = "A folder or rclone has no such limit. If your host allows more"
+    return Wording(sentence, "hansard dismiss {id}", "/#remotes", lead)
 
 
 def _push_overdue(finding: Finding) -> Wording:
@@ -255,6 +267,8 @@ WORDINGS: dict[FindingKind, Wording | Callable[[Finding], Wording]] = {
     FindingKind.UNAGREED: Wording(
         "another machine on {subject} has forgotten something that this store still holds", "hansard pull", "/#remotes"
     ),
+    FindingKind.NOT_FORGOTTEN: _not_forgotten,
+    FindingKind.REMOTE_LARGE: _remote_large,
     FindingKind.KEY_AT_RISK: _key_at_risk,
     FindingKind.INDEX_UNREADABLE: Wording("{reason}", "hansard replay --rebuild"),
     FindingKind.SEARCH_MISSES: _search_misses,

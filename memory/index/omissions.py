@@ -30,6 +30,14 @@ def list_secrets(db: Connection, only: Filter = EVERYTHING) -> list[Secret]:
     ]
 
 
+def count_holders_of_credentials(db: Connection) -> tuple[int, int]:
+    """How many conversations have any, and how many memories."""
+    conversations, memories = db.execute(
+        "SELECT count(DISTINCT conversation), count(DISTINCT memory) FROM secrets"
+    ).fetchone()
+    return conversations, memories
+
+
 def list_skips(db: Connection, sources: tuple[str, ...] = ()) -> list[Skipped]:
     rows = db.execute(
         """SELECT coalesce(source, ''), path, reason, serious, sum(count) FROM skips LEFT JOIN units ON number = unit

@@ -62,7 +62,5 @@ def download_model(folder: Path) -> None:
             draft.replace(folder)
     except Exception as error:  # The hub's client passes on the errors of whichever HTTP library it uses.
         reason = str(error).strip().partition("\n")[0] or type(error).__name__
-        hint = (
-            "Try again when you are online, or name a folder that has the model as `search.model` in the configuration."
-        )
+        hint = "Try again, or name a folder that has the model as `search.model` in the configuration."
         raise HansardError(f"could not download {HUB_MODEL}: {reason}", hint) from None

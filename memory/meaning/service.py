@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from backup.context import Context
-from backup.errors import HansardError, Remedy, reason_of
+from backup.errors import HansardError, Remedy, disk_advice, reason_of
 from backup.store.lock import StoreBusy, locked
 from memory.archive import BackgroundJob
 from memory.index.database import open_index
@@ -94,7 +94,7 @@ class MeaningSearch:
         except (OSError, ValueError, sqlite3.DatabaseError) as error:
             is_broken = is_damage(error) if isinstance(error, sqlite3.DatabaseError) else isinstance(error, ValueError)
             if not (is_broken and may_discard):
-                hint = "The store is unharmed. Make room, fix the folder's permissions, or delete it."
+                hint = f"The store is unharmed. {disk_advice(error) or 'Delete that folder to have them made anew.'}"
                 raise HansardError(f"could not use the vectors in {self._folder}: {reason_of(error)}", hint) from None
         self._sweep(keep_current=False)
         return self._with_vectors(work, may_discard=False)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from backup.config import mistake
 from backup.context import Context
-from backup.errors import HansardError, Problem, Remedy, reason_of
+from backup.errors import HansardError, Problem, Remedy, disk_advice, reason_of
 from backup.repair.damage import note_damage, stale_index_marker
 from backup.status import evidence
 from backup.status.findings import Finding, FindingKind
@@ -67,7 +67,7 @@ def replay(
     except (OSError, sqlite3.OperationalError) as error:
         if "fts5" in str(error):
             raise HansardError("this Python's SQLite has no FTS5", _OTHER_PYTHON) from None
-        hint = "The store is unharmed. Make room or fix the folder's permissions."
+        hint = f"The store is unharmed. {disk_advice(error)}".rstrip()
         message = f"could not write the index in {folder}: {reason_of(error)}"
         raise HansardError(message, hint, remedy=Remedy.REPLAY) from None
 

@@ -82,7 +82,7 @@ def _in_parallel(store: Store, job: ReplayBatch, work: Iterable[list[Unit]]) -> 
         while pending:
             yield pending.popleft().result()
     except BrokenExecutor:
-        message, hint = "a process that was reading the store was killed", "The index is as it was. Free some memory."
+        message, hint = "a process that was reading the store was killed", "The index is as it was."
         raise HansardError(message, hint, remedy=Remedy.REPLAY) from None
     finally:
         pool.shutdown(cancel_futures=True)

@@ -154,6 +154,7 @@ def test_lines_with_the_same_text_are_told_apart_by_their_neighbours(shop, hansa
     ]
 
 
+@pytest.mark.old_programs
 def test_work_trees_and_other_machines_count_but_another_repository_does_not(
     shop, hansard, blamed, tmp_path, monkeypatch
 ):

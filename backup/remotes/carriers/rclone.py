@@ -1,10 +1,11 @@
 """Files on anything that rclone reaches."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from backup.errors import HansardError
@@ -13,6 +14,8 @@ from backup.store.network import TransferFailed
 from backup.system import NO_WINDOW
 
 _OPTIONS = ("--ask-password=false", "--retries=1", "--low-level-retries=3", "--contimeout=30s", "--timeout=2m")
+# Downloads need no drafts. Before 1.63 rclone makes none, and refuses the flag `--inplace`, but ignores its variable.
+_IN_PLACE = {"RCLONE_INPLACE": "true"}
 _NO_FOLDER = 3  # rclone's exit code
 
 
@@ -29,9 +32,9 @@ class RcloneCarrier:
     def reader(self, names: Sequence[str]) -> Callable[[str], bytes]:
         if names:
             # Asking for a few by name beats listing their folders, and for many it is the other way round.
-            options = ("--files-from-raw=-", "--ignore-times", "--transfers=16", "--inplace", "--buffer-size=1M")
+            options = ("--files-from-raw=-", "--ignore-times", "--transfers=16", "--buffer-size=1M")
             few = ("--no-traverse",) if len(names) < 50 else ("--use-server-modtime",)
-            _run("copy", (*options, *few), self._address, str(self._downloads), names=names)
+            _run("copy", (*options, *few), self._address, str(self._downloads), names=names, variables=_IN_PLACE)
         return FolderCarrier(self._downloads).reader(names)
 
     def put(self, folder: str, files: Sequence[Path]) -> None:
@@ -49,20 +52,27 @@ class RcloneCarrier:
 
 
 def _run(
-    command: str, options: Sequence[str], *places: str, names: Iterable[str] = (), absent_is_fine: bool = False
+    command: str,
+    options: Sequence[str],
+    *places: str,
+    names: Iterable[str] = (),
+    absent_is_fine: bool = False,
+    variables: Mapping[str, str] = {},
 ) -> bytes:
     try:
         done = subprocess.run(
             ["rclone", command, *_OPTIONS, *options, "--", *places],
             input="".join(f"{name}\n" for name in names).encode(),
             capture_output=True,
+            env={**os.environ, **variables},
             creationflags=NO_WINDOW,
         )
     except FileNotFoundError:
-        raise HansardError("rclone was not found", "Install rclone 1.63 or newer and put it on PATH.") from None
+        raise HansardError("rclone was not found", "Install rclone 1.60 or newer and put it on PATH.") from None
     if done.returncode == _NO_FOLDER and absent_is_fine:
         return b""
     if done.returncode:
-        last = (done.stderr.decode(errors="replace").strip().splitlines() or ["it was stopped"])[-1]
-        raise TransferFailed(re.sub(r"^[\d/]+ [\d:]+ ([A-Z]+ ?: )?", "", last))
+        errors = done.stderr.decode(errors="replace").strip()
+        last = (errors.splitlines() or ["it was stopped"])[-1]
+        raise TransferFailed(re.sub(r"^[\d/]+ [\d:]+ ([A-Z]+ ?: )?", "", last), errors)
     return done.stdout

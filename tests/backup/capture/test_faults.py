@@ -104,7 +104,7 @@ def test_a_full_disk_leaves_the_store_as_it_was(home, hansard, backed_up):
     full = hansard.process(
         "backup", expect=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
     )
-    assert "free space" in full.err
+    assert "Earlier snapshots are unchanged" in full.err
     assert not list(hansard.context.store_path.glob("objects/pack/tmp*"))
     assert hansard.json("verify")["snapshots"] == 1
     hansard("backup")
