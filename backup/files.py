@@ -4,7 +4,7 @@ import json
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO, TypeVar
@@ -82,6 +82,8 @@ def as_builtins(record: object) -> object:
 
 def from_json(data: bytes, shape: type[T]) -> T:
     """Parse and check a record, ignoring unknown fields. Raises ValueError for anything else."""
+    with suppress(msgspec.DecodeError, UnicodeError, RecursionError):  # the faster way refuses a lone surrogate
+        return msgspec.json.decode(data, type=shape)
     try:
         return msgspec.convert(json.loads(data), shape)
     except (RecursionError, OverflowError, msgspec.ValidationError) as error:

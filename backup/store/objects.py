@@ -26,6 +26,7 @@ class Objects:
     def __init__(self, git: Git) -> None:
         self._git = git
         self._process: subprocess.Popen[bytes] | None = None
+        self._asked: Sequence[str] = ()  # the objects whose answers have not been read yet
         self._lock = threading.Lock()
         with _readers_lock:
             _readers.add(self)
@@ -44,13 +45,15 @@ class Objects:
         return self._read_batch([name])[0]
 
     def read_all(self, names: Sequence[str]) -> Iterator[bytes | None]:
-        """The same for many small objects, without a round trip for each."""
+        """The same for many small objects. Git looks up the next ones while the caller works on these."""
         for start in range(0, len(names), _BATCH):
-            yield from self._read_batch(names[start : start + _BATCH])
+            found = self._read_batch(names[start : start + _BATCH])
+            self._ask_ahead(names[start + _BATCH : start + 2 * _BATCH])
+            yield from found
 
     def close(self) -> None:
         if process := self._process:
-            self._process = None
+            self._process, self._asked = None, ()
             abandon(process)
             with contextlib.suppress(OSError), process:
                 pass
@@ -60,25 +63,50 @@ class Objects:
             return [self.read(name) for name in names] if len(names) > 1 else [None]
         found: list[bytes | None] = []
         with self._lock:
+            if self._asked and self._asked != names:
+                self._skip_answers()
             while len(found) < len(names):
                 try:
-                    self._ask(names[len(found) :], found)
+                    if not self._asked:
+                        self._ask(names[len(found) :])
+                    for data in self._answers():
+                        found.append(data)
                 except (OSError, ValueError):  # git dies on some kinds of damage
                     self.close()
                     found.append(None)
         return found
 
-    def _ask(self, names: Sequence[str], found: list[bytes | None]) -> None:
+    def _ask_ahead(self, names: Sequence[str]) -> None:
+        with self._lock:
+            if names and not self._asked and all(map(_ID.fullmatch, names)):
+                try:
+                    self._ask(names)
+                except OSError:
+                    self.close()
+
+    def _skip_answers(self) -> None:
+        """Something else is wanted before the objects that were asked for ahead."""
+        try:
+            for _ in self._answers():
+                pass
+        except (OSError, ValueError):
+            self.close()
+
+    def _ask(self, names: Sequence[str]) -> None:
         if self._process is None:
             self._process = self._git.start("cat-file", "--batch", errors=subprocess.DEVNULL, writes=False)
-        questions, answers = self._process.stdin, self._process.stdout
-        assert questions and answers
-        questions.write("".join(f"{name}\n" for name in names).encode())
-        questions.flush()
+        assert self._process.stdin
+        self._process.stdin.write("\n".join([*names, ""]).encode())
+        self._process.stdin.flush()
+        self._asked = names
+
+    def _answers(self) -> Iterator[bytes | None]:
+        assert self._process and self._process.stdout
+        answers, names, self._asked = self._process.stdout, self._asked, ()
         for name in names:
             header = answers.readline(200)
             if header.endswith(b" missing\n"):
-                found.append(None)
+                yield None
                 continue
             _, kind, size = header.split()
             if int(size) > MAX_OBJECT:
@@ -88,7 +116,7 @@ class Objects:
                 raise ValueError(name)
             actual = hashlib.sha1(b"%s %s\0" % (kind, size), usedforsecurity=False)
             actual.update(data)
-            found.append(data if actual.hexdigest() == name else None)
+            yield data if actual.hexdigest() == name else None
 
 
 def tree_entries(data: bytes) -> tuple[dict[str, str], dict[str, str]]:

@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -23,6 +23,7 @@ from backup.store.walk import OnDamage, differing_folders, fail, read_items
 
 # Long enough for the git of a killed run to exit, and short enough to feel like a refusal.
 DEFAULT_WAIT = 3.0
+_READ_TOGETHER = 16 << 20  # bytes of chunks, whose frames may all be in memory at once
 
 
 class NoStore(HansardError):
@@ -213,6 +214,16 @@ class Store:
             return chunks.decompress(self._object(chunk.blob, "a chunk"), chunk.size, chunk.digest)
         except ValueError as error:
             raise DamagedStore(stored.item.label, str(error)) from None
+
+    def read_chunks(self, wanted: Sequence[Chunk]) -> Iterator[bytes]:
+        """The checked bytes of each. Small ones need no round trip to git each. Raises ValueError at a damaged one."""
+        blobs = [chunk.blob for chunk in wanted]
+        fits = sum(chunk.size for chunk in wanted) <= _READ_TOGETHER
+        frames = self.objects.read_all(blobs) if fits else map(self.objects.read, blobs)
+        for chunk, frame in zip(wanted, frames, strict=True):
+            if frame is None:
+                raise ValueError("a chunk is missing or corrupt")
+            yield chunks.decompress(frame, chunk.size, chunk.digest)
 
     def read(self, stored: StoredItem, generation: int | None = None) -> bytes:
         return b"".join(self.blocks(stored, generation))

@@ -8,7 +8,7 @@ from backup.store.objects import Objects, tree_entries
 from backup.store.records import DamagedStore, StoredItem
 
 OnDamage = Callable[[DamagedStore], None]
-_ITEMS_AT_ONCE = 500
+_ITEMS_AT_ONCE = 1000
 
 
 class ItemFolder(NamedTuple):
@@ -45,15 +45,16 @@ def read_items(objects: Objects, folders: Sequence[tuple[str, str]], on_damage: 
         batch = folders[start : start + _ITEMS_AT_ONCE]
         listings = [tree_entries(data or b"")[1] for data in objects.read_all([tree for _, tree in batch])]
         descriptions = objects.read_all([entries.get(ITEM_FILE, "") for entries in listings])
+        # The caller gets none before all are read, since its own reading would undo the looking ahead.
+        found = []
         for (path, tree), entries, description in zip(batch, listings, descriptions, strict=True):
             try:
                 if description is None:
                     raise ValueError("an item's description cannot be read")
-                found = stored_item(path, tree, entries, description)
+                found.append(stored_item(path, tree, entries, description))
             except ValueError as error:
                 on_damage(DamagedStore(path, str(error)))
-            else:
-                yield found
+        yield from found
 
 
 def fail(error: DamagedStore) -> None:
