@@ -4,7 +4,7 @@ Patterns are gitignore patterns, anchored at the root, case-insensitive, with `{
 The usual `extractors` are offered here too, so that one import serves a declaration.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Literal
 
 import msgspec
@@ -97,6 +97,10 @@ class Root(msgspec.Struct, frozen=True):
     databases: tuple[Database, ...] = ()
     moved_by: tuple[str, ...] = ()  # the first whose variable is set replaces the places
     added_by: tuple[str, ...] = ()  # each whose variable is set is a root as well
+    # Given the path of a place, the folders that the agent's settings name instead. Both are backed up.
+    configured: Callable[[str], Iterable[str]] | None = None
+    # For each program that can be installed in several ways, such as by Flatpak, the starts of its places.
+    installations: tuple[tuple[str, ...], ...] = ()
     former_place: str = ""  # one of the places, which the agent goes on using while the first does not exist
     # Files and folders that are known and left out, beyond those in `left_out`. Whatever else is there is unknown.
     credentials: tuple[str, ...] = ()  # logins, and settings that can hold one: not even the user can add these

@@ -29,6 +29,7 @@ class FoundRoot(msgspec.Struct, frozen=True):
     path: str
     place: str
     only_file: str | None = None  # set where a variable named one file in this folder
+    is_configured: bool = False  # the agent's settings name it, so it may hold other things too
 
 
 def find_roots(context: Context, source: Source) -> list[FoundRoot]:
@@ -95,7 +96,11 @@ def _at_place(context: Context, source: Source, root: Root, place: str) -> Itera
             if marked and os.path.isdir(path):
                 yield FoundRoot(source, root, path, start + match.replace(os.sep, "/"))
     elif not root.names_file:
-        yield FoundRoot(source, root, os.path.abspath(os.path.join(base, rest)), place)
+        path = os.path.abspath(os.path.join(base, rest))
+        # These have the same place, so that a restore puts them wherever that agent looks on another machine.
+        for folder in root.configured(path) if root.configured else ():
+            yield FoundRoot(source, root, os.path.abspath(folder), place, is_configured=True)
+        yield FoundRoot(source, root, path, place)
     elif os.path.isabs(file := os.path.join(expand(context, root.relative_to) or "", base)):
         folder, name = os.path.split(os.path.normpath(file))
         yield FoundRoot(source, root, folder, place, name)

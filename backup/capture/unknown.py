@@ -68,7 +68,7 @@ class UnknownSearch:
         """Take down a root that was listed, and the paths that were passed by in it."""
         self._listed.append((found, allowlist))
         # Of a folder that the user declared, the user has chosen what to take.
-        if found.root.slot == CUSTOM_SLOT or self._context.home.is_relative_to(found.path):
+        if found.root.slot == CUSTOM_SLOT or found.is_configured or self._context.home.is_relative_to(found.path):
             return
         for path in filter(_is_promising, unlisted):
             group = Group(found, allowlist, allowlist.pattern_for(path), [])

@@ -13,10 +13,11 @@ from backup.agents.loader import load, load_all
 from backup.context import Context
 from backup.errors import Remedy, UsageError
 
-# Projects' own instruction files belong to no one agent.
+# Projects' own instruction files belong to no one agent, and nor does the user's file for all agents.
 PROJECT = "project"
 _FIRST = "minimax-code"
 _SKILLS = ("**/.*/skills/**", "**/skills/**")
+_FOR_ALL_AGENTS = Root("all-agents", places=("~/.agents",), unwanted=("*",)).containing(instructions("AGENTS.md"))
 
 
 @cache
@@ -50,7 +51,7 @@ def all_sources(context: Context) -> dict[str, Source]:
     agents = agent_sources(context)
     patterns = dict.fromkeys(pattern for source in agents.values() for pattern in source.instructions)
     root = Root(PROJECT, in_projects=True, never=_SKILLS).containing(instructions(*patterns))
-    return {**agents, PROJECT: Source(PROJECT, "Project instructions", (root,))}
+    return {**agents, PROJECT: Source(PROJECT, "Project instructions", (root, _FOR_ALL_AGENTS))}
 
 
 def enabled_sources(context: Context) -> dict[str, Source]:

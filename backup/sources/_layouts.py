@@ -14,8 +14,9 @@ from backup.sources import claude_code, opencode, pi
 _MAX_HEADER = 1 << 16
 # In the user's folder of VS Code or a fork: copies of edited files, and the data of extensions, each named `a.b`.
 EDITORS_OWN = (
-    "{History,snippets,sync}",
-    "{globalStorage,workspaceStorage/*}/*.*",
+    "{History,snippets,sync,profiles/*/snippets}",
+    "{globalStorage,profiles/*/globalStorage,workspaceStorage/*}/*.*",
+    "globalStorage/transferredChatSessions",
     "workspaceStorage/*/chatEditingSessions",
 )
 

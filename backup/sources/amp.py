@@ -2,6 +2,7 @@
 
 from backup.agents.declaration import FileProbe, Root, Source, history, in_file, instructions
 from backup.paths import path_of_uri
+from backup.sources._editors import EDITORS, in_editors
 from backup.sources._layouts import file_stem
 
 
@@ -16,10 +17,14 @@ SOURCE = Source(
     prompt_by="stdin",
     roots=(
         Root("data", places=("DATA/amp",)).containing(
-            history("threads/*.json", conversation=file_stem, project=_project, rewritten=True)
+            history("threads/*.json", conversation=file_stem, project=_project, rewritten=True),
+            history("history.jsonl", shared=True),
         ),
-        Root("config", places=("~/.config/amp",)).containing(instructions("AGENTS.md")),
+        in_editors("extension", EDITORS, "globalStorage/sourcegraph.amp").containing(
+            history("threads{,3}/*.json", conversation=file_stem, project=_project, rewritten=True)
+        ),
+        Root("config", places=("~/.config/amp",)).containing(instructions("{AGENTS,AGENT}.md", "commands/*.md")),
     ),
-    instructions=("**/AGENTS.md",),
+    instructions=("**/{AGENTS,AGENT}.md",),
     note="Builds since 2026-03-31 keep threads on Amp's server, so only older ones are on this machine.",
 )

@@ -1,8 +1,10 @@
 """Cline, in the terminal and in editors."""
 
+from msgspec.structs import replace
+
 from backup.agents.declaration import Database, Files, Root, Source, Table, history, instructions
 from backup.agents.extractors import FileProbe, in_file, in_path
-from backup.sources._cline_family import TASKS, extension_root
+from backup.sources._cline_family import TASK_COPIES, TASKS, extension_root
 
 
 def _manifest_cwd(file: FileProbe) -> str | None:
@@ -33,15 +35,17 @@ SOURCE = Source(
             places=("~/.cline/data",),
             moved_by=("$CLINE_DATA_DIR", "$CLINE_DIR/data"),
             credentials=("globalState.json", "db/connectors.db"),
+            unwanted=TASK_COPIES,
         ).containing(_sessions("sessions/"), *TASKS, history("cache/user_input_history.jsonl", shared=True), _INDEX),
         Root("sessions", moved_by=("$CLINE_SESSION_DATA_DIR",)).containing(_sessions("")),
+        Root("database", moved_by=("$CLINE_DB_DATA_DIR",)).containing(replace(_INDEX, patterns=("sessions.db",))),
         extension_root("saoudrizwan.claude-dev"),
         Root("rules", places=("~/.cline",), moved_by=("$CLINE_DIR",), unwanted=("data",)).containing(
-            instructions("{rules,workflows}/**/*.md")
+            instructions("{rules,workflows}/**/*.{md,txt}")
         ),
         Root("documents", places=("~/Documents/Cline", "~/Cline")).containing(
-            instructions("{Rules,Workflows}/**/*.md")
+            instructions("{Rules,Workflows}/**/*.{md,txt}")
         ),
     ),
-    instructions=("**/AGENTS.md", ".clinerules/**/*.md", ".cline/rules/**/*.md"),
+    instructions=("**/AGENTS.md", ".clinerules", "{.clinerules,.cline/rules}/**/*.{md,txt}"),
 )

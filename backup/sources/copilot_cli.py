@@ -6,6 +6,7 @@ from backup.agents.declaration import Database, Root, Source, Table, history, in
 from backup.agents.extractors import FileProbe, field_of, first_of, in_file, in_lines, in_path
 
 _session = in_path(r"^session-state/([^/]+?)(?:\.jsonl$|/)")
+_oldest_session = in_path(r"/session_([^/_]+)_\d+\.json$")
 _workspace = in_file("workspace.yaml", below=r"session-state/[^/]+")
 
 
@@ -71,6 +72,7 @@ SOURCE = Source(
                 project=_project,
                 extra="file-history",
             ),
+            history("history-session-state/session_*.json", conversation=_oldest_session, rewritten=True),
             history("command-history-state{,/*}.json", derived=True),
             instructions("copilot-instructions.md", "instructions/**/*.instructions.md", "agents/*.md"),
             _STORE,

@@ -4,12 +4,16 @@ from backup.agents.declaration import Database, JsonList, Root, Source, Table, h
 from backup.sources._layouts import EDITORS_OWN, workspace_folder
 
 # These keys are `<kind>:<chat>` or `<kind>:<chat>:<part>`.
-_OF_A_CHAT = ("composerData", "bubbleId", "checkpointId", "messageRequestContext", "codeBlockDiff")
-_AFTER_KIND = "substr(key, instr(key, ':') + 1)"
-_CHAT = (
-    f"CASE WHEN substr(key, 1, instr(key, ':') - 1) IN {_OF_A_CHAT} "
-    f"THEN substr({_AFTER_KIND}, 1, instr({_AFTER_KIND} || ':', ':') - 1) END"
-)
+_OF_A_CHAT: tuple[str, ...] = ("composerData", "bubbleId", "checkpointId", "messageRequestContext", "codeBlockDiff")
+_OF_A_CHAT += ("agentKv:checkpoint", "agentKv:bubbleCheckpoint")  # which of the blobs are a chat's
+
+
+def _chat_after(kind: str) -> str:
+    rest = f"substr(key, {len(kind) + 2})"
+    return f"WHEN substr(key, 1, {len(kind) + 1}) = '{kind}:' THEN substr({rest}, 1, instr({rest} || ':', ':') - 1)"
+
+
+_CHAT = f"CASE {' '.join(map(_chat_after, _OF_A_CHAT))} END"
 _LISTS = Table(
     "ItemTable",
     key=("key",),

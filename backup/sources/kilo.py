@@ -6,7 +6,9 @@ import re
 from backup.agents.declaration import Database, Root, Source, Table, history, instructions, memories
 from backup.agents.extractors import named_after_project
 from backup.sources import opencode
-from backup.sources._cline_family import extension_root
+from backup.sources._cline_family import command_line_root, editor_state_root, extension_root
+
+EXTENSION = "kilocode.kilo-code"
 
 
 def memory_folder(project: str) -> str:
@@ -37,7 +39,8 @@ SOURCE = Source(
     name="Kilo Code",
     start_with_prompt=("kilo", "--prompt"),
     tried="7.7.9",
-    note="Only the terminal program was tried, not the editor extension.",
+    note="Only the terminal program was tried, not the editor extension. "
+    "The terminal program before version 1 keeps its list beside its keys, so it does not list restored tasks.",
     roots=(
         Root("data", places=("DATA/kilo",), unwanted=opencode.UNWANTED).containing(
             history("tool-output/tool_*"),
@@ -50,10 +53,15 @@ SOURCE = Source(
             instructions("AGENTS.md", "{agent,agents,command,commands}/**/*.md")
         ),
         Root("state", places=("STATE/kilo",)).containing(history("prompt-{history,stash}.jsonl", shared=True)),
-        extension_root("kilocode.kilo-code"),
-        Root("rules", places=("~/.kilocode",), credentials=("cli",)).containing(
-            instructions("{rules,rules-*,workflows}/**/*.md")
+        # The second place is that of the plugin for JetBrains' editors.
+        extension_root(
+            EXTENSION, setting="kilo-code.customStoragePath", also=(f"~/.kilocode/globalStorage/{EXTENSION}",)
         ),
+        editor_state_root(EXTENSION),
+        command_line_root("~/.kilocode/cli/global"),
+        Root(
+            "rules", places=("~/.kilocode",), credentials=("cli",), unwanted=("{global,workspace}Storage",)
+        ).containing(instructions("{rules,rules-*,workflows}/**/*.{md,txt}")),
     ),
-    instructions=("**/AGENTS.md", ".{kilo,kilocode}/rules/**/*.md"),
+    instructions=("**/AGENTS.md", "AGENT.md", ".{kilo,kilocode}/{rules,rules-*}/**/*.{md,txt}", ".kilocoderules{,-*}"),
 )

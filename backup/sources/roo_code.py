@@ -1,7 +1,7 @@
 """Roo Code, a fork of Cline's editor extension."""
 
 from backup.agents.declaration import Root, Source, instructions
-from backup.sources._cline_family import editor_state_root, extension_root
+from backup.sources._cline_family import command_line_root, editor_state_root, extension_root
 
 EXTENSION = "RooVeterinaryInc.roo-cline"
 
@@ -9,9 +9,15 @@ SOURCE = Source(
     id="roo-code",
     name="Roo Code",
     roots=(
-        extension_root(EXTENSION.lower()),
+        extension_root(EXTENSION.lower(), setting="roo-cline.customStoragePath"),
         editor_state_root(EXTENSION),
-        Root("rules", places=("~/.roo",)).containing(instructions("{rules,rules-*,commands}/**/*.md")),
+        command_line_root("~/.vscode-mock/global-storage"),
+        Root("rules", places=("~/.roo",)).containing(instructions("{rules,rules-*,commands}/**/*.{md,txt}")),
     ),
-    instructions=("**/AGENTS.md", ".roo/{rules,rules-*}/**/*.md", ".roorules"),
+    note="A folder that `customStoragePath` names in an editor's settings is a root too, also for Kilo Code.",
+    instructions=(
+        "**/{AGENTS,AGENT,AGENTS.local}.md",
+        ".roo/{rules,rules-*}/**/*.{md,txt}",
+        ".{roo,cline}rules{,-*}",
+    ),
 )

@@ -21,7 +21,8 @@ _SPEECH = {"attempt_completion": "result", "plan_mode_respond": "response", "ask
 
 
 def read_tasks(bundle: Bundle, *, input_includes_cache: bool = False) -> Iterator[Found]:
-    for file in bundle.find("*tasks/*/api_conversation_history.json"):
+    # The first releases gave the file another name.
+    for file in bundle.find("*tasks/*/api_conversation_history.json") or bundle.find("*tasks/*/claude_messages.json"):
         yield _task(bundle, file, input_includes_cache)
     for file in bundle.find("*state/taskHistory.json"):
         yield from _labels(bundle, file)
@@ -46,7 +47,9 @@ def _task(bundle: Bundle, file: File, input_includes_cache: bool) -> Conversatio
     def shown(entry: Record) -> None:
         time = moment(entry.get("ts"))
         conversation.started, conversation.updated = conversation.started or time, time
-        if entry.get("say") == "api_req_started":
+        if cost := (entry.get("contextCondense") or {}).get("cost"):
+            conversation.charges.append(Charge(Usage(cost=cost), str(entry["ts"]), time))
+        elif entry.get("say") in ("api_req_started", "subagent_usage"):
             usage = _usage(loads(entry["text"]), input_includes_cache)
             model = (entry.get("modelInfo") or {}).get("modelId")
             conversation.charges.append(Charge(usage, str(entry["ts"]), time, model))

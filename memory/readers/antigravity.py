@@ -1,14 +1,16 @@
-"""Antigravity's log of steps. Its databases and `.pb` files are protobuf without a public schema, and stay raw."""
+"""Antigravity's log of steps. Its databases and `.pb` files have no public schema, and only usage is read there."""
 
 import re
 from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
-from memory.model import Conversation, Edit, Label, ToolCall, Usage
-from memory.readers.base import Bundle, Record, Transcript, count, loads, text_of, without
+from memory.model import Charge, Conversation, Edit, Label, ToolCall, Usage
+from memory.readers._protobuf import field_at
+from memory.readers.base import Bundle, Reader, Record, Transcript, count, loads, moment, text_of, without
 
 _STEP_HEADER = re.compile(r"(?:(?:Created|Completed) At: .*\n)+")
+_LOGS = ("transcript_full.jsonl", "transcript.jsonl", "overview.txt")  # the later ones cut long fields
 _FAILED = re.compile(r"The command exited with code [1-9]")
 
 
@@ -16,12 +18,14 @@ def read(bundle: Bundle) -> Iterator[Conversation | Label]:
     for file in bundle.find("history.jsonl"):
         projects = {text_of(line.get("conversationId")): line.get("workspace") for line in bundle.records(file)}
         yield from (Label(id, project=project) for id, project in projects.items() if id)
-    # The shorter log cuts long fields.
-    logs = bundle.find("brain/*/logs/transcript_full.jsonl") or bundle.find("brain/*/logs/transcript.jsonl")
+    logs = next(filter(None, (bundle.find(f"brain/*/logs/{name}") for name in _LOGS)), [])
     for file in logs:
         steps = AntigravitySteps(Conversation(file.path.split("/")[1], file.path))
         bundle.feed(file, bundle.records(file), steps.step)
-        yield steps.conversation
+        if not any(message.usage for message in steps.conversation.messages):
+            bundle.feed("gen_metadata", bundle.rows("gen_metadata"), steps.generation)
+        if steps.conversation.messages or not file.name.endswith(".txt"):  # that one has not always been JSON
+            yield steps.conversation
     if not logs:
         for file in bundle.find("conversations/*.pb"):
             bundle.skip(file, "an encrypted conversation, kept raw")
@@ -49,6 +53,16 @@ class AntigravitySteps(Transcript):
             self.add("summary", text, id=id, time=time)
         elif text and (source == "MODEL" or kind == "ERROR_MESSAGE"):
             self.add("note", text, id=id, time=time)
+
+    def generation(self, row: Record) -> None:
+        """One call of the model. Field 1 describes it, with the tokens in 4, the time in 9 and the model in 19."""
+        call = row["data"]
+        fresh, output, written, read = (count(field_at(call, 1, 4, number)) for number in (2, 3, 4, 5))
+        if fresh or output:
+            name = field_at(call, 1, 19)
+            time = moment(field_at(call, 1, 9, 4, 1))
+            id, model = f"{self.conversation.id}:{row['idx']}", name.decode() if isinstance(name, bytes) else None
+            self.conversation.charges.append(Charge(Usage(fresh, output, read, written), id, time, model))
 
     def _plan(self, step: Record, text: str, id: str) -> None:
         reply = self.reply(id=id, time=step.get("created_at"), model=step.get("model"))
@@ -80,3 +94,6 @@ def _unquoted(value: Any) -> Any:
         return loads(value) if isinstance(value, str) and value.startswith('"') else value
     except ValueError:
         return value
+
+
+READER = Reader(read, version=2)

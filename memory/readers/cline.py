@@ -6,7 +6,7 @@ from typing import Any
 
 from memory.model import Conversation, Found, Usage
 from memory.readers._cline_tasks import read_tasks
-from memory.readers.base import Bundle, File, Record, Transcript, count, maybe_json, moment, picked, text_of
+from memory.readers.base import Bundle, File, Reader, Record, Transcript, count, maybe_json, moment, picked, text_of
 
 _ENVELOPE = re.compile(r"\A\s*<user_(?:input|command)\b[^>]*>|</user_(?:input|command)>\s*\Z")
 
@@ -67,3 +67,6 @@ def _usage(metrics: Record | None) -> Usage | None:
     read, written = count(metrics.get("cacheReadTokens")), count(metrics.get("cacheWriteTokens"))
     fresh = max(count(metrics.get("inputTokens")) - read - written, 0)
     return Usage(fresh, count(metrics.get("outputTokens")), read, written, cost=metrics.get("cost"))
+
+
+READER = Reader(read, version=2)

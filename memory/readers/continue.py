@@ -1,10 +1,11 @@
 """Continue: a JSON file for each session, without times. Only the list of sessions says when each began."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from memory.model import Conversation, Found, Label, Usage
+from memory.model import Charge, Conversation, Found, Label, Usage
 from memory.readers._file_uris import path_of
-from memory.readers.base import Bundle, File, Record, Transcript, UnknownRecord, count, moment, text_of
+from memory.readers.base import Bundle, File, Reader, Record, Transcript, UnknownRecord, count, moment, text_of
 
 _UNNAMED = ("Untitled Session", "New Session")
 
@@ -19,7 +20,16 @@ def read(bundle: Bundle) -> Iterator[Found]:
             conversation = Conversation(file.stem, file.path, path_of(place) or place or None)
             conversation.title = None if title in _UNNAMED else title
             bundle.feed(file, document.get("history") or (), _ContinueSession(conversation).item)
+            if document.get("usage") and not any(message.usage for message in conversation.messages):
+                bundle.feed(file, [document["usage"]], partial(_add_total, conversation))
             yield conversation
+
+
+def _add_total(conversation: Conversation, total: Record) -> None:
+    """Some releases record usage only for the whole session."""
+    usage = _usage(total)
+    usage.cost = total.get("totalCost") or None
+    conversation.charges.append(Charge(usage, f"{conversation.id}:total"))
 
 
 def _labels(bundle: Bundle, file: File, entries: list[Record]) -> list[Label]:
@@ -71,5 +81,11 @@ def _usage(usage: Record) -> Usage:
     cached = count(details.get("cached_tokens") or details.get("cachedTokens"))
     total = count(usage.get("prompt_tokens") or usage.get("promptTokens"))
     output = count(usage.get("completion_tokens") or usage.get("completionTokens"))
-    reasoning = count((usage.get("completion_tokens_details") or {}).get("reasoning_tokens"))
-    return Usage(max(total - cached, 0), output, cached, reasoning=reasoning)
+    written = count(details.get("cache_write_tokens") or details.get("cacheWriteTokens"))
+    of_output = usage.get("completion_tokens_details") or usage.get("completionTokensDetails") or {}
+    reasoning = count(of_output.get("reasoning_tokens") or of_output.get("reasoningTokens"))
+    # Anthropic's count of the prompt leaves the cached tokens out, and the others' include them.
+    return Usage(total - cached - written if total >= cached + written else total, output, cached, written, reasoning)
+
+
+READER = Reader(read, version=2)

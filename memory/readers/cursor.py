@@ -85,8 +85,8 @@ class CursorChat(Transcript):
         id, text = bubble.get("bubbleId"), text_of(bubble.get("text") or bubble.get("rawText"))
         model = (bubble.get("modelInfo") or {}).get("modelName")
         self._model = None if model == "default" else model or self._model
-        if folders := bubble.get("workspaceUris"):
-            self.conversation.project = self.conversation.project or path_of(folders[0])
+        folder = path_of((bubble.get("workspaceUris") or [None])[0]) or text_of(bubble.get("workspaceProjectDir"))
+        self.conversation.project = self.conversation.project or folder or None
         if bubble["type"] == _USER:
             self.end_reply()
             self.prompt(text, id=id, time=_time(bubble))
@@ -118,4 +118,4 @@ def _result(result: Any) -> str | None:
     return words if isinstance(words, str) else None if result is None else str(result)
 
 
-READER = Reader(read, ignored_rows=lambda files: (b"agentKv:blob:", b"composer.content.", b"checkpointId:"))
+READER = Reader(read, version=2, ignored_rows=lambda files: (b"agentKv:", b"composer.content.", b"checkpointId:"))

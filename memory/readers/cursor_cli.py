@@ -7,7 +7,19 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
-from memory.readers.base import Bundle, Conversation, Record, Transcript, loads, moment, picked, text_of, without
+from memory.readers._cursor_text import as_records
+from memory.readers.base import (
+    Bundle,
+    Conversation,
+    Reader,
+    Record,
+    Transcript,
+    loads,
+    moment,
+    picked,
+    text_of,
+    without,
+)
 
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _TIMESTAMP = re.compile(
@@ -15,6 +27,7 @@ _TIMESTAMP = re.compile(
     r"\(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)"
 )
 _INJECTED = ("user_info", "timestamp", "system_reminder", "rules", "attached_files")
+_MOST_WAITING = 50  # calls that one reply makes at once
 _CHILD = b"\x0a\x20"  # protobuf field 1, 32 bytes long
 
 
@@ -27,20 +40,19 @@ def read(bundle: Bundle) -> Iterator[Conversation]:
     bundle.feed("meta", bundle.rows("meta"), chat.describe)
     for file in bundle.find("chats/*/meta.json"):
         bundle.feed(file, [bundle.document(file) or {}], chat.locate)
-    if transcripts := bundle.find("projects/*.jsonl"):
+    if transcripts := bundle.find("projects/*.jsonl") or ([] if blobs else bundle.find("projects/*.txt")):
         file = max(transcripts, key=lambda file: (not file.gone, file.size))
         conversation.path = file.path
         conversation.fallback = not blobs  # the editor writes such transcripts too, beside its own record
         if file.folder.endswith("/subagents"):
             conversation.parent, conversation.relation = file.folder.split("/")[-2], "subagent"
-        bundle.feed(file, bundle.records(file), chat.record)
+        records = as_records(bundle.text(file)) if file.name.endswith(".txt") else bundle.records(file)
+        bundle.feed(file, records, chat.record)
         bundle.feed("blobs", (blob for blob in blobs.values() if blob.startswith(b"{")), chat.pair)
     else:
         bundle.feed("blobs", _children(blobs.get(chat.root, b"")), lambda id: chat.stored(loads(blobs[id])))
     if conversation.messages:
         yield conversation
-    elif plain := bundle.find("projects/*.txt"):
-        bundle.skip(plain[0], "a plain-text transcript, kept raw")
 
 
 def _children(root: bytes) -> Iterator[str]:
@@ -73,7 +85,12 @@ class CursorCliChat(Transcript):
             self._user(text_of(record["message"]["content"]))
         elif record.get("role") == "assistant":
             reply = self.reply(id=self._next_id(), time=self._time)
-            self.blocks(reply, record["message"]["content"])
+            for part in _parts(record["message"]):
+                if part.get("type") == "tool_result" and reply.calls:  # only a transcript in plain text has these
+                    waiting = (call for call in reply.calls[-_MOST_WAITING:] if call.result is None)
+                    next(waiting, reply.calls[-1]).result = text_of(part.get("content"))
+                else:
+                    self.blocks(reply, [part])
             for call in reply.calls:
                 self._unpaired[_signature(call.name, call.arguments)].append(call)
 
@@ -134,3 +151,6 @@ def _sent_at(text: str) -> float | None:
         return datetime(int(year), _MONTHS.index(month) + 1, int(day), *clock, tzinfo=zone).timestamp()
     except ValueError:
         return None
+
+
+READER = Reader(read, version=2)

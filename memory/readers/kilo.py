@@ -13,4 +13,4 @@ def read(bundle: Bundle) -> Iterator[Found]:
     yield from read_tasks(bundle, input_includes_cache=True)
 
 
-READER = Reader(read, builds_on=opencode.READER)
+READER = Reader(read, version=2, builds_on=opencode.READER)

@@ -4,8 +4,21 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from backup.sources.kiro import EXECUTIONS
 from memory.model import Conversation, Message, Usage
-from memory.readers.base import Bundle, File, Record, Transcript, UnknownRecord, count, loads, moment, picked, text_of
+from memory.readers.base import (
+    Bundle,
+    File,
+    Reader,
+    Record,
+    Transcript,
+    UnknownRecord,
+    count,
+    loads,
+    moment,
+    picked,
+    text_of,
+)
 
 _TABLES = ("conversations_v2", "conversations")
 _COUNTERS = ("uncached_input_tokens", "output_tokens", "cache_read_input_tokens", "cache_write_input_tokens")
@@ -13,6 +26,7 @@ _BOOKKEEPING = {
     *("turn_start", "turn_end", "session_start", "session_event", "session_metadata", "usage_summary"),
     *("pending_interaction", "interaction_resolved"),
 }
+_EDIT_ARGUMENTS = {"originalContent": "before", "modifiedContent": "after"}  # as the index knows them
 _PREAMBLES = ("# System Prompt", "# Identity", "<identity>", "## Included Rules", "You are operating in a workspace")
 
 
@@ -37,6 +51,8 @@ def _document(bundle: Bundle, file: File) -> Conversation:
     session = KiroSession(Conversation(file.stem, file.path))
     if isinstance(document := bundle.document(file), dict):  # a list is the index of a workspace's sessions
         bundle.feed(file, [document], session.describe)
+        for execution in bundle.find(f"*/{EXECUTIONS}/*"):
+            bundle.feed(execution, filter(None, [bundle.document(execution)]), session.note_execution)
         bundle.feed(file, document.get("chat") or document.get("history") or (), session.said)
     return session.conversation
 
@@ -51,7 +67,14 @@ def _row(bundle: Bundle, row: Record) -> Conversation:
 
 
 class KiroSession(Transcript):
-    _open: Message | None = None
+    def __init__(self, conversation: Conversation) -> None:
+        super().__init__(conversation)
+        self._open: Message | None = None
+        self._actions: dict[str | None, list[Record]] = {}
+
+    def note_execution(self, execution: Record) -> None:
+        """The older editor's session has only "On it." for a reply, and names the execution that holds the real one."""
+        self._actions[execution["executionId"]] = execution.get("actions") or []
 
     def describe(self, header: Record) -> None:
         conversation = self.conversation
@@ -130,8 +153,26 @@ class KiroSession(Transcript):
         if message["role"] in ("human", "user") and not text.startswith(_PREAMBLES):
             typed = text.removeprefix("<kiro-ide-message>").removesuffix("</kiro-ide-message>")
             self.prompt(typed, id=message.get("id"))
+        elif message["role"] == "assistant" and (actions := self._actions.pop(entry.get("executionId"), None)):
+            self._open = None
+            for action in actions:
+                self._act(action)
         elif message["role"] in ("bot", "assistant") and text not in ("", "I will follow these instructions."):
             self.say(self.reply(id=message.get("id")), text)
+
+    def _act(self, action: Record) -> None:
+        kind, given, outcome = action["actionType"], action.get("input") or {}, action.get("output") or {}
+        if kind != "say" and not given:  # the editor's own steps, such as asking the model
+            return
+        reply = self._open = self._open or self.reply(id=action.get("actionId"), time=action.get("emittedAt"))
+        if kind == "say":
+            self.say(reply, text_of(outcome.get("message")))
+            return
+        given = {_EDIT_ARGUMENTS.get(name, name): value for name, value in given.items()}
+        call = self.call(reply, kind, {"before": "", **given} if "after" in given else given)
+        call.result = text_of(outcome.get("output"))
+        call.failed = action.get("actionState") in ("Error", "Rejected", "Canceled") or bool(outcome.get("exitCode"))
+        self._open = None
 
 
 def _of_kind(parts: Any, *kinds: str) -> list[Any]:
@@ -142,3 +183,6 @@ def _output(value: Any) -> str:
     if isinstance(value, dict) and "stdout" in value:
         return text_of([value["stdout"], value.get("stderr")])
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+READER = Reader(read, version=2)

@@ -5,4 +5,4 @@ from functools import partial
 from memory.readers._cline_tasks import read_tasks
 from memory.readers.base import Reader
 
-READER = Reader(partial(read_tasks, input_includes_cache=True))
+READER = Reader(partial(read_tasks, input_includes_cache=True), version=2)

@@ -5,20 +5,19 @@ The name changes with the path, and also when the folder is made anew at the sam
 
 import hashlib
 import os
-import re
 import stat
 import sys
 from contextlib import suppress
 
 from backup.agents.extractors import field_of
 from backup.paths import is_windows, path_of_uri
+from backup.sources._editors import is_server
 from backup.store import DamagedStore
 from restore.entry import Entry, Origin
 from restore.files.content import Content
 from restore.fixes import Fields, Fixes, ProjectFolder
 
 MARKER = "workspace.json"
-_SERVER = re.compile(r"-server[\w-]*[\\/]data[\\/]User$")
 
 
 def fs_path(path: str) -> str:
@@ -68,7 +67,7 @@ class VsCode(Fixes):
 
     def _name_here(self, entry: Entry) -> str | None:
         # A server's folders are named after the address by which its client reached it.
-        if not (old := _STORAGE.find(entry.item.path)) or _SERVER.search(entry.item.root):
+        if not (old := _STORAGE.find(entry.item.path)) or is_server(entry.item.root):
             return None
         if project := entry.project:
             return entry.planning.once((_STORAGE, project), lambda: workspace_id(project))

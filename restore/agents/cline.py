@@ -4,15 +4,23 @@ import os
 
 from restore.entry import Entry
 from restore.files.content import Content
-from restore.fixes import Fields, Fixes
+from restore.fixes import Fields, Fixes, Values
 
 TASK_LIST = "state/taskHistory.json"
 TASK_FIELDS = (
     Fields("{state/taskHistory,tasks/*/history_item}.json", ("workspace", "cwdOnTaskInitialization"), document=True),
 )
+TASK_COLUMNS = {"ItemTable": ("value.taskHistory.workspace",)}
 
 
 class TaskFixes(Fixes):
+    extension = ""  # the key of its row in the editor's state
+
+    def row(self, entry: Entry, table: str, values: Values) -> Values:
+        """The other rows of the editor's state belong to the editor and to other extensions."""
+        is_anothers = table == "ItemTable" and values.get("key") != self.extension
+        return values if is_anothers else super().row(entry, table, values)
+
     def held_open(self, entry: Entry) -> str | None:
         return os.path.join(os.path.dirname(entry.root), "state.vscdb") if entry.item.slot == "extension" else None
 

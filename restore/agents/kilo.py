@@ -2,21 +2,22 @@
 
 from dataclasses import replace
 
-from backup.sources.kilo import memory_folder
+from backup.sources.kilo import EXTENSION, memory_folder
 from restore.agents import opencode
-from restore.agents.cline import TASK_FIELDS, TaskFixes
+from restore.agents.cline import TASK_COLUMNS, TASK_FIELDS, TaskFixes
 from restore.fixes import ProjectFolder
 
 
 class Kilo(opencode.Opencode, TaskFixes):
-    pass
+    extension = EXTENSION
 
 
 FIXES = replace(
     Kilo(**vars(opencode.FIXES)),
     folder=ProjectFolder(r"^memory/([^/]+)/", memory_folder),
     fields=(*opencode.FIXES.fields, *TASK_FIELDS),
+    columns={**opencode.FIXES.columns, **TASK_COLUMNS},
     forking=None,
-    untried_slots=("extension",),
+    untried_slots=("extension", "editor-state", "cli"),
     sign_in="kilo auth login",
 )

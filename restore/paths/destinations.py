@@ -103,7 +103,11 @@ def root_here(context: Context, origin: Origin, source: Source, item: Item, maps
     if named := [new for old, new in maps if comparable(old) == comparable(item.root)]:
         return FoundRoot(source, root, named[-1], place, _database_name(root) if root.names_file else None)
     mapped = PathMap([(origin.header.home, str(context.home))])(item.root)
-    same_path = [found for found in candidates if found.path == mapped]
+    if origin.foreign and (installed := _as_installed_here(context, root, place)) != place:
+        place, mapped = installed, ""
+    # The same path is not where the agent looks if its settings here name another.
+    is_redirected = origin.foreign and any(found.is_configured and found.place == place for found in candidates)
+    same_path = [found for found in candidates if found.path == mapped and (found.is_configured or not is_redirected)]
     same_place = [found for found in candidates if found.place == place]
     if profile := _profile(context, source, root, place):
         return FoundRoot(source, root, profile, place)
@@ -126,6 +130,16 @@ def root_below(target: Path, origin: Origin, item: Item) -> str:
     if is_within(item.root, origin.header.home):
         return PathMap([(origin.header.home, str(target))])(item.root)
     return os.path.join(target, OUTSIDE_HOME, *filter(None, re.split(r"[\\/:?]", item.root)))
+
+
+def _as_installed_here(context: Context, root: Root, place: str) -> str:
+    """The same place in another installation of its program, if only that one is here."""
+    for starts in root.installations:
+        if own := next((start for start in starts if f"{place}/".startswith(f"{start}/")), None):
+            paths = {start: path for start in (own, *starts) if (path := expand(context, start))}
+            present = [start for start, path in paths.items() if os.path.isdir(path)]
+            return (present or list(paths))[0] + place.removeprefix(own)
+    return place
 
 
 def _profile(context: Context, source: Source, root: Root, place: str) -> str | None:

@@ -132,10 +132,16 @@ class Cline:
 
 class Roo(Cline):
     source, root, project_field = "roo-code", f"{CODE}/globalStorage/{ROO_KEY.lower()}", "workspace"
+    key = ROO_KEY
 
     def read(self, home):
-        return get(home, self.state(None), ROO_KEY, {}).get("taskHistory", [])
+        return get(home, self.state(None), self.key, {}).get("taskHistory", [])
 
     def write(self, home, tasks):
-        settings = get(home, self.state(None), ROO_KEY, {"openAiHeaders": f"{CANARY}-{home.path.name}"})
-        put(home, self.state(None), ROO_KEY, settings | {"taskHistory": tasks})
+        settings = get(home, self.state(None), self.key, {"openAiHeaders": f"{CANARY}-{home.path.name}"})
+        put(home, self.state(None), self.key, settings | {"taskHistory": tasks})
+
+
+class Kilo(Roo):
+    source, key = "kilo", "kilocode.kilo-code"
+    root = f"{CODE}/globalStorage/{key}"

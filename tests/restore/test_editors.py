@@ -11,11 +11,13 @@ from fixtures.agents import _editors, claude_code, cursor
 from fixtures.home import CANARY
 from fixtures.script import START
 from restore.agents._vscode import folder_id
-from tests.restore.editors import CODE, INDEX, ROO_KEY, Cline, Copilot, Cursor, Roo, get, put, running
+from tests.restore.editors import CODE, INDEX, ROO_KEY, Cline, Copilot, Cursor, Kilo, Roo, get, put, running
 from tests.restore.helpers import advice, turns
 from tests.sync.fleet import Fleet
 
-each_editor = pytest.mark.parametrize("editor", [Copilot(), Cursor(), Cline(), Roo()], ids=lambda one: one.source)
+each_editor = pytest.mark.parametrize(
+    "editor", [Copilot(), Cursor(), Cline(), Roo(), Kilo()], ids=lambda one: one.source
+)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import re
 import shutil
 import sqlite3
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
@@ -114,6 +114,15 @@ def in_workspace_here(trial, path):
     return path.replace(found[1], workspace_name(Path(path_of_uri(uri))))
 
 
+def in_new_folder(home, database):
+    """Cursor CLI has a folder for each chat's database, within one that is named after the project."""
+    if (home.path / database.path).exists():
+        return database
+    above, _, chat, file = database.path.rsplit("/", 3)
+    (path,) = home.path.glob(f"{above}/*/{chat}/{file}")
+    return replace(database, path=home.relative(path))
+
+
 def said_to_be_lost(hansard):
     return {one.subject for one in overview(hansard.context).health.findings if one.kind is FindingKind.WIPED}
 
@@ -146,7 +155,8 @@ def test_a_new_home_gets_every_file_and_row(trial, name):
         names = [path.rpartition("/")[2] for path in built.files]
         assert set(names) <= {trial.moved.home.relative(path).rpartition("/")[2] for path in written}
     for database in built.databases:
-        before, after = (restored_rows(home, name, database) for home in (trial.before, trial.moved.home))
+        before = restored_rows(trial.before, name, database)
+        after = restored_rows(trial.moved.home, name, in_new_folder(trial.moved.home, database))
         assert {table: len(after[table]) for table in before} == {table: len(before[table]) for table in before}
 
 
