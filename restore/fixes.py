@@ -81,6 +81,8 @@ class Fixes:
     forking: Forking | None = None  # None if the agent is not known to open a fork that a sync makes
     # Whether it is known to start, and to list nothing broken, once a conversation's files are gone and all else stays.
     can_offload: bool = False
+    hides_rows_without_files: bool = False  # otherwise a conversation that has rows is not offloaded
+    read_by_forks: tuple[str, ...] = ()  # side files that a fork's copy of the messages still points at
     untried_slots: tuple[str, ...] = ()  # the roots of an app or extension that the trials of the agent left out
     sign_in: str = ""  # the command that signs in to the agent
 

@@ -15,7 +15,9 @@ from hansard.cli.forget import REMNANT_REASONS
 from hansard.cli.schedule import CAVEATS
 from hansard.wording.backup import SKIP_REASONS
 from hansard.wording.findings import WORDINGS
+from hansard.wording.offload import WHY_LEFT
 from hansard.wording.remedies import REMEDIES
+from restore.offload.records import WhyLeft
 
 TOP = Path(__file__).parents[1]
 REFERENCE = (TOP / "docs/commands.md").read_text(encoding="utf-8")
@@ -71,6 +73,7 @@ def test_no_engine_names_a_command_or_a_flag(package):
         (RemnantReason, REMNANT_REASONS),
         (Caveat, CAVEATS),
         (FindingKind, WORDINGS),
+        (WhyLeft, WHY_LEFT),
     ],
 )
 def test_every_value_has_its_wording(values, wording):

@@ -53,6 +53,7 @@ COMMANDS = {
         "verify": "Read and check everything in the store.",
         "dismiss": "Accept something that status has found.",
         "secrets": "Show where credentials sit in conversations.",
+        "offload": "Free the disk of old conversations that are safely stored.",
         "forget": "Remove things from the store for good.",
     },
 }

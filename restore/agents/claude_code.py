@@ -39,6 +39,7 @@ FIXES = ClaudeCode(
     swept=("{projects,plans,paste-cache,todos,tasks,image-cache,file-history}/**",),
     forking=Forking(files=("projects/**/*.{jsonl,json}",), title_record=_title_record),
     can_offload=True,
+    read_by_forks=("projects/*/*/tool-results/**",),
     untried_slots=("desktop",),
     sign_in="claude auth login",
 )

@@ -200,6 +200,7 @@ FIXES = Codex(
     columns={"threads": ("rollout_path", "cwd"), "project_roots": ("path",)},
     parents={"thread_spawn_edges": "parent_thread_id"},
     forking=CodexForking(files=("**/rollout-*",), row_ids={"thread_attachments": ("id",)}, titles={"threads": "name"}),
-    can_offload=True,  # it does not list a thread whose row has no rollout
+    can_offload=True,
+    hides_rows_without_files=True,
     sign_in="codex login",
 )

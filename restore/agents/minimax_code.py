@@ -171,5 +171,7 @@ FIXES = MiniMaxCode(
         },
         titles={f"{_}sessions": "title"},
     ),
+    can_offload=True,  # only a session that has no rows: it lists any other, and then fails to open it
+    read_by_forks=("v2/{assets,session-assets}/**", "v2/sessions/**/reports/**"),
     sign_in="mcode",
 )
