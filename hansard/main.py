@@ -82,23 +82,40 @@ def _reader_has_left(error: OSError) -> bool:
 
 def _dispatch(arguments: list[str]) -> int:
     try:
-        if arguments in (["backup"], ["memory", "backup"]) and "_HANSARD_COMPLETE" not in os.environ:
-            # With nothing to parse, loading typer would take longer than an idle backup does.
-            from hansard.cli.backup_report import back_up_and_report
-
-            back_up_and_report()
-        elif arguments in (["sync"], ["sync", "--yes"]) and "_HANSARD_COMPLETE" not in os.environ:
-            from hansard.cli.sync_report import sync_and_report
-
-            sync_and_report(yes="--yes" in arguments)
-        elif arguments == ["replay"] and "_HANSARD_COMPLETE" not in os.environ:
-            from hansard.cli.replay_report import replay_and_report
-
-            replay_and_report()
-        else:
+        if "_HANSARD_COMPLETE" in os.environ or not _run_if_plain(arguments):
             from hansard.cli.commands import app
 
             app(arguments, prog_name="hansard")
     except SystemExit as end:
         return end.code if isinstance(end.code, int) else int(end.code is not None)
     return 0
+
+
+def _run_if_plain(arguments: list[str]) -> bool:
+    """Run an everyday command that has next to nothing to parse. Loading typer would take longer than its work does."""
+    match arguments:
+        case ["backup"] | ["memory", "backup"]:
+            from hansard.cli.backup_report import back_up_and_report
+
+            back_up_and_report()
+        case ["sync"] | ["sync", "--yes"]:
+            from hansard.cli.sync_report import sync_and_report
+
+            sync_and_report(yes="--yes" in arguments)
+        case ["replay"]:
+            from hansard.cli.replay_report import replay_and_report
+
+            replay_and_report()
+        case ["search", "--meaning", *words] | ["search", *words] if _are_words(words):
+            from hansard.cli.search_report import search_and_report
+            from hansard.pager import paged
+
+            with paged():
+                search_and_report(words, by_meaning=True if "--meaning" in arguments else None)
+        case _:
+            return False
+    return True
+
+
+def _are_words(arguments: list[str]) -> bool:
+    return bool(arguments) and not any(argument.startswith("-") for argument in arguments)

@@ -1,6 +1,7 @@
 """What `hansard search` finds beyond the words as typed."""
 
 import asyncio
+import subprocess
 
 from mcp import Client
 
@@ -23,6 +24,15 @@ def test_a_question_finds_the_exchange_whose_prompt_and_reply_share_its_words(ho
     assert [hit["approximate"] for hit in hansard.json("search", "exporter hangs")] == [False]
     assert found(hansard, '"exporter lease"') == found(hansard, "zebra") == found(hansard, "zebra quagga") == []
     assert found(hansard, "why did the exporter lose its lease?", "--source", "pi") == []
+
+
+def test_a_search_without_options_loads_no_option_parser_and_answers_the_same(home, hansard):
+    talk(home, Turn("the exporter hangs", "A lease had expired."))
+    hansard("import")
+    python, *arguments = hansard.command("search", "exporter", "hangs")
+    plain = subprocess.run([python, "-X", "importtime", *arguments], env=home.env(), capture_output=True, text=True)
+    assert "memory.search.run" in plain.stderr and "typer" not in plain.stderr
+    assert "**hangs**" in plain.stdout and plain.stdout == hansard("search", "--", "exporter", "hangs").out
 
 
 def test_a_question_finds_a_memory_and_needs_no_spaces(home, hansard):
