@@ -45,6 +45,11 @@ _TABLES = (
     Table(f"{_}messages", "session_id"),
     Table(f"{_}turn_diffs", "session_id", updated="updated_at_ms"),
     Table(f"{_}thread_goals", "session_id", updated="updated_at_ms"),
+    Table(f"{_}v2_goals", "session_id", updated="updated_at_ms"),
+    Table(f"{_}session_sidechats", "side_session_id"),
+    Table(f"{_}v2_session_merge_requests", "session_id"),
+    Table(f"{_}v2_memory_scopes", updated="updated_at_ms"),
+    Table(f"{_}v2_memory_session_states", "session_id", updated="updated_at_ms"),
     Table(f"{_}communication_messages", "to_session"),
     Table(f"{_}query_view_states", "session_id", updated="updated_at_ms"),
     Table(f"{_}canvas_documents", "session_id", updated="updated_at_ms"),
@@ -73,8 +78,9 @@ _BOOKKEEPING = tuple(
     )
 )
 _SETTINGS = (
-    "agents",
+    *("agents", "extension_preview_consents"),
     *(f"{_}{name}" for name in ("agents", "crons", "file_api_uploads", "liveboard_state", "plugin_*")),
+    *(f"{_}{name}" for name in ("share_installation", "session_file_syncs")),
 )
 # Rebuilt by the agent, or work under way, which a restore would start again.
 _DERIVED_OR_LIVE = (
@@ -83,6 +89,10 @@ _DERIVED_OR_LIVE = (
         for name in ("projects", "*_watermarks", "*_revisions", "session_*_state", "queue*", "turn_ingress*")
     ),
     *(f"{_}{name}" for name in ("turn_diff_*", "canvas_operations", "background_task*", "v2_scheduler_jobs")),
+    *(f"{_}{name}" for name in ("message_search_*", "workspace_indexing_*", "ppt_preview_*", "session_clio_*")),
+    *(f"{_}{name}" for name in ("skill_usage", "task_suggestion*", "miniapp_creations", "v2_session_auto_resume")),
+    *(f"{_}v2_{name}" for name in ("goal_requests", "goal_token_charges", "agent_legacy_history_notice_repair")),
+    *(f"{_}v2_memory_{name}" for name in ("baseline_files", "capture_attempts", "execution_*")),
     "questionnaire_requests",
 )
 # The earliest releases' database. Only the columns that the agent's own importer reads are known to be history.
@@ -100,6 +110,7 @@ SOURCE = Source(
     id="minimax-code",
     name="MiniMax Code",
     resume=("mcode", "--session"),
+    tried="0.8.8",
     roots=(
         Root(
             "data",
@@ -108,13 +119,20 @@ SOURCE = Source(
             added_by=("$MINIMAX_DATA_DIR", "$MAVIS_DATA_DIR"),
             # `~/.minimax-code` is usually the installer's folder, not a profile.
             markers=("v2/sessions", "v2/sqlite", "memory", "agents"),
-            never=("v2/{sessions,assets}/**/*.{tmp,publish,append,restore}", "{memory,agents/*/memory}/**/skills/**"),
-            credentials=("{cli-auth,run}", "v2/plugin-data", "v2/sqlite/backups"),
+            never=(
+                "v2/{sessions,assets}/**/*.{tmp,publish,append,restore}",
+                "{memory,memories,*/memory,agents/*/memory}/**/skills/**",
+            ),
+            credentials=(
+                "{cli-auth,run,browser,integrations,bunny-backups,.config-state.json}",
+                "{*-channel,*channel-*,access-control}.yaml",
+                "v2/{plugin-data,hook-data,sqlite/backups}",
+            ),
             unwanted=(
-                "{.builtin-skills,tui,workspace,sessions/*/workspace}",
+                "{.builtin-skills,agents/.builtin,internal,shims,tui,workspace,sessions/*/workspace}",
                 "agents/*/{workspace,.agent-instance-id}",
                 "memory/tracking",
-                "v2/{workspaces,observability,migration}",
+                "v2/{workspaces,observability,migration,prompts,runtime-owner-leases,session-handoff,ppt-preview}",
                 "v2/sessions/*/*/*/*/{.history-mutation-*,artifacts/.plan.md.*}",
             ),
         ).containing(
@@ -142,7 +160,11 @@ SOURCE = Source(
             history("v2/session-assets/*/**", conversation=in_path(r"session-assets/([^/]+)/")),
             # A custom agent whose avatar is missing is dropped from the list.
             history("agents/*/{,assets/,images/}*.{png,jpg,jpeg,gif,webp}", rewritten=True),
-            memories("memory/**/*.md", "agents/*/memory/**/*.md"),
+            history("scratchpads/*/scratchpad.md", conversation=in_path(r"^scratchpads/([^/]+)/"), rewritten=True),
+            # What it remembers of one session goes with that session, so that excluding or forgetting it takes both.
+            history("memories/scopes/*/sessions/*.md", conversation=in_path(r"/([^/.]+)[^/]*$"), rewritten=True),
+            memories("memory/**/*.md", "agents/*/memory/**/*.md", "memories/{scopes,legacy}/**/*.md"),
+            memories("bunny/{memory/**,spaces/*}/*.md"),
             instructions("AGENTS.md", "agents/*/{agent,PERSONA}.md"),
             # Start-up checks every table, so a restore merges only into a database that the agent made.
             Database(

@@ -98,7 +98,7 @@ class _MachineCopy:
         first = self._items[0].item
         project = next((stored.item.project for stored in self._items if stored.item.project), None)
         files = [self._file(stored) for stored in self._files]
-        rows = self._rows(reader.ignored_rows(files) if reader else ())
+        rows = self._rows(reader.ignored_rows(files), reader.needed_rows) if reader else self._rows((), ())
         current = self._by_table([row for row in rows if not row.deleted])
         bundle = Bundle(first.source, first.conversation, project, files, current, self._neighbour)
         bundle.is_huge = self._is_huge
@@ -176,21 +176,25 @@ class _MachineCopy:
         self._reading.locations[home.path] = home.label
         return Copy(one, self._machine, place, home.path, home.mtime_ns / 1e9, gone, earlier, home.project)
 
-    def _rows(self, ignored: tuple[bytes, ...]) -> list[Row]:
+    def _rows(self, ignored: tuple[bytes, ...], needed: tuple[bytes, ...]) -> list[Row]:
         """A row that two databases have, as after an upgrade, is taken from the one in use."""
         rows: dict[object, Row] = {}
         for stored in sorted(self._tables, key=lambda stored: (not stored.item.gone, stored.item.mtime_ns)):
-            own = self._folded(stored, ignored)
+            own = self._folded(stored, ignored, needed)
             if all(row.deleted for row in own):  # the agent deleted the conversation, rather than parts of it
                 own = [row._replace(deleted=False) for row in own] if stored.item.gone else own
             rows |= {(row.table, row.key): row for row in own}
         return list(rows.values())
 
-    def _folded(self, stored: StoredItem, ignored: tuple[bytes, ...]) -> list[Row]:
+    def _folded(self, stored: StoredItem, ignored: tuple[bytes, ...], needed: tuple[bytes, ...]) -> list[Row]:
         if not ignored and not self._is_huge:
             return self._store.rows(stored)
         try:
-            lines = (line for line in self._store.stream(stored) if not any(mark in line[:300] for mark in ignored))
+            lines = (
+                line
+                for line in self._store.stream(stored)
+                if not any(mark in line[:300] for mark in ignored) or any(mark in line for mark in needed)
+            )
             return fold(lines, compressed if self._is_huge else None)
         except ValueError as error:
             raise DamagedStore(stored.item.label, str(error)) from None

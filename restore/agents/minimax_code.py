@@ -156,6 +156,7 @@ FIXES = MiniMaxCode(
         f"{_}task_session_bindings": _DEFINITION,
         f"{_}session_assets": ("path",),
         f"{_}turn_diffs": ("workspace_dir",),
+        f"{_}v2_memory_session_states": ("workspace_dir",),
     },
     parents={f"{_}sessions": "parent_session_id"},
     whole_lines=("v2/sessions/**/messages.jsonl",),
@@ -165,6 +166,7 @@ FIXES = MiniMaxCode(
         row_ids={
             f"{_}turn_diffs": ("change_set_id",),
             f"{_}thread_goals": ("goal_id",),
+            f"{_}v2_goals": ("goal_id",),
             f"{_}communication_messages": ("message_id",),
             f"{_}canvas_documents": ("canvas_id",),
             f"{_}legacy_migrations": ("legacy_session_id",),

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from fixtures.agents import minimax_code
+from fixtures.agents import minimax_code, pi
 from fixtures.home import Home
 from fixtures.script import Edit, Shell, Turn
 from tests.agents.rig import driver
@@ -27,12 +27,14 @@ SEARCH = {
     "gemini-cli": "mcp_hansard_search",
     "qwen-code": "mcp__hansard__search",
     "opencode": "hansard_search",
+    "minimax-code": "run_code",
 }
 
 
 @pytest.fixture
-def archive(ada):
-    """MiniMax Code's conversations, in a store, and a project in which `sh check.sh` fails as it once did."""
+def archive(ada, request):
+    """Another agent's conversations, in a store, and a project in which `sh check.sh` fails as it once did."""
+    other = pi if request.node.name.endswith("[minimax-code]") else minimax_code
     project, home = ada.path / PROJECT, Home(ada.folder)
     home.project(PROJECT, files={"tariff.py": "RATE = 2\n", "check.sh": f"echo '{ERROR}' >&2; exit 1\n"})
     padding = "Nothing else needed to change, and the tests pass. " * 5
@@ -44,7 +46,7 @@ def archive(ada):
         Turn("Get the check to pass", "It passes.", steps),
         Turn("What is the vellum port?", "The vellum port is 48213."),
     ):
-        minimax_code.add_conversation(home, project, [turn])
+        other.add_conversation(home, project, [turn])
     ada.hansard("import", "--store", STORE)
     return ada
 
@@ -57,6 +59,8 @@ def converse(agent, prompt):
         arguments = ["--allowedTools=Bash,mcp__hansard__search", "-p", prompt]
     elif agent.name == "codex":
         arguments.insert(1, "--dangerously-bypass-hook-trust")
+    elif agent.name == "minimax-code":
+        agent.raw("--version")  # Its driver writes the model's settings.
     return agent.sh(f"{shlex.join([program.command, *arguments])} </dev/null; {WAIT}")
 
 
@@ -87,7 +91,9 @@ def test_an_agent_calls_the_search_tool(archive, name):
 
     # Codex does not wait for a server to start, and the mock model is quicker than a real one.
     started = 'call `list_mcp_resources` with `{"server": "hansard"}` ' * (name == "codex")
-    run = converse(agent, started + f"call `{SEARCH[name]}` with `{json.dumps({'query': 'vellum'})}`")
+    program = {"description": "Search", "code": 'return await tools.mcp__hansard__search({query: "vellum"})'}
+    arguments = program if name == "minimax-code" else {"query": "vellum"}
+    run = converse(agent, started + f"call `{SEARCH[name]}` with `{json.dumps(arguments)}`")
 
     assert "48213" in run.sent("tool")[-1]
     archive.hansard("import", "--store", STORE)

@@ -240,6 +240,7 @@ class Reader:
     builds_on: "Reader | None" = None  # one whose code it uses, so that a new version of that is one of this too
     # Bulk that is not loaded beside these files: rows with one of the marks in their table or key.
     ignored_rows: Callable[[Sequence[File]], tuple[bytes, ...]] = lambda files: ()
+    needed_rows: tuple[bytes, ...] = ()  # those of them that are loaded after all, by a mark anywhere in the row
 
     @property
     def full_version(self) -> str:

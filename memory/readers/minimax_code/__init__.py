@@ -6,7 +6,8 @@ A store that is malformed rejects the session: the next one is an older mirror, 
 import re
 from collections.abc import Iterator, Sequence
 
-from memory.readers.base import Bundle, Conversation, File, Reader, Record, Rejected, moment
+from memory.model import Found, Memory
+from memory.readers.base import Bundle, Conversation, File, Reader, Record, Rejected, loads, moment, text_of
 from memory.readers.minimax_code.history import whole_history
 from memory.readers.minimax_code.legacy import LedgerState, display_rows, history_rows, replay_ledger
 from memory.readers.minimax_code.messages import MiniMaxSession
@@ -16,9 +17,11 @@ from memory.readers.minimax_code.usage import charges
 _SESSION_FOLDER_DEPTH = len(("v2", "sessions", "YYYY", "MM", "DD", "session"))
 _REPORT = re.compile(r"reports[/\\]([\w./\\-]{0,300}\w)")
 _LARGEST_REPORT = 8 << 20
+_SHOWN = "local_runtime_message_rows"
+_NESTED_CALL = "parent_tool_call_id"
 
 
-def read(bundle: Bundle) -> Iterator[Conversation]:
+def read(bundle: Bundle) -> Iterator[Found]:
     if bundle.id is None:
         return
     session = MiniMaxSession(Conversation(bundle.id))
@@ -40,6 +43,10 @@ def read(bundle: Bundle) -> Iterator[Conversation]:
         conversation.updated = max(times, default=None)
     if conversation.path or conversation.messages or conversation.charges or record:
         yield conversation
+    for row in bundle.rows("local_runtime_v2_memory_session_states"):
+        if text := text_of(row.get("content")):
+            name = f"memories/scopes/{row.get('scope_key')}/sessions/{bundle.id}.md"
+            yield Memory(name, text, conversation.project, moment(row.get("captured_at_ms")))
 
 
 def _named(files: Sequence[File], name: str) -> list[File]:
@@ -61,6 +68,8 @@ def _read_files(bundle: Bundle, session: MiniMaxSession, copies: list[File]) -> 
         for envelope in envelopes:
             envelope.removed = True
         bundle.feed(other, envelopes, session.envelope)
+    shown = (row for row in bundle.rows(_SHOWN) if _NESTED_CALL in text_of(row.get("data_json")))
+    bundle.feed(_SHOWN, shown, lambda row: session.complete_nested_calls(loads(row["data_json"])))
 
 
 def _add_spilled_output(bundle: Bundle, session: MiniMaxSession) -> None:
@@ -91,7 +100,7 @@ def _read_older_stores(bundle: Bundle, session: MiniMaxSession) -> Record:
     if rows:
         bundle.feed("local_runtime_pi_history_rows", rows, session.envelope)
     elif not ledger.authoritative and (shown := display_rows(bundle)):
-        bundle.feed("local_runtime_message_rows", shown, session.displayed)
+        bundle.feed(_SHOWN, shown, session.displayed)
     elif file is not None:
         _read_ledger(bundle, session, file, ledger)
     return ledger.record
@@ -111,4 +120,4 @@ def _mirrors(files: Sequence[File]) -> tuple[bytes, ...]:
     return (b'{"table":"local_runtime_message_rows"',) if _named(files, "messages.jsonl") else ()
 
 
-READER = Reader(read, ignored_rows=_mirrors)
+READER = Reader(read, version=2, ignored_rows=_mirrors, needed_rows=(_NESTED_CALL.encode(),))

@@ -1,10 +1,11 @@
 """The two shapes of a message: as the model was sent it, and as the interface showed it."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from memory.model import Conversation, Message, Usage
+from memory.model import Conversation, Edit, Message, ToolCall, Usage
 from memory.readers.base import (
     Record,
     Transcript,
@@ -40,6 +41,8 @@ class MiniMaxSession(Transcript):
         super().__init__(conversation)
         self.mirrors: list[Mirror] = []
         self._seen: set[str] = set()
+        self._programs: dict[str | None, Message] = {}  # the reply that made each call of `run_code`
+        self._nested: dict[str, ToolCall] = {}  # the calls that those programs made
 
     def envelope(self, envelope: Envelope) -> None:
         """Only the first copy of a message counts, because compactions shorten the later ones."""
@@ -64,6 +67,14 @@ class MiniMaxSession(Transcript):
         elif text:
             self.add("note", text, id=id, time=time)
 
+    def complete_nested_calls(self, message: Record) -> None:
+        """Of a program's calls the model's history has only the path or command. The interface's has the rest."""
+        for shown in message.get("tool_calls") or ():
+            if call := self._nested.get(shown.get("tool_call_id")):
+                if isinstance(arguments := maybe_json(shown.get("tool_call_args")), dict):
+                    call.arguments = arguments
+                _take_shown_result(call, shown)
+
     def _displayed_reply(self, reply: Message, text: str, message: Record) -> None:
         self.say(reply, text)
         self.think(reply, text_of(message.get("thinking_content")))
@@ -77,9 +88,7 @@ class MiniMaxSession(Transcript):
         for shown in message.get("tool_calls") or ():
             call = self.call(reply, shown["tool_name"], shown.get("tool_call_args"), id=shown.get("tool_call_id"))
             call.failed = shown.get("tool_call_status") == _FAILED_CALL
-            if isinstance(result := shown.get("tool_call_result_data"), str):
-                parsed = maybe_json(result)
-                call.result = text_of(parsed.get("content") if isinstance(parsed, dict) else parsed) or result
+            _take_shown_result(call, shown)
 
     def _message(self, message: Record, id: str, turn: str) -> None:
         role, content, time = message["role"], message.get("content"), message.get("timestamp")
@@ -87,13 +96,16 @@ class MiniMaxSession(Transcript):
             reply = self.reply(id=id, time=time, model=message.get("responseModel") or message.get("model"))
             self.mirrors.append(Mirror(reply, turn, _usage(message.get("usage"))))
             self.blocks(reply, content)
+            self._programs |= {call.id: reply for call in reply.calls if call.name == "run_code"}
             if error := message.get("errorMessage"):
                 self.add("note", text_of(error), id=id, time=time)
         elif role == "toolResult":
             text = with_images(without(text_of(content), "plugin-hook-context"), content)
             call = self.result(message.get("toolCallId"), text, failed=bool(message.get("isError")))
             if call is not None and isinstance(details := message.get("details"), dict):
-                call.child = details.get("sub_session_id")
+                _take_details(call, details)
+                if caller := self._programs.pop(call.id, None):
+                    self._add_nested_calls(caller, (details.get("ptc") or {}).get("child_calls") or ())
         elif role == "compactionSummary":
             self.add("summary", text_of(message.get("summary")), id=id, time=time)
         elif role == "user" and (marker := message.get("archonCompaction")):
@@ -104,6 +116,12 @@ class MiniMaxSession(Transcript):
                 self._typed(typed_text(message), id, time, images_in(content))
         elif role != "custom":
             raise UnknownRecord(role)
+
+    def _add_nested_calls(self, reply: Message, records: Iterable[Record]) -> None:
+        for record in records:
+            id = record["child_tool_call_id"]
+            call = self._nested[id] = self.call(reply, record["tool_name"], record.get("input"), id=id)
+            call.result, call.failed = record.get("result_ref") or "", record["status"] == "failed"
 
     def _typed(self, text: str, id: str, time: Any, images: int = 0) -> None:
         if _SCHEDULED.match(text):
@@ -126,6 +144,22 @@ def typed_text(message: Record) -> str:
             if 2 * end <= len(units):
                 return units[2 * start : 2 * end].decode("utf-16-le", "replace")
     return without(content, *_INJECTED)
+
+
+def _take_shown_result(call: ToolCall, shown: Record) -> None:
+    if not isinstance(result := shown.get("tool_call_result_data"), str):
+        return
+    parsed = maybe_json(result)
+    call.result = text_of(parsed.get("content") if isinstance(parsed, dict) else parsed) or result
+    if isinstance(parsed, dict) and isinstance(details := parsed.get("details"), dict):
+        _take_details(call, details)
+
+
+def _take_details(call: ToolCall, details: Record) -> None:
+    call.child = details.get("sub_session_id")
+    # An edit's arguments may be a part of a line, where its patch has whole lines.
+    if call.name == "edit" and isinstance(patch := details.get("patch"), str) and isinstance(call.arguments, dict):
+        call.edits = [Edit(call.arguments.get("file_path") or call.arguments["path"], patch.rstrip("\n"))]
 
 
 def _usage(usage: Any) -> Usage | None:

@@ -29,16 +29,25 @@ class Package:
     name: str
     version: str
     folder: str = "."  # below the cache
+    node: str | None = None  # a version of its own, in `node` below its folder, for an agent that refuses the usual one
 
 
+@dataclass(frozen=True)
 class Npm(Package):
+    overrides: tuple[tuple[str, str], ...] = ()  # other versions of its dependencies
+
     def is_in(self, folder):
         manifest = folder / "node_modules" / self.name / "package.json"
         return manifest.exists() and json.loads(manifest.read_bytes())["version"] == self.version
 
     def install_in(self, folder):
+        if self.overrides:
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / "package.json").write_text(json.dumps({"overrides": dict(self.overrides)}))
         options = ["--save-exact", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
-        _run("npm", "install", "--prefix", folder, *options, f"{self.name}@{self.version}")
+        # Under an older Node than the agent's, npm leaves out the optional dependencies that need a newer one.
+        node = (folder if self.node else cache()) / "node/bin"
+        _run("npm", "install", "--prefix", folder, *options, f"{self.name}@{self.version}", first_on_path=node)
 
 
 class Conda(Package):
@@ -70,6 +79,8 @@ def install(package):
         if not (cache() / "node/bin/node").exists():
             _install_node(cache() / "node")
         folder = cache() / package.folder
+        if package.node and not (folder / "node/bin/node").exists():
+            _create_environment(folder / "node", f"nodejs={package.node}")
         if not package.is_in(folder):
             package.install_in(folder)
 
@@ -90,7 +101,9 @@ def _create_environment(folder, *specs):
     _run("micromamba", "create", "--yes", "--quiet", "--prefix", folder, "--channel", "conda-forge", *specs)
 
 
-def _run(program, *args):
+def _run(program, *args, first_on_path=None):
     if not shutil.which(program):
         raise MissingToolError(f"needs {program}")
-    return subprocess.run([program, *args], env=_ENVIRONMENT, check=True, stdout=subprocess.PIPE, text=True).stdout
+    path = os.pathsep.join(map(str, filter(None, [first_on_path, _ENVIRONMENT["PATH"]])))
+    env = _ENVIRONMENT | {"PATH": path}
+    return subprocess.run([program, *args], env=env, check=True, stdout=subprocess.PIPE, text=True).stdout

@@ -1,5 +1,6 @@
 """MiniMax Code through the command line: what only the store and the index together can show."""
 
+import json
 import sqlite3
 from contextlib import closing
 
@@ -8,6 +9,7 @@ import pytest
 from fixtures import story
 from fixtures.agents import minimax_code
 from fixtures.home import Tokens, json_lines
+from fixtures.script import Shell, Turn
 
 
 def tokens(listed):
@@ -90,3 +92,56 @@ def test_usage_that_outlived_its_session_is_counted_and_dated_by_its_rows(hansar
 
     assert (shown["title"], shown["updated"]) == ("(no messages)", "2023-11-14T22:13:20Z")
     assert spent(hansard) == session.tokens.total + 7
+
+
+def test_the_calls_inside_a_program_reach_search_blame_and_the_counts(home, hansard):
+    project = home.project("work/app", files={"tax.py": "RATE = 2\n"})
+    told = minimax_code.add_conversation(home, project, [Turn("Raise the rate", "Raised.", [Shell("true")])])
+    calls = [
+        ("edit", {"file_path": "tax.py"}, {"old_string": "1", "new_string": "2"}, "Replaced."),
+        ("bash", {"command": "make"}, {}, "numbat is up to date"),
+        ("read", {"path": "never-shown.py"}, None, ""),
+    ]
+    records = [
+        {"child_tool_call_id": name, "tool_name": name, "input": kept, "status": "completed"}
+        for name, kept, *_ in calls
+    ]
+    details = {"patch": "--- tax.py\n+++ tax.py\n@@ -1,1 +1,1 @@\n-RATE = 1\n+RATE = 2\n"}
+    shown = [
+        {"tool_call_id": name, "parent_tool_call_id": "p", "tool_call_args": json.dumps(kept | rest)}
+        | {"tool_call_result_data": json.dumps({"content": [{"type": "text", "text": output}], "details": details})}
+        for name, kept, rest, output in calls[:2]
+    ]
+    prompt, asked, answered, last = home.read_jsonl(told.files[0])
+    asked["message"]["content"][-1] |= {"name": "run_code", "arguments": {"code": "await work()"}}
+    answered["message"]["details"] = {"ptc": {"version": 1, "child_calls": records}}
+    home.write_jsonl(told.files[0], [prompt, asked, answered, last])
+    with home.database(".minimax/v2/sqlite/runtime-state.sqlite") as db:
+        query = "UPDATE local_runtime_message_rows SET data_json = ? WHERE msg_id = ?"
+        db.execute(query, (json.dumps({"msg_content": "." * 400, "tool_calls": shown}), asked["message_id"]))
+
+    hansard("import")
+
+    assert [one["tool_calls"] for one in hansard.json("conversations")] == [4]
+    assert [hit["conversation"] for word in ("numbat", "never-shown") for hit in hansard.json("search", word)] == [
+        told.id
+    ] * 2
+    (blamed,) = hansard.json("blame", f"{project / 'tax.py'}:1")
+    assert [(each["link"], each["kind"]) for each in blamed["evidence"]] == [("recorded", "edit")]
+
+
+def test_what_it_remembers_of_a_session_is_searched_and_is_forgotten_with_that_session(home, hansard):
+    told = minimax_code.add_conversation(home, home.project("work/app"), [Turn("Raise the rate")])
+    home.write(f".minimax/memories/scopes/global/sessions/{told.id}.md", "The quokka rate went up.\n")
+    home.write(".minimax/memories/scopes/global/MEMORY.md", "Ada likes wombats.\n")
+    with home.database(".minimax/v2/sqlite/runtime-state.sqlite") as db:
+        table = "local_runtime_v2_memory_session_states"
+        db.execute(f"CREATE TABLE {table} (scope_key, session_id, content, PRIMARY KEY (scope_key, session_id))")
+        db.execute(f"INSERT INTO {table} VALUES ('global', ?, 'The quokka rate went up.')", (told.id,))
+    hansard("import")
+    assert [len(hansard.json("search", word)) for word in ("quokka", "wombats")] == [1, 1]
+
+    hansard("forget", "--conversation", told.id, "--yes")
+    hansard("restore", "--target", home.path / "out")
+
+    assert [path.name for path in (home.path / "out").rglob("*.md")] == ["MEMORY.md"]

@@ -4,8 +4,10 @@ import json
 import re
 from dataclasses import dataclass
 
-# What Goose, Copilot CLI and Gemini CLI put before a prompt, in the same block of text.
-PREAMBLE = re.compile(r"\A\s*<(info-msg|current_datetime|hook_context)>.*?</\1>\s*", re.DOTALL)
+# What Goose, Copilot CLI, Gemini CLI and MiniMax Code put before a prompt, in the same block of text.
+PREAMBLE = re.compile(
+    r"\A\s*<(info-msg|current_datetime|hook_context|system-reminder(?=>\s*<agent-context>))>.*?</\1>\s*", re.DOTALL
+)
 
 
 @dataclass(frozen=True)

@@ -101,10 +101,13 @@ def _call(step, tools):
 def _shell_tools(command):
     usual = {"command": command, "description": "Run the command"}
     return {
-        **dict.fromkeys(["Bash", "bash", "run_shell_command", "shell", "terminal"], usual),
+        **dict.fromkeys(["Bash", "bash", "run_shell_command", "shell", "exec"], usual),
+        "terminal": usual | {"security_risk": "LOW"},
+        "Execute": {"command": command, "riskLevel": "low", "riskLevelReason": "It is a test."},
         "exec_command": {"cmd": command},
         "shell_command": {"command": command},
         "run_commands": {"commands": [command]},
+        "run_code": usual | {"code": f"return await tools.bash({json.dumps({'command': command})})"},
     }
 
 
@@ -115,6 +118,10 @@ def _file_tools(path, text):
         **dict.fromkeys(["Write", "write", "write_file"], spellings | {"content": text}),
         "apply_patch": f"*** Begin Patch\n*** Add File: {path}\n{added}*** End Patch\n",
         "create": {"path": path, "file_text": text},
+        "run_code": {
+            "description": "Write",
+            "code": f"await tools.write({json.dumps({'path': path, 'content': text})})",
+        },
     }
 
 
