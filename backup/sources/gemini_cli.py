@@ -47,6 +47,7 @@ SOURCE = Source(
             history("tmp/*/{logs.json,checkpoint-*.json}", project=_project, rewritten=True),
             history("tmp/*/tool-outputs/**", conversation=in_path(r"/session-([^/]+)/"), project=_project),
             history("tmp/*/checkpoints/*.json", "tmp/*/{plans,tasks,*/plans,*/tasks}/*.{md,json}", project=_project),
+            history("tmp/*/{,*/}tracker/*.json", project=_project, rewritten=True),
             history("tmp/*/shell_history", project=_project, shared=True, extra="shell-history"),
             memories("tmp/*/memory/**/*.md", project=_project),
             instructions("GEMINI.md", "agents/*.md", "commands/**/*.toml"),

@@ -1,15 +1,36 @@
 """gptme. Each conversation's config.toml can set environment variables, so it stays behind."""
 
-from backup.agents.declaration import Root, Source, history, in_path
+import os
+
+from backup.agents.declaration import FileProbe, Files, Root, Source, history, in_path, memories
+
+
+def _conversations(logs: str) -> Files:
+    name = in_path(rf"^{logs}([^/]+)/")
+
+    def workspace(file: FileProbe) -> str | None:
+        target = os.readlink(os.path.join(file.root, f"{logs}{name(file)}", "workspace"))
+        return target.removeprefix("\\\\?\\") if os.path.isabs(target) else None
+
+    return history(
+        f"{logs}*/{{conversation,lossless,branches/*,views/*}}.jsonl",
+        f"{logs}*/{{attachments,tool-outputs}}/**",
+        conversation=name,
+        project=workspace,
+    )
+
+
+_COPIES = "*/{workspace,events.jsonl,model_selection_trace.json}"
 
 SOURCE = Source(
     id="gptme",
     name="gptme",
     start_with_prompt=("gptme",),
     roots=(
-        Root("data", places=("DATA/gptme", "darwin:APP/gptme")).containing(
-            history("logs/*/{conversation,branches/*}.jsonl", conversation=in_path(r"^logs/([^/]+)/"))
-        ),
+        Root(
+            "data", places=("DATA/gptme", "darwin:APP/gptme", "LOCAL/gptme/gptme"), unwanted=(f"logs/{_COPIES}",)
+        ).containing(_conversations("logs/"), memories("memories/**/*.md")),
+        Root("logs", moved_by=("$GPTME_LOGS_HOME",), unwanted=(_COPIES,)).containing(_conversations("")),
     ),
     instructions=("**/AGENTS.md",),
 )

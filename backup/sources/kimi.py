@@ -72,7 +72,12 @@ SOURCE = Source(
         ),
         Root("legacy", places=("~/.kimi",), moved_by=("$KIMI_SHARE_DIR",), credentials=("kimi.json",)).containing(
             history("sessions/*/*/{state,metadata}.json", conversation=_session, project=_by_hash, rewritten=True),
-            history("sessions/*/{*,*/context*,*/wire}.jsonl", conversation=_session, project=_by_hash),
+            history(
+                "sessions/*/{*,*/context*,*/wire}.jsonl",
+                "sessions/*/*/subagents/*/{context*,wire}.jsonl",
+                conversation=_session,
+                project=_by_hash,
+            ),
             _PROMPTS,
         ),
     ),

@@ -17,6 +17,17 @@ _TABLES = (
     Table("session_transcript_cold_archives", "session_id", updated="archived_at"),
     Table("session_transcript_cold_archive_chunks", "session_id"),
 )
+_DERIVED_OR_LIVE = (
+    *("memory_index_*", "session_transcript_active_events", "session_transcript_index_state", "session_key_contract"),
+    *(
+        "*_outbox",
+        "*_outcomes",
+        "*_pending*",
+        "*_stream_events",
+        "session_input_completions",
+        "conversation_deliveries",
+    ),
+)
 
 
 def _workspace(folder: str) -> tuple[Files, ...]:
@@ -37,7 +48,7 @@ SOURCE = Source(
             markers=("agents", "workspace"),
             never=("agents/*/sessions/*.trajectory.jsonl*",),  # a trace of each run, with its configuration
             credentials=("openclaw.json*", "state"),
-            unwanted=("workspace*/**", "sandboxes", "browser"),
+            unwanted=("workspace*/**", "sandboxes", "browser", "plugin-skills"),
         ).containing(
             history(
                 "agents/*/sessions/*.jsonl{,.reset.*,.deleted.*}",
@@ -52,7 +63,8 @@ SOURCE = Source(
                 ("agents/*/agent/openclaw-agent.sqlite",),
                 _TABLES,
                 ("schema_meta",),
-                credentials=("auth_profile_*", "session_suggestions", "cache_entries"),
+                credentials=("auth_profile_*", "session_suggestions", "cache_entries", "trajectory_*"),
+                unwanted=_DERIVED_OR_LIVE,
             ),
         ),
         Root("workspace", moved_by=("$OPENCLAW_WORKSPACE_DIR",), unwanted=("**",)).containing(*_workspace("")),

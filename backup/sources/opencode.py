@@ -36,6 +36,13 @@ STORAGE = (
         rewritten=True,
     ),
 )
+# From before that, each project had a store. Those of a deleted folder, or outside git, were never migrated.
+_PROJECT_STORAGE = history(
+    "project/*/storage/session/{info,message,part}/**/*.json",
+    conversation=in_path(r"/session/(?:info|message|part)/([^/.]+)"),
+    project=in_file("{name}", "path.cwd"),
+    rewritten=True,
+)
 
 SOURCE = Source(
     id="opencode",
@@ -43,9 +50,12 @@ SOURCE = Source(
     resume=("opencode", "--session"),
     tried="1.19.5",
     roots=(
-        Root("data", places=("DATA/opencode",), unwanted=UNWANTED).containing(
-            history("tool-output/tool_*"), *STORAGE, DATABASE
-        ),
+        Root(
+            "data",
+            places=("DATA/opencode",),
+            credentials=("project/*/storage/session/share",),
+            unwanted=(*UNWANTED, "project/*/{app.json,snapshot,snapshots,storage/migration}"),
+        ).containing(history("tool-output/tool_*"), *STORAGE, _PROJECT_STORAGE, DATABASE),
         Root("database", moved_by=("$OPENCODE_DB",), names_file=True, relative_to="DATA/opencode").containing(DATABASE),
         Root(
             "config",

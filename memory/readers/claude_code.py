@@ -26,6 +26,8 @@ _SILENT = {
     *("agent-color", "agent-name", "agent-setting", "api-request", "api-request-blob", "api-request-route"),
     *("api-request-shape", "atis-latch", "call-started", "file-history-delta", "file-history-snapshot"),
     *("last-prompt", "mode", "permission-mode", "pr-link", "progress", "queue-operation", "tag", "tools-used"),
+    *("bridge-session", "frame-link", "relocated", "worktree-state"),
+    *("started", "result"),  # a workflow's journal, whose agents have transcripts of their own
 }
 _INJECTED = ("system-reminder", "ide_opened_file", "ide_selection", "user-prompt-submit-hook")
 _NOT_TYPED = ("<command-", "<local-command-", "<task-notification>", "<bash-", "[Request interrupted by user")

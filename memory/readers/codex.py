@@ -28,7 +28,14 @@ _INJECTED = (
 _IDE_REQUEST = "## My request for Codex:"
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,10})$", re.MULTILINE)
 _COUNTERS = ("input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens")
-_SILENT_ITEMS = {"ghost_snapshot", "compaction", "compaction_summary", "tool_search_call", "tool_search_output"}
+_SILENT_RECORDS = {
+    *("world_state", "inter_agent_communication_metadata", "dynamic_tools_updated", "retained_context"),
+    "security_risk_score",
+}
+_SILENT_ITEMS = {
+    *("ghost_snapshot", "compaction", "compaction_summary", "context_compaction"),
+    *("tool_search_call", "tool_search_output"),
+}
 
 
 def read(bundle: Bundle) -> Iterator[Found]:
@@ -92,7 +99,9 @@ class CodexRollout(Transcript):
         elif kind == "compacted":
             self._close()
             self._keyed(self.add("summary", text_of(payload.get("message")), time=time))
-        elif kind != "world_state":
+        elif kind == "inter_agent_communication":
+            self.item({**payload, "type": "agent_message"}, time)
+        elif kind not in _SILENT_RECORDS:
             raise UnknownRecord(kind)
 
     def item(self, item: Record, time: Any) -> None:
@@ -111,6 +120,12 @@ class CodexRollout(Transcript):
             self.call(self._reply(item, time), name, item.get("arguments", item.get("input")), id=item.get("call_id"))
         elif kind in ("local_shell_call", "web_search_call"):
             self.call(self._reply(item, time), kind.removesuffix("_call"), item.get("action"), id=item.get("call_id"))
+        elif kind == "image_generation_call":
+            arguments = {"prompt": item.get("revised_prompt")}
+            self.call(self._reply(item, time), "image_generation", arguments, id=item.get("id")).result = IMAGE
+        elif kind == "agent_message":  # from another agent of the same team
+            self._open = None
+            self._keyed(self.add("note", text_of(item["content"]), id=item.get("id"), time=time))
         elif kind in ("function_call_output", "custom_tool_call_output"):
             self._open = None
             self._output(item["call_id"], with_images(text_of(item["output"]), item["output"]))
@@ -211,4 +226,4 @@ def _spawned_by(source: Any) -> Any:
     return source
 
 
-READER = Reader(read)
+READER = Reader(read, version=2)

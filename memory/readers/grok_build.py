@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from memory.readers.base import Bundle, Conversation, Message, Record, loads, moment, picked, text_of, without
+from memory.readers.base import Bundle, Conversation, Message, Reader, Record, loads, moment, picked, text_of, without
 from memory.readers.base.chats import Chat, beside, feed_document, in_order, tokens
 
 _COUNTERS = "inputTokens outputTokens cachedReadTokens cacheCreationTokens reasoningTokens"
@@ -16,6 +16,12 @@ def read(bundle: Bundle) -> Iterator[Conversation]:
         feed_document(bundle, beside(bundle, file, "summary.json"), session.describe)
         bundle.feed(file, bundle.records(file), session.update)
         yield session.finish()
+    for file in bundle.find("*/chat_history.jsonl"):
+        if not beside(bundle, file, "updates.jsonl"):
+            session = _GrokBuildSession(Conversation(file.folder.rpartition("/")[2], file.path))
+            feed_document(bundle, beside(bundle, file, "summary.json"), session.describe)
+            bundle.feed(file, bundle.records(file), session.sent)
+            yield session.conversation
     for row in bundle.rows("sessions"):
         yield _from_rows(bundle, row)
 
@@ -65,6 +71,24 @@ class _GrokBuildSession(Chat):
             spent = tokens(usage or None, _COUNTERS, input_includes_cache=True)
             self.charge(spent, id=update.get("prompt_id"), time=time, model=model)
 
+    def sent(self, item: Record) -> None:
+        """What the model was sent, for a session without updates. Older versions wrote OpenAI's messages."""
+        kind = item.get("type") or item["role"]
+        if kind == "reasoning":
+            self.think(self.step(), text_of(item.get("summary")))
+        elif kind == "backend_tool_call":
+            self.call(self.step(), item["kind"]["tool_type"], item["kind"].get("action"))
+        elif kind == "assistant":
+            reply = self.step()
+            reply.model, self.open_reply = item.get("model_id") or self._model, None
+            self.think(reply, text_of(item.get("reasoning_content")))
+            self.say(reply, text_of(item.get("content")))
+            for call in item.get("tool_calls") or ():
+                function = call.get("function", call)
+                self.call(reply, function["name"], function.get("arguments"), id=call.get("id"))
+        elif item.get("synthetic_reason") in (None, "interjection"):
+            self.openai({**item, "role": "tool" if kind == "tool_result" else kind})
+
     def finish(self) -> Conversation:
         for message in self.conversation.messages:
             message.text = "".join(self._chunks[id(message), "text"])
@@ -83,3 +107,6 @@ class _GrokBuildSession(Chat):
         shown = [part.get("content") for part in update.get("content") or ()]
         failed = update["status"] == "failed" or bool(raw.get("exit_code"))
         self.result(update["toolCallId"], text_of(shown) or raw.get("output_for_prompt"), failed=failed)
+
+
+READER = Reader(read, version=2)

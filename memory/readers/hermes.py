@@ -30,7 +30,7 @@ def _from_file(bundle: Bundle, file: File) -> Conversation:
     if file.name.endswith(".jsonl"):
         bundle.feed(file, bundle.records(file), session.message)
     else:
-        feed_document(bundle, file, lambda log: bundle.feed(file, log["messages"], session.message))
+        feed_document(bundle, file, lambda log: bundle.feed(file, session.logged(log), session.message))
     return session.conversation
 
 
@@ -49,13 +49,21 @@ class _HermesSession(Chat):
         delegated = row.get("source") == "subagent" or '"_delegate_from"' in text_of(row.get("model_config"))
         self.descends_from(row.get("parent_session_id"), "subagent" if delegated else "fork")
 
+    def logged(self, log: Record) -> list[Record]:
+        """The messages of a whole log, which have no time or model of their own."""
+        self.conversation.started, self._model = moment(log.get("session_start")), log.get("model")
+        self.conversation.updated = moment(log.get("last_updated"))
+        return list(log["messages"])
+
     def spent(self, row: Record) -> None:
         if usage := tokens(row, _COUNTERS):
             usage.cost = row.get("actual_cost_usd") or row.get("estimated_cost_usd") or None
             self.charge(usage, time=row.get("last_seen") or row.get("started_at"), model=row.get("model"))
 
     def message(self, row: Record) -> None:
-        if row["role"] != "session_meta" and not self._is_copy(row):
+        if row["role"] == "session_meta":
+            self._model = self._model or row.get("model")
+        elif not self._is_copy(row):
             with self.marking(removed=row.get("active") == 0 and not row.get("compacted")):
                 self._add(row, row.get("content"), row.get("timestamp"))
 
@@ -86,4 +94,4 @@ class _HermesSession(Chat):
         return False
 
 
-READER = Reader(read, version=2)
+READER = Reader(read, version=3)

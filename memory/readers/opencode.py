@@ -151,11 +151,16 @@ def _grouped(bundle: Bundle, table: str, column: str) -> dict[Any, list[Record]]
 
 def _from_files(bundle: Bundle) -> Iterator[Conversation]:
     """Before the database, each row was a file. They stay behind after the migration, so the rows come first."""
-    sessions = bundle.find("*storage/session/*.json")
+    yield from _from_storage(bundle, "storage/", "session")
+    yield from _from_storage(bundle, "project/*/storage/session/", "info")
+
+
+def _from_storage(bundle: Bundle, storage: str, of_sessions: str) -> Iterator[Conversation]:
+    sessions = bundle.find(f"{storage}{of_sessions}/*.json")
     if not sessions:
         return
-    messages = _grouped_files(bundle, "message", "sessionID")
-    parts = _grouped_files(bundle, "part", "messageID")
+    messages = _grouped_files(bundle, f"{storage}message", "sessionID")
+    parts = _grouped_files(bundle, f"{storage}part", "messageID")
     for file in sessions:
         if isinstance(info := bundle.document(file), dict):
             row = {**info, "id": file.stem, "parent_id": info.get("parentID")}
@@ -166,8 +171,8 @@ def _from_files(bundle: Bundle) -> Iterator[Conversation]:
 
 def _grouped_files(bundle: Bundle, folder: str, field: str) -> dict[Any, list[Record]]:
     groups: dict[Any, list[Record]] = defaultdict(list)
-    documents: Iterable[Record] = filter(None, map(bundle.document, bundle.find(f"*storage/{folder}/*.json")))
-    bundle.feed(f"storage/{folder}", documents, lambda one: groups[one[field]].append(bundle.hold(one)))
+    documents: Iterable[Record] = filter(None, map(bundle.document, bundle.find(f"{folder}/*.json")))
+    bundle.feed(folder, documents, lambda one: groups[one[field]].append(bundle.hold(one)))
     return groups
 
 
@@ -179,4 +184,4 @@ def _as_typed(text: str) -> str:
     return text
 
 
-READER = Reader(read)
+READER = Reader(read, version=2)

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from memory.readers.base import Bundle, Chat, Conversation, Reader, Record, feed_document, text_of
+from memory.readers.base import Bundle, Chat, Conversation, Reader, Record, feed_document, text_of, tokens
+
+_COUNTERS = "prompt_tokens completion_tokens cache_read_tokens cache_write_tokens reasoning_tokens"
 
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
@@ -10,6 +12,8 @@ def read(bundle: Bundle) -> Iterator[Conversation]:
         session = _OpenHandsSession(Conversation(files[0].path.split("/")[-3], files[0].path))
         for file in files:
             feed_document(bundle, file, session.event)
+        for file in bundle.find("*/base_state.json"):
+            feed_document(bundle, file, session.state)
         yield session.conversation
 
 
@@ -27,6 +31,18 @@ class _OpenHandsSession(Chat):
             seen = event["observation"]
             failed = bool(seen.get("is_error") or seen.get("exit_code"))
             self.result(event["tool_call_id"], seen.get("content"), failed=failed)
+        elif kind in ("AgentErrorEvent", "UserRejectObservation"):
+            self.result(event["tool_call_id"], event.get("error") or event.get("rejection_reason"), failed=True)
+        elif kind == "Condensation":
+            self.add("summary", text_of(event.get("summary")), id=id, time=time)
+
+    def state(self, state: Record) -> None:
+        """The totals of the agent's model, and of the one that writes its summaries."""
+        for purpose, spent in ((state.get("stats") or {}).get("usage_to_metrics") or {}).items():
+            usage = tokens(spent.get("accumulated_token_usage"), _COUNTERS, input_includes_cache=True)
+            if usage and usage.input + usage.output:
+                usage.cost = spent.get("accumulated_cost") or None
+                self.charge(usage, id=f"{self.conversation.id}/{purpose}", model=spent.get("model_name"))
 
 
-READER = Reader(read, version=2)
+READER = Reader(read, version=3)

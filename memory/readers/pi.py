@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from memory.model import Conversation, ToolCall, Usage
+from memory.model import Charge, Conversation, ToolCall, Usage
 from memory.readers.base import Bundle, Reader, Record, Transcript, UnknownRecord, count, images_in, moment, text_of
 
 _SILENT = {"model_change", "thinking_level_change", "label", "custom", "custom_message"}
+_SILENT |= {"active_tools_change", "context_edit"}
 
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
@@ -35,6 +36,7 @@ class PiSession(Transcript):
         super().__init__(conversation)
         self._parents: dict[str, str | None] = {}
         self._leaf: str | None = None
+        self._model: str | None = None
 
     def entry(self, record: Record) -> None:
         kind, id, time = record.get("type"), record.get("id"), record.get("timestamp")
@@ -43,6 +45,8 @@ class PiSession(Transcript):
             return
         if isinstance(id, str) and "parentId" in record:
             self._parents[id], self._leaf = text_of(record["parentId"]) or None, id
+        if usage := usage_of(record.get("usage")):  # of the call that wrote a summary
+            self.conversation.charges.append(Charge(usage, id, moment(time), self._model))
         if kind == "message":
             self.message(record["message"], id, time)
         elif kind == "compaction":
@@ -61,7 +65,7 @@ class PiSession(Transcript):
             self.prompt(text_of(content), id=id, time=time, images=images_in(content))
         elif role == "assistant":
             reply = self.reply(id=id, time=time, model=message.get("responseModel") or message.get("model"))
-            reply.usage = usage_of(message.get("usage"))
+            reply.usage, self._model = usage_of(message.get("usage")), reply.model
             self.blocks(reply, content)
             if error := message.get("errorMessage"):
                 self.add("note", text_of(error), id=id, time=time)
@@ -71,7 +75,7 @@ class PiSession(Transcript):
             failed = bool(message.get("exitCode"))
             call = ToolCall("bash", {"command": message["command"]}, held_result=message.get("output"), failed=failed)
             self.add("note", id=id, time=time).calls.append(call)
-        elif role not in ("custom", "hookMessage"):
+        elif role not in ("custom", "hookMessage", "system"):
             raise UnknownRecord(role)
 
     def finish(self) -> Conversation:
@@ -101,4 +105,4 @@ def _id_in(path: str) -> str:
     return name.partition("_")[2] or name
 
 
-READER = Reader(read)
+READER = Reader(read, version=2)

@@ -1,4 +1,4 @@
-"""Ten more real agents: each writes a home, which Hansard backs up, searches and moves to another user's."""
+"""More real agents: each writes a home, which Hansard backs up, searches and moves to another user's."""
 
 import sys
 
@@ -21,15 +21,18 @@ CREDENTIALS = {
     "copilot-cli": ".copilot/mcp-config.json",
     "crush": ".local/share/crush/crush.json",
     "goose": ".config/goose/secrets.yaml",
+    "gptme": ".config/gptme/credentials.toml",
     "hermes": ".hermes/config.yaml",
     "kilo": ".local/share/kilo/auth.json",
     "kimi": ".kimi-code/credentials/kimi-code.json",
     "mistral-vibe": ".vibe/.env",
+    "openhands": ".openhands/agent_settings.json",
 }
 AGENTS = sorted(CREDENTIALS)
 WITHOUT_TOOLS = {"aider"}  # nor has it a list
 # Cline does not record reasoning tokens, and Crush keeps only the tokens of its last call.
 TOKENS = {"cline": 5 * (FRESH + CACHED + OUTPUT - THOUGHT), "crush": 0}
+REPLIES = {"gptme": 9}  # In a headless run it asks its model twice more whether it has finished.
 LISTED_BY_ID = {"kilo", "kimi"}
 
 MAKE_PROJECT = f"""
@@ -90,8 +93,9 @@ def test_search_finds_the_conversation_with_its_counts(backed_up):
     if name in WITHOUT_TOOLS:  # each run is a session
         assert counts == [(1, 1, 0), (1, 1, 0)]
     else:
-        assert (hits[0]["conversation"], counts) == (conversation, [(2, 5, 3)])
-        assert found[0]["tokens"]["total"] == TOKENS.get(name, 5 * (FRESH + CACHED + OUTPUT))
+        replies = REPLIES.get(name, 5)
+        assert (hits[0]["conversation"], counts) == (conversation, [(2, replies, 3)])
+        assert found[0]["tokens"]["total"] == TOKENS.get(name, replies * (FRESH + CACHED + OUTPUT))
 
 
 @pytest.mark.parametrize("in_use", [False, True], ids=["empty-home", "home-in-use"])

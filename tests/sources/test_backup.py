@@ -41,8 +41,9 @@ def test_exactly_its_files_are_saved_byte_for_byte(world, saved, name):
     built, files = world.built[name], saved[0]
     kinds = {"history": built.history, "memory": built.memories, "instructions": built.instructions}
     expected = {path: (kind, world.home.read(path)) for kind, paths in kinds.items() for path in paths}
+    whole = {path: files[name][path] for path in files[name].keys() ^ built.stored_in_part}
 
-    assert files[name] | {path: files[PROJECT][path] for path in expected.keys() & files[PROJECT]} == expected
+    assert whole | {path: files[PROJECT][path] for path in expected.keys() & files[PROJECT]} == expected
 
 
 @each_source

@@ -166,7 +166,8 @@ def test_in_a_new_home_its_conversations_are_whole_and_in_their_new_projects(tri
         there = trial.found[name, one.id]
 
         assert (there["prompts"], there["tool_calls"]) == (one.prompts, one.tool_calls)
-        if one.project and not one.parent and fixes_for(name) is not NO_FIXES:
+        # OpenHands names the folder only in a file that is not restored, and takes the current one when it resumes.
+        if one.project and not one.parent and fixes_for(name) is not NO_FIXES and name != "openhands":
             assert there["project"] == str(trial.moved.home.path / trial.wiped.home.relative(one.project))
 
 

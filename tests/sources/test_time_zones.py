@@ -19,6 +19,7 @@ PROMPT = {"role": "user", "content": "hello", "timestamp": NOON}
 FILES = {
     "aider": {".aider.chat.history.md": f"# aider chat started at {NOON}\n#### hello  \n".encode()},
     "gptme": {"one/conversation.jsonl": jsonl(PROMPT)},
+    "hermes": {"sessions/session_one.json": jsonl({"session_start": NOON, "messages": [PROMPT]})},
     "openhands": {"one/events/1.json": jsonl({"kind": "MessageEvent", "llm_message": PROMPT, "timestamp": NOON})},
     "qwenpaw": {"one.json": jsonl({"agent": {"memory": {"content": [[PROMPT, []]]}}})},
 }
