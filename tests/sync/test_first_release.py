@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from backup.store.git import Git
 from fixtures.home import Home
 from tests.offsite import all_that_is_at, say
 
@@ -23,6 +24,8 @@ def old(tmp_path):
     archive = subprocess.run(["git", "archive", RELEASE, *packages], cwd=Path(__file__).parents[2], capture_output=True)
     if archive.returncode:
         pytest.skip(f"needs commit {RELEASE}, which a shallow clone or a source archive lacks; the product does not")
+    if Git(tmp_path).check_version() < (2, 36):
+        pytest.skip("the first release writes only with git 2.36 or newer")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(tmp_path / "release", filter="data")
 
