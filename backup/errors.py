@@ -19,6 +19,7 @@ class Remedy(Enum):
     LIST_MEMORIES = auto()
     LIST_CONVERSATIONS = auto()
     CHOOSE_SOURCE = auto()
+    IMPORT_AS = auto()
     SWAP_TIMES = auto()
     INSTALL_MEANING = auto()
     DOWNLOAD_MODEL = auto()

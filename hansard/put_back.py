@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
+from backup.cloud import CLOUD_NAMES
 from backup.context import Context
+from backup.errors import HansardError
 from backup.files import open_regular
 from backup.store import Store
 from hansard.wording.restore import not_restorable
@@ -26,6 +28,9 @@ class PutBack(NamedTuple):
 
 
 def plan_put_back(context: Context, store: Store, memory: StoredMemory, version: Version) -> PutBack:
+    if service := CLOUD_NAMES.get(memory.item.source):
+        hint = f"`hansard memory show {memory.id} --version {version.number}` prints it, to paste there."
+        raise HansardError(f"only {service} holds this memory, so there is no file to put it back in", hint)
     plan = plan_version(context, store, memory.machine, version.stored)
     report = report_of(plan)
     if not plan.files:

@@ -19,7 +19,7 @@ from backup.capture.catalog import Catalog
 from backup.capture.draft import SnapshotDraft
 from backup.capture.file_items import FileJob, save_file
 from backup.capture.report import BackupReport
-from backup.cloud import MINIMAX_CODE_CLOUD
+from backup.cloud import CLOUD_NAMES, MINIMAX_CODE_CLOUD
 from backup.cloud.minimax_code_client import Client, NotFetched, field
 from backup.context import Context
 from backup.errors import HansardError, Problem, Remedy
@@ -27,7 +27,7 @@ from backup.store import DamagedStore, Item, Kind, Store
 
 _SEPARATOR = b"\x1e"  # which no JSON text can hold
 _ROOT = Root("cloud")
-_SOURCE = Source(MINIMAX_CODE_CLOUD, "MiniMax Code cloud", (_ROOT,))
+_SOURCE = Source(MINIMAX_CODE_CLOUD, CLOUD_NAMES[MINIMAX_CODE_CLOUD], (_ROOT,))
 
 
 class CloudSession(msgspec.Struct, frozen=True):

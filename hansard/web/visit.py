@@ -10,7 +10,7 @@ from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from backup.cloud import MINIMAX_CODE_CLOUD
+from backup.cloud import CLOUD_NAMES
 from backup.context import Context
 from backup.errors import UsageError
 from backup.sources import all_sources
@@ -20,7 +20,6 @@ from memory.index.conversations import facet
 
 MAX_QUERY = 500
 COLOURS = 7  # in the style sheet
-CLOUD_NAMES = {MINIMAX_CODE_CLOUD: "MiniMax Code cloud"}
 
 
 def names_of(context: Context) -> dict[str, str]:

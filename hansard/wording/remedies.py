@@ -12,6 +12,7 @@ REMEDIES = {
     Remedy.LIST_CONVERSATIONS: "`hansard conversations` lists them, and `hansard import --explain-skips` says what "
     "was left out.",
     Remedy.CHOOSE_SOURCE: "Choose with --source:",
+    Remedy.IMPORT_AS: "Import it with `hansard import {source} PATH`.",
     Remedy.SWAP_TIMES: "--until is before --since. Swap them.",
     Remedy.REPLAY: "Run `hansard replay` to try again.",
     Remedy.INSTALL_MEANING: "In Hansard's checkout, run `python3 scripts/install.py --meaning`, or "

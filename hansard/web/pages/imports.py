@@ -3,10 +3,11 @@
 from starlette.responses import RedirectResponse, Response
 
 from backup.agents.enabled import choose_sources, enabled_ids, installed_roots
+from backup.cloud import ACCOUNT_EXPORTS, CLOUD_NAMES
 from backup.errors import UsageError
 from backup.sources import agent_sources, source_ids
 from hansard.web.state import Flash
-from hansard.web.visit import CLOUD_NAMES, Visit
+from hansard.web.visit import Visit
 from hansard.wording.text import counted
 
 _ADDRESS = "/settings/imports"
@@ -27,6 +28,7 @@ def show(visit: Visit) -> Response:
         installed=[(source, roots) for source, roots in found if roots],
         absent=sorted((source for source, roots in found if not roots), key=lambda source: source.name.lower()),
         cloud=CLOUD_NAMES,
+        exports=ACCOUNT_EXPORTS,
     )
 
 
