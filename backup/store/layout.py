@@ -55,7 +55,7 @@ def stored_item(folder: str, tree: str, entries: Mapping[str, str], description:
 
 def _item_of(folder: str, description: bytes) -> Item:
     item = from_json(description, Item)
-    # A backup gives the folder's name back to fast-import, in which a line break would start a command.
+    # A rewrite gives the folder's name to fast-import, in which a line break would start a command.
     if not _FOLDER.fullmatch(folder) or folder.split("/")[:2] != [item.kind, item.source]:
         raise ValueError("its description belongs in another folder")
     if (item.kind == Kind.TABLE) != (item.part is not None):
@@ -70,6 +70,12 @@ def _item_of(folder: str, description: bytes) -> Item:
 def commit_message(summary: Summary) -> bytes:
     subject = f"Snapshot {summary.number}: {summary.new} new, {summary.changed} changed, {summary.gone} gone"
     return subject.encode() + b"\n\n" + to_json(summary).replace(b",\n", b", ")
+
+
+def commit_of(tree: str, parent: str | None, time: datetime, summary: Summary) -> bytes:
+    who = f"Hansard <hansard@localhost> {int(time.timestamp())} +0000"
+    lines = [f"tree {tree}", *([f"parent {parent}"] if parent else []), f"author {who}", f"committer {who}"]
+    return "\n".join(lines).encode() + b"\n\n" + commit_message(summary)
 
 
 def snapshot_of(commit: str, data: bytes) -> Snapshot:

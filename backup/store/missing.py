@@ -7,13 +7,13 @@ taken, so nothing that was forgotten returns.
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from hashlib import sha1
 
 from backup.files import sync_folder
 from backup.store import layout, tombstones
 from backup.store.branches import pack_into, pipe_of, revisions
 from backup.store.git import GitError, abandon
 from backup.store.objects import tree_entries
+from backup.store.pack_writer import object_id
 from backup.store.records import DamagedStore, Snapshot, StoredItem
 from backup.store.store import Store
 from backup.store.tombstones import Tombstones
@@ -85,7 +85,7 @@ def take_from(lender: Store, store: Store, commits: Iterable[str]) -> None:
 
 
 def blob_id(data: bytes) -> str:
-    return sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
+    return object_id(b"blob", data).hex()
 
 
 def add_blobs(store: Store, blobs: Iterable[bytes]) -> None:

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import struct
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
@@ -11,12 +10,12 @@ from backup.files import remove_tree, replacing, sync_folder
 from backup.store.branches import OUT_OF_ROOM, pack_into, pipe_of, revisions, scratch
 from backup.store.git import GitError
 from backup.store.objects import Objects
+from backup.store.pack_writer import PACK_START
 from backup.store.purge import DAMAGED
 from backup.store.store import Store
 from backup.system import remove_file, replace_file
 
 _KEPT = f"{DAMAGED}/set-aside"
-_PACK_START = struct.Struct(">4sII")  # the signature, the version and the number of objects
 
 
 def retire_damaged(store: Store, work: Path) -> None:
@@ -110,10 +109,10 @@ def _listed(store: Store, pack: Path) -> list[str]:
 def _unpack(pack: Path, into: Store, count: int) -> None:
     arguments = ("-c", "core.fsync=none", "-c", "core.compression=0", "unpack-objects", "-r", "-q")
     with open(pack, "rb") as data, open(into.path / "errors", "w+b") as errors:
-        stated = _PACK_START.unpack(data.read(_PACK_START.size).ljust(_PACK_START.size, b"\0"))[2]
+        stated = PACK_START.unpack(data.read(PACK_START.size).ljust(PACK_START.size, b"\0"))[2]
         with into.git.start(*arguments, errors=errors.fileno()) as unpacker:
             with suppress(OSError):  # it gives up where nothing more makes sense
-                pipe_of(unpacker.stdin).write(_PACK_START.pack(b"PACK", 2, count or min(stated, 1 << 20)))
+                pipe_of(unpacker.stdin).write(PACK_START.pack(b"PACK", 2, count or min(stated, 1 << 20)))
                 shutil.copyfileobj(data, pipe_of(unpacker.stdin))
             unpacker.communicate()
         errors.seek(0)

@@ -1,0 +1,57 @@
+"""Making a snapshot's trees from those of the one before, and the files that have changed since."""
+
+import re
+from collections.abc import Callable
+
+from backup.store.objects import Objects
+from backup.store.pack_writer import PackWriter, object_id
+from backup.store.records import DamagedStore
+
+_ENTRY = re.compile(rb"((\d+) ([^\0]*)\0.{20})", re.S)
+
+
+class FolderChanges:
+    """What differs in a folder and below it."""
+
+    __slots__ = ("files", "folders", "starts_empty")
+
+    def __init__(self) -> None:
+        self.files: dict[str, str | None] = {}  # each one's blob, or None to remove it
+        self.folders: dict[str, FolderChanges] = {}
+        self.starts_empty = False  # whatever it held is dropped unread
+
+    def below(self, path: str) -> "FolderChanges":
+        folder = self
+        for name in path.split("/"):
+            folder = folder.folders.get(name) or folder.folders.setdefault(name, FolderChanges())
+        return folder
+
+
+class TreeWriter:
+    def __init__(self, objects: Objects, pack: PackWriter, blob_id: Callable[[str], bytes]) -> None:
+        self._objects, self._pack, self._blob_id = objects, pack, blob_id
+
+    def write(self, changes: FolderChanges, old: bytes | None, path: str = "") -> bytes:
+        """The id of the tree `old` with these changes made."""
+        entries = self._entries(old, path) if old and not changes.starts_empty else {}
+        for name, blob in changes.files.items():
+            key = name.encode()
+            entries.pop(key + b"/", None)
+            if blob is None:
+                entries.pop(key, None)
+            else:
+                entries[key] = b"100644 %s\0%s" % (key, self._blob_id(blob))
+        for name, inner in changes.folders.items():
+            key = name.encode()
+            entries.pop(key, None)
+            was = entries.get(key + b"/")
+            entries[key + b"/"] = b"40000 %s\0%s" % (key, self.write(inner, was and was[-20:], f"{path}{name}/"))
+        tree = b"".join([entries[key] for key in sorted(entries)])
+        new = object_id(b"tree", tree)
+        return new if new == old and not changes.starts_empty else self._pack.add(b"tree", tree, new)
+
+    def _entries(self, tree: bytes, path: str) -> dict[bytes, bytes]:
+        """Each by the key that git sorts it by: its name and, for a folder, a slash."""
+        if (data := self._objects.read(tree.hex())) is None:
+            raise DamagedStore(path.rstrip("/") or "the top folder", "a folder cannot be read")
+        return {name + b"/" if mode == b"40000" else name: entry for entry, mode, name in _ENTRY.findall(data)}
