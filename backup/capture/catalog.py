@@ -9,7 +9,8 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import NamedTuple
+
+import msgspec
 
 from backup.paths import database_uri
 from backup.store import ROWS, DamagedStore, Item, Store
@@ -27,7 +28,7 @@ CREATE TABLE IF NOT EXISTS notes (name PRIMARY KEY, value) WITHOUT ROWID;
 Key = tuple[str, str, str | None, str | None]
 
 
-class CatalogEntry(NamedTuple):
+class CatalogEntry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     source: str
     folder: str
     kind: str
@@ -42,7 +43,7 @@ class CatalogEntry(NamedTuple):
     @classmethod
     def of(cls, folder: str, item: Item, signature: str = "") -> "CatalogEntry":
         place = (item.root, item.path, item.part, item.conversation, item.project)
-        return cls(item.source, folder, item.kind.value, *place, item.gone is not None, signature)
+        return cls(item.source, folder, str(item.kind), *place, item.gone is not None, signature)
 
     @property
     def key(self) -> Key:
@@ -97,7 +98,7 @@ class Catalog:
     def entries(self, machine: str) -> Iterator[CatalogEntry]:
         rows = self._db.execute("SELECT entry FROM entries WHERE +machine = ?", (machine,))  # `+`: in the table's order
         while batch := rows.fetchmany(2000):
-            yield from _entries(entry for (entry,) in batch)
+            yield from _entries([entry for (entry,) in batch])
 
     def of_conversation(self, source: str, conversation: str) -> list[tuple[str, CatalogEntry]]:
         """Its items on every machine."""
@@ -114,9 +115,7 @@ class Catalog:
         self._db.execute("REPLACE INTO notes VALUES (?, ?)", (_escaped(name), value))
 
     def record(self, machine: str, entries: Iterable[CatalogEntry]) -> None:
-        rows = (
-            (machine, one.folder, one.conversation and _escaped(one.conversation), json.dumps(one)) for one in entries
-        )
+        rows = ((machine, one.folder, one.conversation and _escaped(one.conversation), _text(one)) for one in entries)
         self._db.executemany("REPLACE INTO entries VALUES (?, ?, ?, ?)", rows)
 
     def save(self, machine: str, commit: str | None) -> None:
@@ -126,9 +125,19 @@ class Catalog:
         self._db.commit()
 
 
+def _text(entry: CatalogEntry) -> str:
+    try:
+        return msgspec.json.encode(entry).decode()
+    except UnicodeEncodeError:  # msgspec is the faster, but refuses the surrogates in a name that is not UTF-8
+        return json.dumps(msgspec.structs.astuple(entry))
+
+
 def _entries(texts: Iterable[str]) -> list[CatalogEntry]:
     try:
-        return list(map(CatalogEntry._make, json.loads(f"[{','.join(texts)}]")))
+        text = f"[{','.join(texts)}]"
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(text, type=list[CatalogEntry])
+        return [CatalogEntry(*fields) for fields in json.loads(text)]
     except (ValueError, TypeError) as error:
         raise sqlite3.DatabaseError(error) from None
 

@@ -14,7 +14,7 @@ from backup import machine
 from backup.agents.roots import FoundRoot
 from backup.capture.catalog import Catalog, CatalogEntry, Key
 from backup.capture.memories import MemoryRecorder
-from backup.capture.report import BackupReport, What
+from backup.capture.report import BackupReport, ItemChange, What
 from backup.context import Context
 from backup.errors import Problem
 from backup.paths import joined
@@ -81,7 +81,7 @@ class SnapshotDraft:
         for entries in [self.entries[source]] if source else self.entries.values():
             for key, entry in entries.items():
                 if Kind(entry.kind).is_text and wanted(entry):
-                    entries[key] = entry._replace(signature="")
+                    entries[key] = replace(entry, signature="")
 
     def stored(self, entry: CatalogEntry | None, machine_id: str | None = None) -> StoredItem | None:
         """What the store has for an entry. Where that is damaged, the item starts afresh."""
@@ -135,7 +135,7 @@ class SnapshotDraft:
     def unchanged(self, entry: CatalogEntry, signature: str) -> None:
         self.report.sources[entry.source].unchanged += not entry.gone
         if signature != entry.signature:
-            self._pending.append(entry._replace(signature=signature))
+            self._pending.append(replace(entry, signature=signature))
 
     def mark_gone(self, entry: CatalogEntry, *, wipe: bool) -> None:
         if old := self.stored(entry):
@@ -194,7 +194,9 @@ class SnapshotDraft:
         self._written.add(folder)
         self.coverage.add(item)
         self._pending.append(CatalogEntry.of(folder, item, signature))
-        self.report.count(item.source, what, item.label)
+        self.report.count(item.source, what)
+        if self._dry_run:
+            self.report.changes.append(ItemChange(item.source, what, item.label))
         if item.shrunk or (item.gone and (item.gone.wipe or item.kind.is_text)):
             self.report.with_losses.add(item.source)
 

@@ -3,8 +3,9 @@
 import os
 import stat
 from collections.abc import Callable
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from backup.agents.declaration import Files
@@ -20,7 +21,7 @@ _ATTEMPTS = 3
 _TOO_SMALL_TO_MISS = 32
 
 
-class FileJob(NamedTuple):
+class FileJob(Struct, frozen=True, gc=False):
     found: FoundRoot
     rule: Files
     item: Item  # as far as it is known without reading the file
@@ -87,7 +88,7 @@ def _save_chunks(draft: SnapshotDraft, job: FileJob, item: Item, old: StoredItem
         item = replace(item, generation=old.item.generation + 1, earlier=earlier)
     numbers = {generation.number for generation in item.earlier}
     older = [chunk for chunk in old.chunks if chunk.generation in numbers] if old else []
-    current = [chunk._replace(generation=item.generation) for chunk in chunks]
+    current = [Chunk(item.generation, *chunk[1:]) for chunk in chunks]
     draft.save(job.found, item, old, older + current, job.signature)
 
 

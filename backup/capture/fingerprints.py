@@ -4,7 +4,9 @@ import os
 from collections import defaultdict
 from contextlib import suppress
 from datetime import datetime
-from typing import NamedTuple, Self
+from typing import Self
+
+import msgspec
 
 from backup.capture.catalog import CatalogEntry
 from backup.capture.listing import signature_of
@@ -18,7 +20,7 @@ SMALL_DATABASE = 8 << 20
 _DAY = 86_400
 
 
-class Fingerprint(NamedTuple):
+class Fingerprint(msgspec.Struct, frozen=True, gc=False):
     """How a conversation's rows looked when last read."""
 
     quick: str = ""
@@ -33,7 +35,7 @@ class Fingerprint(NamedTuple):
         return was.thorough == self.thorough if self.thorough else was.quick == self.quick and not was.warm
 
     def text(self, *, warm: bool = False) -> str:
-        return "|".join(self._replace(warm="1" if warm else ""))
+        return f"{self.quick}|{self.thorough}|{'1' if warm else ''}"
 
 
 class ScanDepth:
@@ -90,7 +92,7 @@ def _files_signature(path: str) -> tuple[str, int]:
 def _seconds(updated: Value) -> float:
     """A time in whatever unit the agent keeps it. One that cannot be read counts as recent."""
     if isinstance(updated, int | float):
-        return next((updated / scale for scale in (1, 1e3, 1e6) if updated / scale < 1e11), updated / 1e9)
+        return updated / (1 if updated < 1e11 else 1e3 if updated < 1e14 else 1e6 if updated < 1e17 else 1e9)
     try:
         # Every known database that leaves out the zone means UTC.
         return read_time(updated, utc=True).timestamp() if isinstance(updated, str) else 0

@@ -31,7 +31,8 @@ def with_only_lists(
                 if not refuses(id, project if isinstance(project, str) else None):
                     kept[id] = entry
             if kept:
-                yield row._replace(values={**row.values, VALUE_COLUMN: compact_text(listing.with_entries({}, kept))})
+                text = compact_text(listing.with_entries({}, kept))
+                yield LiveRow(row.table, row.key, {**row.values, VALUE_COLUMN: text})
 
 
 @contextmanager

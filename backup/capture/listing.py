@@ -5,7 +5,9 @@ import stat
 import time
 from collections.abc import Callable, Iterator
 from functools import reduce
-from typing import NamedTuple
+from operator import attrgetter
+
+import msgspec
 
 from backup.agents.allowlist import Allowlist, PatternTails, could_end, descend, is_fixed
 from backup.agents.declaration import Database, Files
@@ -25,7 +27,7 @@ _LINK_REASONS = {
 }
 
 
-class Listed(NamedTuple):
+class Listed(msgspec.Struct, gc=False):
     path: str
     signature: str
     size: int
@@ -34,7 +36,7 @@ class Listed(NamedTuple):
     fault: SkippedPath | None = None  # why it cannot be stored, whatever its name
 
 
-class _PendingFolder(NamedTuple):
+class _PendingFolder(msgspec.Struct, gc=False):
     path: str  # empty, or ending in `/`
     tails: PatternTails
     links: tuple[tuple[str, str], ...]  # the path and the target of each that was followed to get here
@@ -66,7 +68,8 @@ class Lister:
                         folders += self._follow(inner) if is_link(entry) else self._within_depth(inner)
                 elif could_end(folder.tails, entry.name):
                     is_vetted = self._links.trusted or not folder.links
-                    yield from self._look(path, linked=entry.is_symlink() or not is_vetted)
+                    if listed := self._look(path, linked=entry.is_symlink() or not is_vetted):
+                        yield listed
                 elif entry.is_symlink() and self._leads_to_missing_folder(folder, entry):
                     self._report.problems.append(Problem(self._source, self._root + os.path.normpath(path), _UNPLUGGED))
                 else:
@@ -78,7 +81,8 @@ class Lister:
             linked = self.real_path(path) != os.path.join(self.real_path(""), os.path.normpath(path))
         except ValueError:  # a stored name that no file can have
             return
-        yield from self._look(path, linked=linked)
+        if listed := self._look(path, linked=linked):
+            yield listed
 
     def real_path(self, path: str) -> str:
         return os.path.realpath(self._root + path)
@@ -109,7 +113,7 @@ class Lister:
     def _scan(self, path: str) -> list[os.DirEntry[str]]:
         try:
             with os.scandir(self._root + path) as entries:
-                return sorted(entries, key=lambda entry: entry.name)
+                return sorted(entries, key=attrgetter("name"))
         except FileNotFoundError:
             self._not_found(path)
             return []
@@ -121,19 +125,19 @@ class Lister:
                 self._report.unreadable(self._source, self._root + path, error)
             return []
 
-    def _look(self, path: str, *, linked: bool) -> Iterator[Listed]:
+    def _look(self, path: str, *, linked: bool) -> Listed | None:
         try:
             status = os.stat(self._root + path)
         except OSError as error:
             if os.path.islink(self._root + path):
-                yield Listed(path, "", 0, 0, linked, self._refusal(path, SkipReason.LINK_BROKEN, reason_of(error)))
-            elif isinstance(error, FileNotFoundError | NotADirectoryError):
+                return Listed(path, "", 0, 0, linked, self._refusal(path, SkipReason.LINK_BROKEN, reason_of(error)))
+            if isinstance(error, FileNotFoundError | NotADirectoryError):
                 self._not_found(path)
             else:
                 self._report.unreadable(self._source, self._root + path, error)
-            return
+            return None
         fault = None if stat.S_ISREG(status.st_mode) else self._refusal(path, SkipReason.NOT_REGULAR)
-        yield Listed(path, signature_of(status), status.st_size, status.st_mtime_ns, linked, fault)
+        return Listed(path, signature_of(status), status.st_size, status.st_mtime_ns, linked, fault)
 
     def _not_found(self, path: str) -> None:
         if is_out_of_reach(self._root + path):
@@ -149,7 +153,7 @@ class Lister:
         if fault:
             self.refuse(self._refusal(path, _LINK_REASONS[fault], target), is_history=True)
             return []
-        return self._within_depth(folder._replace(links=(*folder.links, (folder.path, target))))
+        return self._within_depth(msgspec.structs.replace(folder, links=(*folder.links, (folder.path, target))))
 
     def _is_listed_anyway(self, folder: _PendingFolder, target: str) -> bool:
         """Whether a link is a second name for a folder of transcripts, as people make after a project has moved."""
@@ -191,7 +195,8 @@ def why_not_allowed(allowlist: Allowlist, path: str) -> SkipReason:
 
 def signature_of(status: os.stat_result) -> str:
     """What changes whenever a file does. Empty while it could still change within the same tick of its clock."""
-    tick = 2_000_000_000 if status.st_mtime_ns % 10_000_000 == 0 == status.st_ctime_ns % 10_000_000 else 20_000_000
-    if abs(time.time_ns() - status.st_ctime_ns) < tick or abs(time.time_ns() - status.st_mtime_ns) < tick:
+    now, modified, changed = time.time_ns(), status.st_mtime_ns, status.st_ctime_ns
+    tick = 2_000_000_000 if modified % 10_000_000 == 0 == changed % 10_000_000 else 20_000_000
+    if -tick < now - changed < tick or -tick < now - modified < tick:
         return ""
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+    return f"{status.st_size} {modified} {changed} {status.st_ino}"

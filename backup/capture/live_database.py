@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 
 from backup.agents.databases import OpenMode, connect, is_wal, traceless_mode
 from backup.agents.declaration import Database, Table
@@ -91,8 +92,7 @@ class LiveDatabase:
             raise FileChanged
 
     def rows(self, conversation: str | None) -> Iterator[LiveRow]:
-        for table in self.tables:
-            yield from table.rows(conversation)
+        return chain.from_iterable(table.rows(conversation) for table in self.tables)
 
     def projects(self, conversation: str) -> list[str]:
         """Those that a conversation's rows name, best first."""

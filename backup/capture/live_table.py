@@ -3,9 +3,12 @@
 import hashlib
 import json
 import marshal
+import re
 import sqlite3
 from collections.abc import Iterator
-from typing import NamedTuple
+from operator import itemgetter
+
+import msgspec
 
 from backup.agents.databases import quoted
 from backup.agents.declaration import Table
@@ -15,13 +18,14 @@ from backup.store import Value
 from backup.store.rows import LiveRow
 
 _ROWS_AT_ONCE = 2000  # for each short read of a pass over the whole table
+_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 
 
 class UnknownSchema(Exception):
     pass
 
 
-class RowGroup(NamedTuple):
+class RowGroup(msgspec.Struct, gc=False):
     """One conversation's rows in one table."""
 
     fingerprint: str
@@ -45,7 +49,9 @@ class LiveTable:
                 raise UnknownSchema(f"table {table.name} has no column {needed}")
         primary = [name for name, place in sorted(info, key=lambda column: column[1]) if place]
         key = next(key for key in (table.key, primary, self._columns) if key and set(key) <= set(self._columns))
-        self._key = [self._columns.index(name) for name in key]
+        places = [self._columns.index(name) for name in key]
+        # Given a single place, `itemgetter` would return the bare value.
+        self._key_of = itemgetter(*places) if len(places) > 1 else itemgetter(slice(places[0], places[0] + 1))
         self._name, self._select = quoted(table.name), ", ".join(map(quoted, self._columns))
         self._owner = quoted(table.conversation) if table.conversation else f"({table.conversation_sql or 'NULL'})"
         self._allowed = _allowed(table)
@@ -61,10 +67,10 @@ class LiveTable:
 
     def groups(self) -> dict[str | None, RowGroup]:
         """A cheap fingerprint of each conversation. It misses an update that leaves no trace in these columns."""
-        updated = next((quoted(name) for name in self._columns if name == self.declared.updated), "NULL")
+        updated = next((quoted(name) for name in self._columns if name == self.declared.updated), None)
         last_row = "max(_rowid_)" if self._has_rowid else 0
-        aggregates = f"count(*), {last_row}, sum({updated} % 1000000007), max({updated})"
-        query = f"SELECT {self._owner}, {aggregates} FROM {self._name} WHERE {self._allowed} GROUP BY 1"
+        times = f"sum({updated} % 1000000007), max({updated})" if updated else "NULL, NULL"
+        query = f"SELECT {self._owner}, count(*), {last_row}, {times} FROM {self._name} WHERE {self._allowed} GROUP BY 1"
         groups: dict[str | None, RowGroup] = {}
         for value, *totals in self._db.execute(query):
             self._values.setdefault(label := label_of(value), []).append(value)
@@ -96,10 +102,10 @@ class LiveTable:
 
     def rows(self, conversation: str | None) -> Iterator[LiveRow]:
         """In the order in which they were inserted."""
-        name, columns, key = self.declared.name, self._columns, self._key
+        name, columns, key_of = self.declared.name, self._columns, self._key_of
         for query, parameters in self._queries(conversation):
             for row in self._db.execute(query, parameters):
-                yield LiveRow(name, [row[place] for place in key], dict(zip(columns, row, strict=True)))
+                yield LiveRow(name, key_of(row), dict(zip(columns, row)))  # noqa: B905 (`strict` is slow)
 
     def projects(self, conversation: str | None) -> Iterator[str]:
         for row in self.rows(conversation) if self.declared.project else ():
@@ -171,5 +177,5 @@ def _allowed(table: Table) -> str:
 
 
 def _invalid_text(value: Value) -> bytes | None:
-    is_invalid = isinstance(value, str) and any("\udc80" <= letter <= "\udcff" for letter in value)
+    is_invalid = isinstance(value, str) and _ESCAPED_BYTE.search(value)
     return str(value).encode("utf-8", "surrogateescape") if is_invalid else None

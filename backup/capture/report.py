@@ -77,7 +77,7 @@ class BackupReport(msgspec.Struct):
     added_bytes: int = 0
     stored_bytes: int = 0
     sources: defaultdict[str, Counts] = msgspec.field(default_factory=lambda: defaultdict(Counts))
-    changes: list[ItemChange] = []
+    changes: list[ItemChange] = []  # listed only by a dry run
     problems: list[Problem] = []  # should have been stored, and was not
     damage: set[Problem] = set()  # those of the problems that lie in the store
     denied: set[Problem] = set()  # those for which a permission is missing
@@ -92,10 +92,9 @@ class BackupReport(msgspec.Struct):
     repairs: list[RepairReport] = []  # of the store, before the snapshot was taken
     joins: bool = False  # this machine is new to a store that has others
 
-    def count(self, source: str, what: What, path: str) -> None:
+    def count(self, source: str, what: What) -> None:
         counts = self.sources[source]
         setattr(counts, what, getattr(counts, what) + 1)
-        self.changes.append(ItemChange(source, what, path))
 
     def skip(self, source: str, path: str, reason: SkipReason, detail: str = "") -> None:
         if self.explain:

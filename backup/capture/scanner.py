@@ -86,7 +86,7 @@ class Scanner:
             reason = reason or SkipReason.INACTIVE
         # Until a memory's project is known, every run asks again.
         project_unknown = extractor and not item.project and item.kind.is_text
-        return job._replace(item=item, signature="" if project_unknown else job.signature), reason
+        return replace(job, item=item, signature="" if project_unknown else job.signature), reason
 
     def _consider(self, found: FoundRoot, lister: Lister, listed: Listed, entry: CatalogEntry | None) -> None:
         source, report, allowlist = found.source.id, self._draft.report, self.allowlist(found.root)

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from backup.agents.declaration import Database, Files
 from backup.capture.catalog import Catalog
 from backup.capture.draft import SnapshotDraft
@@ -47,7 +49,7 @@ class Exclusions:
             return
         for entries in draft.entries.values():
             could_be_logs = (one for one in entries.values() if one.kind == Kind.HISTORY and not one.conversation)
-            outdated = {entry.key: entry._replace(signature="") for entry in could_be_logs}
+            outdated = {entry.key: replace(entry, signature="") for entry in could_be_logs}
             entries.update(outdated)
             self._catalog.record(draft.machine, outdated.values())
         self._catalog.set_note(_FILTERED_FOR, signature)

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from itertools import chain
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from backup.agents.declaration import Source, history
 from backup.agents.roots import FoundRoot, find_roots, is_present, selected_roots
 from backup.capture.catalog import CatalogEntry
@@ -90,7 +92,7 @@ class Capture:
         if self._exclusions.limits_projects:
             from backup.capture.live_ties import LiveTies
 
-            self._ties = LiveTies(self._draft, self._scopes, self._exclusions, databases, files)
+            self._ties = LiveTies(self._draft, self._scopes, self._exclusions, databases, list(files))
             self._scopes.refuses_unlabelled = self._ties.refuses
         # A list of conversations may be all that knows their projects, so those come first.
         for database in sorted(databases, key=lambda job: not job.declared.names_projects):
@@ -98,8 +100,9 @@ class Capture:
             capture.run(self._scanner.active[database.item.source], self._advance)
         if self._draft.forgotten:  # a new conversation brings its forgotten companions back
             files.sort(key=lambda job: job.rule.companion)
-        for job in files:
-            self._store_file(job)
+        files.reverse()
+        while files:  # each job's memory is then free for what the run goes on to gather
+            self._store_file(job := files.pop())
             self._advance(job.item.size)
 
     def _store_file(self, job: FileJob) -> None:
@@ -127,10 +130,10 @@ class Capture:
         """Store a file, or say why it stays out."""
         if reason := self._exclusions.refuses_content(job.item, job.path, job.signature):
             return reason
-        job = job._replace(reached=self._show_progress)
+        job = replace(job, reached=self._show_progress)
         if job.rule.only_fields:
             with copy_of_allowed_fields(job) as path:
-                save_file(self._draft, job._replace(path=path))
+                save_file(self._draft, replace(job, path=path))
             return None
         ties = None if job.item.project else self._ties  # one project's own log holds no other's lines
         if not (job.rule.shared and (ties or self._draft.forgotten)):
@@ -143,7 +146,7 @@ class Capture:
             with filtered_copy(job, self._draft.forgotten, ties) as path:
                 if job.item.size and not job.entry and not os.path.getsize(path):  # no line of it is left
                     return SkipReason.EXCLUDED_PROJECT if ties else SkipReason.FORGOTTEN
-                save_file(self._draft, job._replace(path=path))
+                save_file(self._draft, replace(job, path=path))
         except ProjectUnknown:
             return self._scopes.hold_back(job.item)
         return None

@@ -166,7 +166,7 @@ class DatabaseCapture:
     ) -> None:
         entry = self._entries.get(label)
         if entry and fingerprint.is_like(was := Fingerprint.of(entry)):
-            self._draft.unchanged(entry, was._replace(quick=fingerprint.quick).text())
+            self._draft.unchanged(entry, Fingerprint(fingerprint.quick, was.thorough).text())
             return
         try:
             item, reason = self._scopes.resolve_project(self._described(database, label), entry)

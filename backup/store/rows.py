@@ -28,7 +28,9 @@ class Row(NamedTuple):
     wipe: bool = False  # deleted along with most of the database
 
 
-class LiveRow(NamedTuple):
+class LiveRow(msgspec.Struct, rename={"values": "row"}, gc=False):
+    """As JSON, this is a line of the log."""
+
     table: str
     key: Sequence[Value]
     values: Mapping[str, Value]
@@ -72,11 +74,11 @@ class LogUpdate:
 
     def changes(self, rows: Iterable[LiveRow]) -> Iterator[bytes]:
         repeats: dict[tuple[object, ...], int] = {}
-        for table, key, values in rows:
-            self.tables.add(table)
-            name = (table, *key)
+        for row in rows:
+            self.tables.add(row.table)
+            name = (row.table, *row.key)
             repeat = repeats[name] = repeats.get(name, 0) + 1
-            line = _line(table, key if repeat == 1 else [*key, repeat], values)
+            line = _line(row if repeat == 1 else LiveRow(row.table, [*row.key, repeat], row.values))
             old = self._unseen.pop(_identity(line)[0], None) if self._unseen else None
             if old is None or old != hashlib.sha256(line).digest():
                 yield line
@@ -118,10 +120,11 @@ def _decoded(line: bytes) -> Any:
         return json.loads(line)
 
 
-def _line(table: str, key: Sequence[Value], values: Mapping[str, Value]) -> bytes:
-    if not _PLAIN.issuperset(map(type, values.values())):
-        key, values = list(map(_tagged, key)), {column: _tagged(value) for column, value in values.items()}
-    return _encoded({"table": table, "key": key, "row": values}) + b"\n"
+def _line(row: LiveRow) -> bytes:
+    if not _PLAIN.issuperset(map(type, row.values.values())):
+        values = {column: _tagged(value) for column, value in row.values.items()}
+        row = LiveRow(row.table, list(map(_tagged, row.key)), values)
+    return _encoded(row) + b"\n"
 
 
 def _tagged(value: Value) -> Any:
@@ -144,4 +147,5 @@ def _encoded(value: object) -> bytes:
     try:
         return msgspec.json.encode(value)
     except UnicodeEncodeError:  # `backslashreplace` spells a surrogate as JSON does
-        return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "backslashreplace")
+        text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False, separators=(",", ":"))
+        return text.encode("utf-8", "backslashreplace")
