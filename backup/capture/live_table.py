@@ -70,7 +70,8 @@ class LiveTable:
         updated = next((quoted(name) for name in self._columns if name == self.declared.updated), None)
         last_row = "max(_rowid_)" if self._has_rowid else 0
         times = f"sum({updated} % 1000000007), max({updated})" if updated else "NULL, NULL"
-        query = f"SELECT {self._owner}, count(*), {last_row}, {times} FROM {self._name} WHERE {self._allowed} GROUP BY 1"
+        aggregates = f"count(*), {last_row}, {times}"
+        query = f"SELECT {self._owner}, {aggregates} FROM {self._name} WHERE {self._allowed} GROUP BY 1"
         groups: dict[str | None, RowGroup] = {}
         for value, *totals in self._db.execute(query):
             self._values.setdefault(label := label_of(value), []).append(value)

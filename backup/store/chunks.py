@@ -3,6 +3,10 @@
 import hashlib
 import threading
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from zstandard import ZstdCompressor
 
 MAX_CHUNK = 8 << 20
 # A run this long without a `"` is an inline image. Agents repeat those, and as a chunk of its own git stores it once.
@@ -68,7 +72,21 @@ def _line_edges(data: bytes, start: int, stop: int, mark: bytes) -> Iterator[int
 
 
 def compress(data: bytes, level: int) -> bytes:
-    compressors = _local.__dict__.setdefault("compressors", {})
+    return _compressor(level).compress(data)
+
+
+def compress_all(pieces: list[bytes], level: int) -> list[bytes]:
+    """The frames that `compress` gives, without waiting for the interpreter's lock after each."""
+    import zstandard
+
+    if len(pieces) < 2 or "multi_compress_to_buffer" not in zstandard.backend_features:
+        return [compress(data, level) for data in pieces]
+    frames = _compressor(level).multi_compress_to_buffer(pieces)
+    return [frames[number].tobytes() for number in range(len(pieces))]
+
+
+def _compressor(level: int) -> "ZstdCompressor":
+    compressors: dict[int, ZstdCompressor] = _local.__dict__.setdefault("compressors", {})
     if level not in compressors:
         import zstandard
 
@@ -77,8 +95,7 @@ def compress(data: bytes, level: int) -> bytes:
         wide = {"window_log": 23, "hash_log": 17}
         parameters = zstandard.ZstdCompressionParameters.from_level(level, write_checksum=True, **wide)
         compressors[level] = zstandard.ZstdCompressor(compression_params=parameters)
-    frame: bytes = compressors[level].compress(data)
-    return frame
+    return compressors[level]
 
 
 def decompress(frame: bytes, size: int, digest: str) -> bytes:

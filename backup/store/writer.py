@@ -15,7 +15,7 @@ import msgspec
 
 from backup.files import replacing, to_json
 from backup.store import layout
-from backup.store.chunks import MIN_RUN, compress, digest_of
+from backup.store.chunks import MIN_RUN, compress_all, digest_of
 from backup.store.pack_writer import PackWriter, object_id
 from backup.store.records import Chunk, Header, Item, StoredItem, Summary
 from backup.store.refs import ABSENT, move_ref
@@ -175,7 +175,11 @@ class SnapshotWriter:
 
 
 def _compressed(batch: list[_Blob]) -> dict[str, bytes]:
-    return {name: data if level is None else compress(data, level) for name, data, level in batch}
+    blobs = {name: data for name, data, _ in batch}
+    for level in LEVELS:
+        if names := [name for name, _, wanted in batch if wanted == level]:
+            blobs.update(zip(names, compress_all([blobs[name] for name in names], level), strict=True))
+    return blobs
 
 
 def move_branch(store: Store, machine: str, commit: str, expected: str | None) -> None:

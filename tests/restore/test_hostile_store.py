@@ -146,8 +146,12 @@ def test_a_chunk_that_expands_past_its_size_is_refused(restore):
 
 
 def test_a_damaged_chunk_fails_its_item_alone_and_leaves_the_file_as_it_was(restore, home, monkeypatch):
-    compress = store_writer.compress
-    monkeypatch.setattr(store_writer, "compress", lambda data, level: compress(data.replace(b"new", b"wen"), level))
+    compress_all = store_writer.compress_all
+
+    def damaging(pieces, level):
+        return compress_all([data.replace(b"new", b"wen") for data in pieces], level)
+
+    monkeypatch.setattr(store_writer, "compress_all", damaging)
     home.write(".claude/plans/old.md", "old")
     damaged = ((item("claude-code", CLAUDE, f"plans/{name}.md"), b"old and new") for name in ("old", "absent"))
     said = restore(*damaged, options=["--overwrite"])
