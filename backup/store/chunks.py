@@ -81,7 +81,7 @@ def compress_all(pieces: list[bytes], level: int) -> list[bytes]:
 
     if len(pieces) < 2 or "multi_compress_to_buffer" not in zstandard.backend_features:
         return [compress(data, level) for data in pieces]
-    frames = _compressor(level).multi_compress_to_buffer(pieces)
+    frames = _compressor(level).multi_compress_to_buffer([*pieces])
     return [frames[number].tobytes() for number in range(len(pieces))]
 
 
