@@ -186,3 +186,25 @@ def test_cursor_cli_chats_and_the_instructions_for_all_agents_are_synced_and_com
     assert desk.read(".agents/AGENTS.md") == b"Be brief.\n"
     assert desk.rows(f".cursor/chats/{hashlib.md5(bytes(projects[1])).hexdigest()}/c/store.db", ["blobs"])["blobs"]
     fleet.assert_at_rest()
+
+
+@pytest.mark.parametrize("root", [f"{CODE}/{ROO}", ".vscode-mock/global-storage"], ids=["extension", "cli"])
+def test_roo_lists_a_task_under_its_renamed_project_although_it_has_an_index(hansard, home, root):
+    def start_roo():
+        """An entry of the index outranks the task's own record."""
+        index = home.path / root / "tasks/_index.json"
+        listed = json.loads(index.read_bytes())["entries"] if index.exists() else []
+        listed = listed or [json.loads(home.read(f"{root}/tasks/1/history_item.json"))]
+        home.write_json(index, {"version": 1, "entries": listed})
+        return listed[0]["workspace"]
+
+    old = home.project("work/shop")
+    add_task(home, old, [Turn("Ask")], id="1", at=START, root=root)
+    start_roo()
+    hansard("backup")
+    new = old.rename(old.with_name("store"))
+
+    hansard("restore", "--map", f"{old}={new}", "--yes")
+    assert start_roo() == str(new)
+    hansard("restore", "--undo", "--yes")
+    assert start_roo() == str(old)
