@@ -37,6 +37,10 @@ bench *arguments: _environment
 test-agents *arguments: _environment
     {{bin}}/python -m pytest -m agents tests/agents "$@"
 
+# Run the tests on Windows' Python and git, under Wine (Debian 12); arguments go to pytest
+test-windows *arguments:
+    scripts/wine.sh "$@"
+
 # Write the generated parts of the docs again
 docs: _environment
     {{bin}}/python -m scripts.docs

@@ -14,8 +14,19 @@ from backup.context import Context
 from backup.store import Store
 from fixtures.home import Home
 from hansard.main import run
+from tests.support import UNDER_WINE
 
 _KEPT = ("PYTEST_", "HANSARD_RIG_", "HANSARD_TEST_", "HYPOTHESIS_", "PLAYWRIGHT_", "COVERAGE_")
+
+
+class Printed(str):
+    """Output on Windows, in which a test finds a path that it spells with `/`."""
+
+    def __contains__(self, text):
+        return text.replace("\\", "/") in self.replace("\\", "/")
+
+    def __add__(self, other):
+        return Printed(f"{self}{other}")
 
 
 @dataclass
@@ -23,6 +34,10 @@ class Result:
     code: int
     out: str
     err: str
+
+    def __post_init__(self):
+        if os.name == "nt":
+            self.out, self.err = Printed(self.out), Printed(self.err)
 
     @property
     def json(self):
@@ -100,6 +115,16 @@ def home(tmp_path):
 @pytest.fixture(autouse=True)
 def hansard(monkeypatch, home):
     return Hansard(monkeypatch, home)
+
+
+def _skip_for_a_link(target, link, *_, **__):
+    """Wine answers that it has made a link, and makes none. pytest can do without those that it makes itself."""
+    if not str(link).endswith("current"):
+        pytest.skip("under Wine: it cannot make a link")
+
+
+if UNDER_WINE:
+    os.symlink = _skip_for_a_link
 
 
 @pytest.hookimpl(wrapper=True)

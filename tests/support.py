@@ -3,8 +3,11 @@
 import json
 import os
 import random
+import shlex
 import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -14,11 +17,53 @@ TRANSCRIPT = ".claude/projects/-work-app/s1.jsonl"
 MEMORY = ".claude/CLAUDE.md"
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX")
+windows_only = pytest.mark.skipif(os.name != "nt", reason="needs Windows")
+
+
+def _is_wine():
+    if sys.platform != "win32":
+        return False
+    import ctypes
+
+    return hasattr(ctypes.windll.ntdll, "wine_get_version")
+
+
+UNDER_WINE = _is_wine()
+
+
+def not_under_wine(reason):
+    """For what Windows can do, and Wine or the git of `just test-windows` cannot."""
+    return pytest.mark.skipif(UNDER_WINE, reason=f"under Wine: {reason}")
 
 
 def needs(*programs):
     missing = [program for program in programs if not shutil.which(program)]
     return pytest.mark.skipif(bool(missing), reason=f"{', '.join(missing)} is not installed")
+
+
+def install_program(home, name, code):
+    """A program in the home's `bin` that runs this Python. On Windows it is a batch file, as npm installs one."""
+    command = [sys.executable, "-I", "-S", str(home.write(f"bin/stand-ins/{name}.py", code))]
+    if os.name == "nt":
+        home.write(f"bin/{name}.cmd", f"@{subprocess.list2cmdline(command)} %*\r\n")
+    else:
+        home.write(f"bin/{name}", f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n').chmod(0o755)
+
+
+def path_with_programs(home):
+    return f"{home.path / 'bin'}{os.pathsep}{os.environ['PATH']}"
+
+
+def as_advised(path):
+    """How a command that Hansard advises names a path below the home. Windows' shells have no `~`."""
+    return subprocess.list2cmdline([Path.home() / path]) if os.name == "nt" else f"~/{path}"
+
+
+def words_of(command):
+    """The words of a command that Hansard advises, as this system's shell would split them."""
+    if os.name != "nt":
+        return shlex.split(command)
+    return [word[1:-1] if word[0] in "\"'" else word for word in shlex.split(command, posix=False)]
 
 
 def lines(count, seed=0, width=100):
