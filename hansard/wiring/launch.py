@@ -9,6 +9,7 @@ from typing import Literal
 
 import msgspec
 
+from backup import system
 from backup.agents.roots import root_variables
 from backup.context import Context
 from backup.sources import built_in_sources
@@ -59,7 +60,7 @@ class Launch(msgspec.Struct, frozen=True):
 
 def shell_line(command: list[str], on_windows: Shell = "sh") -> str:
     """A command as one line, for the shell that an agent uses."""
-    return line_for(command, on_windows if os.name == "nt" else "sh")
+    return line_for(command, on_windows if system.SYSTEM == "win32" else "sh")
 
 
 def line_for(command: list[str], shell: Shell) -> str:

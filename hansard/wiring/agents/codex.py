@@ -22,7 +22,8 @@ def basic(folder: Path, launch: Launch) -> Iterator[Part]:
 
 def automatic(folder: Path, launch: Launch) -> Iterator[Part]:
     yield from skill(folder, launch)
-    yield Hooks(folder / "hooks.json", hook_groups(launch, HOOKS, "cmd"))
+    # Codex runs a hook in its session's shell, which on Windows is PowerShell whatever terminal it was started from.
+    yield Hooks(folder / "hooks.json", hook_groups(launch, HOOKS, "powershell"))
 
 
 WIRING = Wiring(

@@ -1,9 +1,9 @@
 """Qwen Code: Gemini CLI's files, with Claude Code's events."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from backup import system
 from hansard.wiring.agents.gemini_cli import basic
 from hansard.wiring.launch import Launch
 from hansard.wiring.parts import Hook, Hooks, Part, Wiring, hook_groups, skill
@@ -22,7 +22,7 @@ HOOKS = (
 
 def automatic(folder: Path, launch: Launch) -> Iterator[Part]:
     yield from skill(folder, launch)
-    shell = {"shell": "powershell"} if os.name == "nt" else {}
+    shell = {"shell": "powershell"} if system.SYSTEM == "win32" else {}
     yield Hooks(folder / "settings.json", hook_groups(launch, HOOKS, "powershell", **shell))
 
 

@@ -1,18 +1,24 @@
 import codecs
 import json
+import os
 import re
+import shutil
 import subprocess
 import sys
+import sysconfig
+import venv
+from pathlib import Path
 
 import pytest
 
+from backup import system
 from fixtures.script import Turn
 from hansard.wiring import jsonc
 from hansard.wiring.launch import line_for
 from hansard.wiring.plan import apply_plan, plan_install
 from hansard.wiring.targets import target_named
 from tests.memory.archive import talk
-from tests.support import posix_only
+from tests.support import not_under_wine, posix_only, windows_only
 
 TARGETS = ("mcode", "claude-code", "codex", "gemini-cli", "qwen-code", "opencode", "pi")
 HOOKED = (
@@ -199,24 +205,82 @@ def test_the_minimax_code_plugin_keeps_every_rule_of_its_format(home, hansard):
         assert handler["timeout"] in (1, 2, 3)
 
 
+KESTREL = Turn("Which queue?", "Kestrel is the queue that we keep, since it survives a restart of the whole cluster.")
+
+
+def starting_hook(home, settings):
+    (group,) = jsonc.parse(home.read(settings).decode())["hooks"]["SessionStart"]
+    return group["hooks"][0]["command"]
+
+
+def start_session(home, command, **options):
+    event = json.dumps({"hook_event_name": "SessionStart", "session_id": "s", "cwd": str(home.path / "work/app")})
+    return subprocess.check_output(command, input=event, text=True, **options)
+
+
+def python_in(folder):
+    """A Python in this folder that has the same packages."""
+    venv.create(folder, symlinks=os.name != "nt")
+    places = sysconfig.get_paths("venv", vars={"base": folder, "platbase": folder})
+    packages = sysconfig.get_path("purelib")
+    Path(places["purelib"], "outer.pth").write_text(f"import site; site.addsitedir({packages!a})")
+    return shutil.which("python", path=places["scripts"])
+
+
 @posix_only
 def test_a_wired_hook_needs_no_variable_and_takes_any_path(home, hansard, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(home.path / 'a "cache" `id`'))
     store = home.path / "it's a $HOME ${HOME} {env:HOME}"
-    talk(
-        home,
-        Turn("Which queue?", "Kestrel is the queue that we keep, since it survives a restart of the whole cluster."),
-    )
+    talk(home, KESTREL)
     hansard("import", "--store", store)
     hansard("install", "gemini-cli-auto", "--store", store)
     text = home.read(".gemini/settings.json").decode()
     assert not re.search(r"\$[\w{]|\{env:", text)  # which an agent would expand
 
     home.write("work/app/memory.py", "raise SystemExit(2)")
-    command = jsonc.parse(text)["hooks"]["SessionStart"][0]["hooks"][0]["command"]
-    event = json.dumps({"hook_event_name": "SessionStart", "session_id": "s", "cwd": str(home.path / "work/app")})
-    options = {"env": {"HOME": str(home.path)}, "cwd": home.path / "work/app", "text": True}
-    assert "Kestrel" in subprocess.check_output(["/bin/sh", "-c", command], input=event, **options)
+    command = ["/bin/sh", "-c", starting_hook(home, ".gemini/settings.json")]
+    assert "Kestrel" in start_session(home, command, env={"HOME": str(home.path)}, cwd=home.path / "work/app")
+
+
+POWERSHELL = shutil.which("pwsh") or shutil.which("powershell")
+
+
+@not_under_wine("its PowerShell is a stub")
+@pytest.mark.skipif(not POWERSHELL, reason="needs PowerShell")
+def test_codex_hooks_for_windows_run_in_powershell_from_a_path_with_a_space(home, hansard, monkeypatch):
+    python, store = python_in(home.path / "Ada O’Neil's (x86)"), home.path / "a $store; & more"
+    talk(home, KESTREL)
+    hansard("import", "--store", store)
+    with monkeypatch.context() as windows:
+        windows.setattr(system, "SYSTEM", "win32")
+        windows.setattr(sys, "executable", str(python))
+        hansard("install", "codex-auto", "--store", store)
+    # This is how Codex starts the shell (`derive_exec_args` in its source).
+    command = [POWERSHELL, "-NoProfile", "-Command", starting_hook(home, ".codex/hooks.json")]
+    quiet = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
+    assert "Kestrel" in start_session(home, command, env=home.env() | quiet)
+
+
+@windows_only
+def test_minimax_code_hooks_run_in_cmd_from_a_path_with_a_space(home, hansard, monkeypatch):
+    python, store = python_in(home.path / "Ada O'Neil (x86)"), home.path / "a store & more"
+    talk(home, KESTREL)
+    hansard("import", "--store", store)
+    monkeypatch.setattr(sys, "executable", str(python))
+    hansard("install", "mcode-auto", "--store", store)
+    assert "Kestrel" in start_session(
+        home, starting_hook(home, ".minimax/plugins/hansard/hooks/hooks.json"), shell=True
+    )
+
+
+def test_codex_hooks_that_were_quoted_for_cmd_are_reported_and_replaced(home, hansard, monkeypatch):
+    monkeypatch.setattr(system, "SYSTEM", "win32")
+    with monkeypatch.context() as earlier:
+        earlier.setattr("hansard.wiring.launch.line_for", lambda command, shell: line_for(command, "cmd"))
+        hansard("install", "codex-auto")
+    assert "lacks the current hooks" in wiring(hansard)[0]["faults"][0]
+    hansard("install", "codex-auto")
+    assert starting_hook(home, ".codex/hooks.json").startswith(f"& '{sys.executable}' ")
 
 
 def test_windows_shells_get_their_own_quoting():
