@@ -1,6 +1,7 @@
 """Whether a running agent has a conversation open. Even an idle one would write its next turn to the old state."""
 
 import os
+import re
 import sys
 import threading
 import time
@@ -17,6 +18,7 @@ from backup.files import from_json, open_regular
 from backup.paths import comparable
 
 _INTERPRETERS = ("node", "bun", "deno", "python")
+_PACKAGE = re.compile(r"node_modules[\\/](?:@[^\\/]+[\\/])?([a-z0-9]+)")  # the first word of its name
 _SHORTEST_REUSE = 0.1  # seconds
 _CLOCK_SLACK = 5  # seconds, since a process's start is worked out from the time of the boot
 _MAX_RECORD = 1 << 16
@@ -72,8 +74,8 @@ class _Processes:
             return conversation in self._recorded[pattern, root]
         # An agent that leaves no trace may have picked any conversation of the folder in which it runs.
         folder = project and comparable(os.path.realpath(project))
-        own = (process for program, process in self._programs if (program,) == source.resume[:1])
-        return any(conversation in process.info["cmdline"] or _runs_in(process, folder) for process in own)
+        own = ((process, words) for names, process, words in self._programs if names & set(source.resume[:1]))
+        return any(conversation in words or _runs_in(process, folder) for process, words in own)
 
     @cached_property
     def _open_files(self) -> set[str]:
@@ -85,19 +87,30 @@ class _Processes:
         return found
 
     @cached_property
-    def _programs(self) -> list[tuple[str, psutil.Process]]:
-        return [(_program(process.info["cmdline"] or []), process) for process in _others("cmdline")]
+    def _programs(self) -> list[tuple[set[str], psutil.Process, list[str]]]:
+        found = []
+        for process in _others():
+            # On Windows, psutil passes on a plain OSError for some processes, such as one that is ending.
+            with suppress(psutil.Error, OSError):
+                words = process.cmdline()
+                found.append((_names(words), process, words))
+        return found
 
 
-def _others(*details: str) -> Iterator[psutil.Process]:
-    return (process for process in psutil.process_iter(["pid", *details]) if process.pid != os.getpid())
+def _others() -> Iterator[psutil.Process]:
+    return (process for process in psutil.process_iter() if process.pid != os.getpid())
 
 
-def _program(command: list[str]) -> str:
-    """The name that the user typed, which for a script follows its interpreter's."""
-    names = (PurePath(word).stem.lower().lstrip(".") for word in command if not word.startswith("-"))
-    first = next(names, "")
-    return next(names, "") if first.startswith(_INTERPRETERS) else first
+def _names(command: list[str]) -> set[str]:
+    """What the user may have typed, which for a script follows its interpreter's name.
+
+    On Windows npm starts a script by its path in the package, such as `gemini-cli\\dist\\index.js`.
+    """
+    words = (word.lower() for word in command if not word.startswith("-"))
+    program = next(words, "")
+    if PurePath(program).name.lstrip(".").startswith(_INTERPRETERS):
+        program = next(words, "")
+    return {PurePath(program).stem.lstrip("."), *_PACKAGE.findall(program)[-1:]}
 
 
 def _runs_in(process: psutil.Process, folder: str | None) -> bool:

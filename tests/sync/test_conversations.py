@@ -287,17 +287,21 @@ def test_a_process_record_counts_only_while_its_process_lives(fleet, shared, sou
     assert actions(here.machine.sync()) == {"extend"}
 
 
-@pytest.mark.parametrize("source", ["pi", "opencode"])
-def test_an_agent_without_a_trace_holds_the_conversations_of_its_folder(fleet, shared, source, tmp_path):
+@pytest.mark.parametrize(
+    ("source", "script"),
+    [("pi", "pi"), ("opencode", "opencode"), ("gemini-cli", "node_modules/@google/gemini-cli/dist/index.js")],
+)
+def test_an_agent_without_a_trace_holds_the_conversations_of_its_folder(fleet, shared, source, script, tmp_path):
+    (tmp_path / script).parent.mkdir(parents=True, exist_ok=True)
     here, there, id = shared(source)
     there.go_on(id, "two", 1)
     new = there.begin("new", hour=5)
     there.machine.sync()
 
-    with running(tmp_path / source, cwd=here.project):
+    with running(tmp_path / script, cwd=here.project):
         here.machine.sync()
     assert here.held() == {id: ["one"], new: ["new"]}
-    with running(tmp_path / source, cwd=tmp_path):
+    with running(tmp_path / script, cwd=tmp_path):
         here.machine.sync()
     assert here.held()[id] == ["one", "two"]
 
