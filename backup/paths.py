@@ -65,6 +65,12 @@ def path_of_uri(uri: str) -> str | None:
     return found and without_drive_slash(found[1])
 
 
+def project_of_uri(uri: str) -> str | None:
+    """The same, spelt as agents in a terminal record a folder, so that it is one project for all of them."""
+    path = path_of_uri(uri)
+    return path[0].upper() + path[1:].replace("/", "\\") if path and is_windows(path) else path
+
+
 def without_drive_slash(path: str) -> str:
     """A URI's path starts with a slash even before a Windows drive."""
     return path[1:] if re.match(r"/[A-Za-z]:", path) else path

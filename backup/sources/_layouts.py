@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from backup.agents.declaration import Database, Files, Table, instructions
 from backup.agents.extractors import Extractor, FileProbe, field_of, in_file, in_path, named_after_project
 from backup.files import open_regular
-from backup.paths import path_of_uri
+from backup.paths import project_of_uri
 from backup.sources import claude_code, opencode, pi
 
 _MAX_HEADER = 1 << 16
@@ -45,7 +45,7 @@ def editor_keys(*keys: str) -> Database:
 
 def workspace_folder(file: FileProbe) -> str | None:
     """The project of a workspace of VS Code or a fork, unless it is on another machine."""
-    return path_of_uri(_folder_uri(file) or "")
+    return project_of_uri(_folder_uri(file) or "")
 
 
 def path_after(words: str) -> Extractor:

@@ -1,13 +1,13 @@
 """Amp."""
 
 from backup.agents.declaration import FileProbe, Root, Source, history, in_file, instructions
-from backup.paths import path_of_uri
+from backup.paths import project_of_uri
 from backup.sources._editors import EDITORS, in_editors
 from backup.sources._layouts import file_stem
 
 
 def _project(file: FileProbe) -> str | None:
-    return path_of_uri(file.ask(in_file("{name}", "env.initial.trees.0.uri")) or "")
+    return project_of_uri(file.ask(in_file("{name}", "env.initial.trees.0.uri")) or "")
 
 
 SOURCE = Source(

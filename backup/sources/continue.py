@@ -4,7 +4,7 @@ import re
 
 from backup.agents.declaration import JsonList, Root, Source, history, instructions
 from backup.agents.extractors import FileProbe, field_of, in_path
-from backup.paths import path_of_uri
+from backup.paths import project_of_uri
 
 # Logs of events that repeat the sessions, the index of the code, and copies of edited files.
 _UNWANTED = ("dev_data", "index", ".diffs", ".utils")
@@ -14,7 +14,7 @@ def _workspace(file: FileProbe) -> str | None:
     """The field is searched for, since the history after it can be too long to parse. Editors write it as a URI."""
     found = re.search(r'"workspaceDirectory":\s*("(?:[^"\\]|\\.)*")', file.text(file.path))
     place = found and field_of(f"[{found[1]}]", "0")
-    return path_of_uri(place) if place and "://" in place else place
+    return project_of_uri(place) if place and "://" in place else place
 
 
 SOURCE = Source(
