@@ -81,6 +81,34 @@ def is_out_of_reach(path: str) -> bool:
     return os.path.exists(f"\\\\?\\UNC{full[1:]}" if full.startswith("\\\\") else f"\\\\?\\{full}")
 
 
+def find_program(name: str) -> str | None:
+    """The full path of a program on PATH.
+
+    On Windows `shutil.which` looks in the current folder first, which is someone's project.
+    """
+    if sys.platform != "win32":
+        import shutil
+
+        return os.path.abspath(found) if (found := shutil.which(name)) else None
+    folders = (folder.strip('"') for folder in os.get_exec_path())
+    endings = [ending for ending in os.environ.get("PATHEXT", ".COM;.EXE;.BAT;.CMD").split(";") if ending]
+    files = (os.path.join(folder, name + ending) for folder in folders if os.path.isabs(folder) for ending in endings)
+    return next(filter(os.path.isfile, files), None)
+
+
+def ignores_case(path: str) -> bool:
+    """Whether the disk that holds a path, or would hold it, finds a name in any letter case.
+
+    Windows and macOS usually do, and so does Linux on a memory stick or on a Windows drive under WSL.
+    """
+    while path != (path := os.path.dirname(path)):
+        with suppress(OSError):
+            names = set(os.listdir(path))
+            if other_case := next((name.swapcase() for name in names if name.isascii() and name.islower()), None):
+                return other_case not in names and os.path.lexists(os.path.join(path, other_case))
+    return False
+
+
 def real_path(path: str) -> str:
     """A path as an agent that works there records it: without links, and spelt as on the disk.
 

@@ -93,6 +93,7 @@ class Cause(Enum):
     LINK_NOT_ALLOWED = auto()
     LINK_BROKEN = auto()
     SAME_FILE = auto()
+    SAME_NAME = auto()
     PATH_NOT_ADDED = auto()
     TABLE_NOT_ADDED = auto()
     CANNOT_ADAPT = auto()

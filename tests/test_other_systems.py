@@ -98,7 +98,7 @@ def test_a_path_too_long_for_windows_is_reported_and_not_taken_for_gone(home, ha
     usual = os.stat
 
     def short_stat(name, **options):
-        if name == path:
+        if os.path.normpath(name) == path:
             raise FileNotFoundError(errno.ENOENT, "The system cannot find the path specified")
         return usual(path if name == f"\\\\?\\{path}" else name, **options)
 

@@ -1,7 +1,6 @@
 """`hansard resume`."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -15,6 +14,7 @@ from backup.context import Context
 from backup.errors import HansardError, UsageError
 from backup.fork_ids import is_fork
 from backup.store import Store
+from backup.system import find_program
 from hansard.cli import flags
 from hansard.cli.common import can_ask, command_app, examples
 from hansard.cli.reading import answered
@@ -171,9 +171,9 @@ def _program(name: str, project: str | None) -> str:
     if project and not os.path.isdir(project):
         hint = f"Nothing was changed. Clone it there, or run `hansard restore --map {quoted(project)}=NEW_FOLDER`."
         raise HansardError(f"the conversation's folder {tilde(project)} is not here", hint)
-    if (program := shutil.which(name)) is None:
+    if (program := find_program(name)) is None:
         raise HansardError(f"`{name}` is not on PATH", "Nothing was changed. Install it, or use --print.")
-    return os.path.abspath(program)
+    return program
 
 
 def _check_restored(report: RestoreReport, conversation: IndexedConversation) -> None:

@@ -1,6 +1,5 @@
 """The agents in which a conversation can be continued."""
 
-import shutil
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ from backup.agents.declaration import Source
 from backup.agents.loader import load
 from backup.errors import UsageError
 from backup.sources import built_in_sources, source_ids
+from backup.system import find_program
 
 
 class HandoffTarget(NamedTuple):
@@ -32,7 +32,7 @@ class HandoffTarget(NamedTuple):
 
     @property
     def is_installed(self) -> bool:
-        return shutil.which(self.program) is not None
+        return find_program(self.program) is not None
 
 
 def handoff_targets() -> list[HandoffTarget]:

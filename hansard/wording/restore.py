@@ -34,6 +34,8 @@ _CAUSES = {
     "`hansard restore --target DIR` writes it elsewhere",
     Cause.LINK_BROKEN: "{} is a link to {}, which is not there; plug in its disk, or make the folder",
     Cause.SAME_FILE: "a link makes it one file with {}, whose stored text differs",
+    Cause.SAME_NAME: "this disk ignores letter case, which makes it one file with {}; "
+    "`hansard restore --target DIR` on a disk that does not ignore it writes both",
     Cause.PATH_NOT_ADDED: "it is not on this machine's allowlist; to add it: hansard allow add {}",
     Cause.TABLE_NOT_ADDED: "one of its tables is not on this machine's allowlist; "
     "to add it: hansard allow add {} --table {}",

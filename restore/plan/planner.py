@@ -25,7 +25,7 @@ from restore.paths.placements import Placements, load_placements
 from restore.paths.projects import ProjectLocator, projects_of
 from restore.plan.entries import LocalEntries, StoredEntries, with_paths_here
 from restore.plan.selection import Selection, choose_origins, with_more_conversations, without_superseded
-from restore.plan.tasks import Tasks
+from restore.plan.tasks import Tasks, write_one_spelling
 from restore.records import Action, Criterion, RestoreReport, RestoreRequest, Waiting
 from restore.rows.databases import DatabaseTask
 from restore.rows.id_collisions import with_own_ids
@@ -145,6 +145,7 @@ def _plan_origins(planning: PlanContext, origins: Sequence[Origin], *, in_place:
         problems=tuple(planning.problems),
     )
     files, databases = [*tasks.files(), *memories], list(tasks.databases())
+    write_one_spelling(files)
     return RestorePlan(planning.context, request, files, databases, placed.placements, placed.new_roots, findings)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from backup.paths import is_folder
 from backup.store import SCHEMA, Kind
+from backup.system import ignores_case
 from restore.entry import Entry, grouped
 from restore.files.content import Comparison, Content, compare, of_bytes
 from restore.files.decide import CONVERSATION_DIFFERS, FileTask, decide_together, is_disputed, plan_file
@@ -111,6 +112,24 @@ def _write_linked_files_once(tasks: Sequence[FileTask]) -> None:
             differs = Reason(Cause.SAME_FILE, (first.entry.location,))
             task.action, task.reason = (Action.SAME, None) if is_same else (Action.KEEP, differs)
             task.leftovers = []
+
+
+def write_one_spelling(tasks: Sequence[FileTask]) -> None:
+    """Where the disk takes `Notes.md` and `notes.md` for one file, it gets the one that was changed last."""
+    stored = (task for task in tasks if (task.entry.origin or task.stored) and not task.only_removes)
+    for group in grouped(stored, lambda task: task.entry.location.lower()):
+        if len({task.entry.location for task in group}) == 1 or not ignores_case(group[0].entry.location):
+            continue
+        first, *others = sorted(group, key=lambda task: (-_as_stored(task)[0].item.mtime_ns, task.entry.location))
+        for task in (task for task in others if task.action.changes or task.action == Action.KEEP):
+            is_same = compare(_as_stored(first)[1], _as_stored(task)[1])[0] == Comparison.SAME
+            differs = Reason(Cause.SAME_NAME, (first.entry.location,))
+            task.action, task.reason = (Action.SAME, None) if is_same else (Action.KEEP, differs)
+            task.leftovers = []
+
+
+def _as_stored(task: FileTask) -> tuple[Entry, Content]:
+    return task.stored or (task.entry, task.content)
 
 
 def _keep_copies_in_use(tasks: Sequence[FileTask]) -> None:

@@ -14,6 +14,7 @@ from restore.entry import Entry, PlanContext
 from restore.memories.own import TOO_LARGE, Presence
 from restore.memories.plan import MemoryPlanner, MemoryTask, machines_of, with_mapped_paths
 from restore.plan.planner import RestorePlan, place_entries
+from restore.plan.tasks import write_one_spelling
 from restore.records import Action, Cause, Failure, Reason, RestoreReport, RestoreRequest
 from restore.rows.databases import NO_DATABASE
 from restore.sync import conversations, projects
@@ -129,6 +130,7 @@ def plan_sync(
         problems=tuple(planning.problems),
     )
     files += memories
+    write_one_spelling(files)
     plan = RestorePlan(context, as_restore, files, databases, placed.placements, placed.new_roots, findings)
     with_place = {_ref(entry) for entry in placed.entries if entry.stored}
     troubled = {problem.source for problem in planning.problems}

@@ -11,18 +11,22 @@ from fixtures.home import Home
 from fixtures.script import Delegate, Turn
 from hansard.resuming import resume_command
 from tests.memory.archive import talk
-from tests.support import posix_only
+from tests.support import install_program, path_with_programs, windows_only
 
-pytestmark = posix_only
 PROJECT = "work/it's $HOME"
 
 
 @pytest.fixture
 def claude(home, monkeypatch):
     """A stand-in that says where it was started, with what, and which transcripts it would find."""
-    program = home.write("bin/claude", '#!/bin/sh\npwd; echo "$@"; ls "$HOME"/.claude/projects/*/\nexit 7\n')
-    program.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{program.parent}{os.pathsep}{os.environ['PATH']}")
+    code = """if True:
+        import os, pathlib, sys
+        found = pathlib.Path.home().glob(".claude/projects/*/*")
+        print(os.getcwd(), " ".join(sys.argv[1:]), *(file.name for file in found), sep="\\n")
+        sys.exit(7)
+    """
+    install_program(home, "claude", code)
+    monkeypatch.setenv("PATH", path_with_programs(home))
 
 
 # Written out here, so that a wrong command in a declaration fails the test.
@@ -43,8 +47,13 @@ def test_each_agent_has_its_command(home, hansard):
     hansard("backup")
     for source, id in ids.items():
         result = hansard("resume", id, "--print")
-        expected = ["cd", str(home.path / PROJECT), "&&", *COMMANDS[source].split(), id]
-        assert (shlex.split(result.out), result.err) == (expected, "")
+        assert not result.err
+        if os.name == "nt":
+            assert (
+                result.out == f"Set-Location -LiteralPath '{home.path}\\work\\it''s $HOME'; {COMMANDS[source]} {id}\n"
+            )
+        else:
+            assert shlex.split(result.out) == ["cd", str(home.path / PROJECT), "&&", *COMMANDS[source].split(), id]
 
 
 def test_a_deleted_conversation_is_restored_and_reopened_in_its_folder(home, hansard, claude):
@@ -92,12 +101,23 @@ def test_an_agents_lost_scratch_folder_is_not_asked_for(home, hansard):
 
 def test_a_conversation_of_a_profile_is_reopened_in_that_profile(home, hansard, claude):
     id = talk(home, "hello", source="minimax-code", root=minimax_code.PROFILE).id
-    home.write("bin/mcode", '#!/bin/sh\necho "$MINIMAX_DATA_DIR"\n').chmod(0o755)
+    install_program(home, "mcode", "import os; print(os.environ['MINIMAX_DATA_DIR'])")
     hansard("backup")
 
-    line = hansard("resume", id, "--print").out
-    pasted = subprocess.run(["sh", "-c", line], capture_output=True, text=True).stdout
-    assert pasted == hansard.process("resume", id).out == f"{home.path / minimax_code.PROFILE}\n"
+    line, profile = hansard("resume", id, "--print").out, home.path / minimax_code.PROFILE
+    assert hansard.process("resume", id).out == f"{profile}\n"
+    if os.name == "nt":
+        assert f"$env:MINIMAX_DATA_DIR = '{profile}'; mcode" in line
+    else:
+        assert subprocess.check_output(["sh", "-c", line], text=True) == f"{profile}\n"
+
+
+@windows_only
+def test_a_program_in_the_current_folder_is_not_taken_for_the_agent(home, hansard, claude):
+    conversation = talk(home, "hello")
+    hansard("backup")
+    home.write(conversation.project / "claude.cmd", "@exit 9\r\n")
+    hansard.process("resume", conversation.id, cwd=conversation.project, expect=7)
 
 
 def test_a_subagent_is_reopened_through_its_parent(home, hansard):

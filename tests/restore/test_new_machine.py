@@ -8,6 +8,7 @@ from fixtures import agents, story
 from fixtures.agents import claude_code, codex, minimax_code, opencode, pi
 from fixtures.home import Home
 from tests.restore.helpers import OPENCODE, actions, advice, agents_files, forge, item, jsonl, turns
+from tests.support import as_advised
 
 REMOTE = "https://example.com/team/app.git"
 
@@ -86,7 +87,7 @@ def test_among_several_clones_none_is_guessed(grace, move, project, chat):
 def test_a_waiting_project_is_completed_wherever_it_is_cloned(home, grace, hansard, move, project, chat, backed_up):
     session = opencode.add_conversation(home, project, turns(1))
     (waiting,) = move()(expect=3)["waiting"]
-    assert waiting["clone"] == f"git clone {REMOTE} ~/work/app"
+    assert waiting["clone"] == f"git clone {REMOTE} {as_advised('work/app')}"
     assert not (grace.path / "work").exists()
     grace.append(f".claude/projects/{folder_name(waiting['path'])}/one.jsonl", "{}\n")
     if backed_up:
@@ -112,7 +113,7 @@ def test_a_project_is_listed_for_as_long_as_its_instructions_wait(hansard, move,
     if backed_up:
         hansard("backup")
     said = hansard("restore", expect=None).out
-    assert f"git clone {REMOTE} ~/work/app" in said
+    assert f"git clone {REMOTE} {as_advised('work/app')}" in said
     assert "all there" not in said
 
 

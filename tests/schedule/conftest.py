@@ -5,16 +5,21 @@ import pytest
 
 from backup.schedule import manage
 from hansard import routine
+from tests.schedule.stand_ins import stand_in_on_windows
 from tests.schedule.stand_ins import stand_ins as stand_ins
 from tests.support import TRANSCRIPT, lines
 
 
 @pytest.fixture(autouse=True)
-def contained(stand_ins, home, monkeypatch):
+def contained(request, hansard, home, monkeypatch):
     """`schedule run` changes its process, which here is the test's."""
+    if os.name == "nt":
+        stand_in_on_windows(monkeypatch)
+    else:
+        request.getfixturevalue("stand_ins")
+        monkeypatch.setattr(os, "setpriority", lambda *_: None)
     home.write(TRANSCRIPT, lines(3))
     monkeypatch.chdir(home.path)
-    monkeypatch.setattr(os, "setpriority", lambda *_: None)
     monkeypatch.setattr(routine, "NETWORK_PAUSE", 0)
     with mock.patch.dict(os.environ):
         yield

@@ -3,10 +3,12 @@
 import os
 import re
 import subprocess
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from backup.schedule import cron, launchd, manage, systemd, task_scheduler
+from backup.schedule import cron, launchd, manage, programs, systemd, task_scheduler
 
 # Each logs its call, and fails while a file of its name and verb says why.
 _START = """#!/bin/sh
@@ -79,6 +81,21 @@ class StandIns:
             r"\\(.)|%.*", lambda m: "" if not m[1] else m[1] if m[1] in escaped else m[0], line.split(None, 5)[5]
         )
         return subprocess.run(["/bin/sh", "-c", command], env={}, cwd="/").returncode
+
+
+def stand_in_on_windows(monkeypatch):
+    """Windows finds its own `schtasks` ahead of any on PATH, so there the stand-ins are in this process."""
+    tasks = {}
+
+    def run(command, **_):
+        program, verb, name = command[0], command[1], command[3] if command[2:] else None
+        if verb == "/create":
+            tasks[name] = Path(command[6]).read_text("utf-16")
+        is_done = program == "powershell" or name is None or name in tasks
+        answer = tasks.pop(name, "") if verb == "/delete" else tasks.get(name, "")
+        return subprocess.CompletedProcess(command, int(not is_done), answer.encode(), b"")
+
+    monkeypatch.setattr(programs, "subprocess", SimpleNamespace(run=run, TimeoutExpired=subprocess.TimeoutExpired))
 
 
 @pytest.fixture

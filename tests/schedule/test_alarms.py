@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from freezegun import freeze_time
 
-from tests.support import TRANSCRIPT, damage, lines, stored_item
+from tests.support import TRANSCRIPT, damage, install_program, lines, stored_item
 
 pytestmark = pytest.mark.usefixtures("no_trial")
 
@@ -13,7 +13,8 @@ pytestmark = pytest.mark.usefixtures("no_trial")
 @pytest.fixture
 def told(hansard, home):
     """Each message that `on_failure` has been given."""
-    hansard.configure('on_failure = "cat >> told"')
+    install_program(home, "tell", "import sys; open('told', 'ab').write(sys.stdin.buffer.read())")
+    hansard.configure(f"on_failure = '{home.path / 'bin/tell'}'")
     home.write(".codex/AGENTS.md", "stays")
     home.write("told", "")
     hansard("schedule", "run")

@@ -11,7 +11,7 @@ import pytest
 
 from backup.files import save_state
 from fixtures.home import Home
-from tests.support import TRANSCRIPT, lines, needs, stored_files
+from tests.support import TRANSCRIPT, as_advised, lines, needs, stored_files
 
 AWKWARD = """a b%h 100% $HOME ${x} "q" 'r' \\\\ \\% ; #é&<"""
 SCHEDULERS = ("systemd", "cron", "launchd", "Task Scheduler")
@@ -228,7 +228,7 @@ def test_a_dry_run_writes_nothing(hansard, home):
 
 def test_another_stores_schedule_is_named(hansard, home, no_trial):
     hansard("schedule", "install", "--store", home.path / "old")
-    assert "hansard schedule remove --store ~/old" in hansard("schedule", "install").err
+    assert f"hansard schedule remove --store {as_advised('old')}" in hansard("schedule", "install").err
 
 
 @pytest.mark.parametrize(

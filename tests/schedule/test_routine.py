@@ -13,7 +13,7 @@ from backup.store.lock import locked
 from hansard import routine
 from hansard.detach import spawn_routine
 from memory.replay import apply
-from tests.support import TRANSCRIPT, lines, stored_files
+from tests.support import TRANSCRIPT, lines, posix_only, stored_files
 
 pytestmark = pytest.mark.usefixtures("no_trial")
 PROMPT = '{"type":"user","uuid":"u1","sessionId":"s9","message":{"role":"user","content":"hello"}}\n'
@@ -156,6 +156,7 @@ def test_a_push_that_hangs_holds_up_no_backup(hansard, home, disk):
         assert "saved snapshot 2" in hansard("schedule", "run").out
 
 
+@posix_only
 def test_a_detached_run_has_low_priority_and_no_way_to_ask(hansard, home):
     break_store(hansard)
     hansard.configure('on_failure = "(nice; echo $GIT_TERMINAL_PROMPT; true < /dev/tty || echo no tty) > seen"')
@@ -166,6 +167,7 @@ def test_a_detached_run_has_low_priority_and_no_way_to_ask(hansard, home):
     assert int(niceness) >= 10 and rest == ["0", "no tty"]
 
 
+@posix_only
 def test_a_run_outlives_the_folder_that_it_was_started_in(hansard, home):
     os.chdir(folder := home.write("worktree/file", "").parent)
     shutil.rmtree(folder)

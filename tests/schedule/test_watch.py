@@ -16,7 +16,7 @@ from backup.schedule import job, watched
 from backup.schedule.watched import Watched
 from backup.schedule.watcher import RunTimer, runs
 from fixtures.agents import build_all
-from tests.support import TRANSCRIPT, lines, stored_files
+from tests.support import TRANSCRIPT, lines, posix_only, stored_files
 
 DEBOUNCE = 0.1
 
@@ -129,6 +129,7 @@ def test_a_watch_that_was_killed_becomes_overdue(hansard):
         assert "the watcher has stopped" in hansard("status", "--check", expect=1).out
 
 
+@posix_only
 @pytest.mark.parametrize(("stop", "code"), [(signal.SIGTERM, 0), (signal.SIGINT, 130)], ids=["SIGTERM", "Ctrl-C"])
 def test_stopping_the_container_saves_the_last_change_and_ctrl_c_just_stops(hansard, home, stop, code):
     printed, command = queue.Queue(), hansard.command("watch", "--debounce", "600")

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from hansard.cli import memory_resolve
+from tests.support import as_advised
 from tests.web.support import running
 
 RULES = ".claude/CLAUDE.md"
@@ -43,7 +44,8 @@ def editor(machine, change):
 
 
 def test_status_names_the_file_and_resolve_and_diff_show_both(desktop, conflict):
-    assert f"hansard memory resolve ~/{RULES}" in desktop("status").out
+    status = desktop("status").out
+    assert f"hansard memory resolve {as_advised(RULES)}" in status
     for shown in (
         desktop("memory", "resolve", expect=3),
         desktop("memory", "diff", "CLAUDE.md", "--against", "laptop"),

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import tempfile
 import time
@@ -15,6 +14,7 @@ from backup.agents.roots import candidate_roots
 from backup.context import Context
 from backup.errors import HansardError, reason_of
 from backup.sources.opencode import SOURCE
+from backup.system import find_program
 from hansard.handoff.agents._spelling import JsonObject, json_lines, main_root, root_in_use, text_blocks
 from hansard.handoff.records import CarriedCall, HandoffDraft, HandoffWriter
 from restore.new_conversation import AgentImport, NewConversation
@@ -60,7 +60,7 @@ def _available_model(context: Context, project: str) -> tuple[str, str]:
 
 
 def _run(project: str, *arguments: str) -> str:
-    program = os.path.abspath(shutil.which("opencode") or "opencode")
+    program = find_program("opencode") or "opencode"
     failure, hint = f"`opencode {arguments[0]}` failed", "Nothing was changed."
     try:
         done = subprocess.run(

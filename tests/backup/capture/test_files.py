@@ -60,7 +60,7 @@ def test_a_rewrite_that_keeps_size_and_mtime_is_noticed_and_the_old_bytes_stay(h
     hansard("backup")
     home.write(TRANSCRIPT, lines(10, seed=2))
     os.utime(path, ns=(was.st_atime_ns, was.st_mtime_ns))
-    hansard("backup")
+    hansard("backup", *["--full"] * (os.name == "nt"))  # there Python has no time of the last change of status
     stored = stored_item(hansard, TRANSCRIPT)
     with hansard.store() as store:
         assert [store.read(stored, number) for number in (1, 2)] == [lines(10, seed=1), lines(10, seed=2)]

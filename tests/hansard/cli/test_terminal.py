@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 
 from tests.offsite import say
-from tests.support import MEMORY, posix_only
+from tests.support import MEMORY, install_program, path_with_programs, posix_only
 
 LONG = "".join(f"line {number}\n" for number in range(12_000))
 
@@ -63,6 +63,15 @@ def test_leaving_the_pager_early_is_no_failure_and_remarks_follow_it(hansard, tw
 def test_a_missing_pager_loses_nothing(hansard, two_versions):
     code, shown = on_terminal(hansard, "memory", "show", two_versions, PAGER="no-such-pager")
     assert code == 0 and "could not run the pager" in shown and shown.endswith(LONG)
+
+
+def test_the_pager_is_run_by_this_systems_shell(home, hansard, two_versions, monkeypatch):
+    install_program(home, "page", "import sys; open(sys.argv[1], 'wb').write(sys.stdin.buffer.read())")
+    monkeypatch.setenv("PATH", path_with_programs(home))
+    monkeypatch.setenv("PAGER", f'page "{home.path / "what was paged"}"')
+    monkeypatch.setattr("hansard.pager.is_terminal", lambda stream: True)
+    assert hansard("memory", "show", two_versions).out == ""
+    assert home.read("what was paged").decode() == LONG
 
 
 def test_a_memorys_log_shows_what_each_version_changed(home, hansard):

@@ -1,11 +1,9 @@
 """What the tests of handoffs share."""
 
-import os
-import shlex
-import sys
 from pathlib import Path
 
 from fixtures.agents import minimax_code, opencode
+from tests.support import install_program, path_with_programs
 
 SECRET = "ghp_" + "k3Jd8sLq2mN7vB4xZ9cR1tY6uW5eA0pOiHgF"
 
@@ -14,10 +12,8 @@ def install_targets(home):
     """Every native target has been started once. Returns a PATH that has a stand-in for opencode."""
     minimax_code.first_start(home)
     opencode.first_start(home)
-    command = shlex.join([sys.executable, "-I", "-S", str(Path(__file__).with_name("opencode_stand_in.py"))])
-    program = home.write("bin/opencode", f'#!/bin/sh\nexec {command} "$@"\n')
-    program.chmod(0o755)
-    return f"{program.parent}{os.pathsep}{os.environ['PATH']}"
+    install_program(home, "opencode", Path(__file__).with_name("opencode_stand_in.py").read_bytes())
+    return path_with_programs(home)
 
 
 def hand_over(hansard, id, target, *options):

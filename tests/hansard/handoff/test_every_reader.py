@@ -23,9 +23,7 @@ from restore.undo.journal import undo_folder
 from tests.hansard.handoff import opencode_stand_in
 from tests.hansard.handoff.support import install_targets, spoken
 from tests.sources.support import user_of
-from tests.support import posix_only
 
-pytestmark = posix_only
 READABLE = [name for name in built_in_sources() if reader_for(name)]
 
 

@@ -1,7 +1,7 @@
 """`hansard resume ID --in AGENT`, through the command line."""
 
 import json
-import shlex
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -16,9 +16,9 @@ from hansard.handoff.compose import briefing_for
 from memory.archive import one_conversation
 from tests.hansard.handoff.support import SECRET, awkward_records, hand_over, install_targets, spoken
 from tests.memory.archive import found, opened, spent, talk
-from tests.support import posix_only
+from tests.support import install_program, words_of
 
-pytestmark = posix_only
+SAYS_HOW_IT_STARTED = "import os, sys; print(os.getcwd(), *sys.argv[1:], sep='\\n')"
 WORK = Turn("Why is the quokka tax off?", "The rate is stale.", [Shell("cat tax.py", "RATE = 0.19")], "Private musing")
 
 
@@ -52,13 +52,13 @@ def agents_data(home):
 def test_it_takes_a_snapshot_and_starts_the_agent_in_the_project(home, hansard):
     original = talk(home, WORK, project="work/it's $HOME")
     before = home.read(original.files[0])
-    home.write("bin/codex", '#!/bin/sh\npwd; echo "$@"\nexit 7\n').chmod(0o755)
+    install_program(home, "codex", f"{SAYS_HOW_IT_STARTED}; sys.exit(7)")
 
     result = hansard.process("resume", original.id[:8], "--in", "codex", expect=7)
 
-    folder, arguments = result.out.splitlines()
-    assert (folder, arguments.split()[0]) == (str(original.project), "resume")
-    assert prompts(hansard, arguments.split()[1]) == [WORK.prompt]
+    folder, verb, id = result.out.splitlines()
+    assert (folder, verb) == (str(original.project), "resume")
+    assert prompts(hansard, id) == [WORK.prompt]
     assert "Left out: the reasoning of 1 reply" in result.err
     assert home.read(original.files[0]) == before
 
@@ -72,7 +72,7 @@ def test_it_is_the_originals_child_counts_once_and_can_be_undone(home, hansard, 
     handoff = hand_over(hansard, original.id, target)
 
     assert (handoff["source"], handoff["project"]) == (target, str(original.project))
-    assert shlex.split(handoff["command"])[-1] == handoff["id"]
+    assert words_of(handoff["command"])[-1] == handoff["id"]
     child = shown(hansard, handoff["id"])
     assert (child["relation"], child["parent"], child["title"]) == ("handoff", original.id, WORK.prompt)
     assert [message["copied"] for message in child["messages"]] == [True] * 3
@@ -325,7 +325,7 @@ def test_the_oldest_turns_become_a_briefing(home, hansard):
     kept = [one[1] for one in rest if one[0] == "prompt"]
     assert 5 < len(kept) < 30 and kept == [turn.prompt for turn in middle[-len(kept) :]]
     command = briefing.split("`")[1].replace("--from N", "--from 1")
-    assert opening.prompt in hansard(*shlex.split(command)[1:]).out
+    assert opening.prompt in hansard(*words_of(command)[1:]).out
     with opened(hansard) as db:
         document = briefing_for(db, one_conversation(db, original.id), 3000)
     assert all(fact in document for fact in (*facts, "Step 59")) and len(document.encode()) <= 3 * 3000
@@ -355,13 +355,13 @@ def test_files_that_only_the_source_loads_are_named(home, hansard, source, targe
 
 def test_another_agent_is_started_with_a_briefing_file(home, hansard):
     original = talk(home, WORK)
-    home.write("bin/goose", '#!/bin/sh\npwd; printf "%s\\n" "$@"\n').chmod(0o755)
+    install_program(home, "goose", SAYS_HOW_IT_STARTED)
 
     folder, *_, prompt = hansard.process("resume", original.id, "--in", "goose").out.splitlines()
 
     (file,) = home.path.rglob("briefings/*.md")
     assert folder == str(original.project) and str(file) in prompt
-    assert all(text in file.read_text() for text in (WORK.prompt, "RATE = 0.19", WORK.answer))
+    assert all(text in file.read_text("utf-8") for text in (WORK.prompt, "RATE = 0.19", WORK.answer))
     continued = shown(hansard, talk(home, prompt, source="pi").id)
     assert (continued["relation"], continued["parent"]) == ("handoff", original.id)
     hansard("restore", "--undo")
@@ -373,15 +373,17 @@ def test_another_agent_is_started_with_a_briefing_file(home, hansard):
 
 def test_a_briefing_reaches_an_agent_that_takes_no_prompt_as_an_argument(home, hansard):
     id = talk(home, WORK).id
-    home.write("bin/amp", '#!/bin/sh\necho "$#"; cat\n').chmod(0o755)
+    install_program(home, "amp", "import sys; print(len(sys.argv) - 1); print(sys.stdin.read())")
 
     assert hansard.process("resume", id, "--in", "amp").out.startswith("0\nRead the briefing in ")
     piped = hand_over(hansard, id, "amp")
-    assert piped["briefing"] in subprocess.check_output(["sh", "-c", piped["command"]], text=True)
+    assert piped["briefing"] in piped["command"] and piped["command"].endswith(" | amp")
+    if os.name == "posix":
+        assert piped["briefing"] in subprocess.check_output(["sh", "-c", piped["command"]], text=True)
     given = hand_over(hansard, id, "aider")
-    assert shlex.split(given["command"])[-3:] == ["aider", "--read", given["briefing"]]
+    assert words_of(given["command"])[-3:] == ["aider", "--read", given["briefing"]]
     pasted = hand_over(hansard, id, "crush")
-    assert pasted["command"].endswith("&& crush") and pasted["briefing"] in pasted["paste"]
+    assert pasted["command"].endswith(("&& crush", "; crush")) and pasted["briefing"] in pasted["paste"]
     assert "paste this one into it:\n  Read the briefing" in hansard("resume", id, "--in", "kimi", "--no-start").err
 
 
@@ -450,4 +452,4 @@ def test_a_moved_root_is_written_to(home, hansard, monkeypatch):
     monkeypatch.setenv("PI_CODING_AGENT_SESSION_DIR", str(home.path / "flat"))
     handoff = hand_over(hansard, id, "pi")
     (file,) = (home.path / "flat").iterdir()
-    assert json.loads(file.read_text().splitlines()[0])["id"] == handoff["id"]
+    assert json.loads(file.read_text("utf-8").splitlines()[0])["id"] == handoff["id"]
