@@ -15,6 +15,7 @@ from backup.system import remove_file, replace_file, sync_entries, sync_file
 
 T = TypeVar("T")
 _BUFFER = 8192  # stated, since working it out costs a system call for each file
+_ENCODER = json.JSONEncoder(separators=(",\n", ": "), check_circular=False)
 
 
 def open_regular(path: str) -> BinaryIO:
@@ -70,14 +71,15 @@ def remove_tree(folder: Path) -> None:
 
 def to_json(record: object) -> bytes:
     # `json`, not msgspec: a file name may hold a lone surrogate, which only it can write and read back.
-    return json.dumps(as_builtins(record), separators=(",\n", ": ")).encode() + b"\n"
+    return _ENCODER.encode(as_builtins(record)).encode() + b"\n"
 
 
 def as_builtins(record: object) -> object:
-    def as_text(value: datetime | os.PathLike[str]) -> str:
-        return value.isoformat() if isinstance(value, datetime) else os.fspath(value)
+    return msgspec.to_builtins(record, enc_hook=_as_text)
 
-    return msgspec.to_builtins(record, enc_hook=as_text)
+
+def _as_text(value: datetime | os.PathLike[str]) -> str:
+    return value.isoformat() if isinstance(value, datetime) else os.fspath(value)
 
 
 def from_json(data: bytes, shape: type[T]) -> T:

@@ -12,6 +12,8 @@ from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 from typing import Any
 
+import msgspec
+
 from backup.files import open_regular
 
 _MAX_LINE = 1 << 20
@@ -130,9 +132,16 @@ def first_of(*extractors: Extractor) -> Extractor:
 def field_of(document: str | bytes, field: str) -> str | None:
     """A dotted field of a JSON document, if it is text. A number picks from a list."""
     try:
-        value: Any = json.loads(document)
+        value = _parsed(document)
         for name in field.split("."):
             value = value[int(name)] if isinstance(value, list) else value[name]
     except (ValueError, LookupError, TypeError, RecursionError):
         return None
     return value if isinstance(value, str) else None
+
+
+def _parsed(document: str | bytes) -> Any:
+    try:
+        return msgspec.json.decode(document)
+    except (msgspec.DecodeError, UnicodeError):  # it is the faster, but refuses byte-order marks, surrogates and NaN
+        return json.loads(document)

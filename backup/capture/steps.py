@@ -130,7 +130,8 @@ class Capture:
         """Store a file, or say why it stays out."""
         if reason := self._exclusions.refuses_content(job.item, job.path, job.signature):
             return reason
-        job = replace(job, reached=self._show_progress)
+        if self._progress:
+            job = replace(job, reached=self._show_progress)
         if job.rule.only_fields:
             with copy_of_allowed_fields(job) as path:
                 save_file(self._draft, replace(job, path=path))

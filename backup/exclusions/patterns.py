@@ -26,6 +26,8 @@ class ExcludedPatterns:
 
     def cover(self, root: str, path: str) -> bool:
         """A pattern may start at the file's root or at the home."""
+        if not self._patterns.lines:
+            return False
         return self._patterns.match(path) or self._patterns.match(self._from_home(os.path.join(root, path)).lstrip("/"))
 
     def _from_home(self, path: str) -> str:

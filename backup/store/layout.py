@@ -18,6 +18,7 @@ TEXT_FILE = "content.md"
 ITEM_DEPTH = 5  # kind, source, two digits, the item's folder
 
 _FOLDER = re.compile(r"[\w./-]+", re.ASCII)
+_NOT_PLAIN = re.compile(r"[^a-z0-9]+")
 _CHUNK = re.compile(r"(\d{6,18})-(\d{13})-([0-9a-f]{32})\.zst", re.ASCII)
 _COMMIT = re.compile(rb"tree (\w{40})\n(?:parent (\w{40})\n)?.*?^committer [^\n]* (\d{1,11}) \S+\n\n(.*)", re.S | re.M)
 
@@ -27,7 +28,7 @@ def folder_of(item: Item) -> str:
     conversation = item.conversation if item.part == ROWS else None
     identity = "\0".join((item.root, item.path, item.part or "", conversation or ""))
     key = hashlib.sha256(identity.encode("utf-8", "surrogatepass")).hexdigest()[:20]
-    readable = re.sub(r"[^a-z0-9]+", "-", (conversation or item.part or item.path.rpartition("/")[2]).lower())
+    readable = _NOT_PLAIN.sub("-", (conversation or item.part or item.path.rpartition("/")[2]).lower())
     return f"{item.kind}/{item.source}/{key[0]}/{key[1]}/{readable[:20].strip('-') or 'item'}-{key}"
 
 

@@ -11,6 +11,7 @@ import zlib
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO, Literal
 
@@ -21,7 +22,7 @@ ObjectType = Literal[b"commit", b"tree", b"blob"]
 
 PACK_START = struct.Struct(">4sII")  # the signature, the version and the number of objects
 _TYPE_CODES = {b"commit": 1, b"tree": 2, b"blob": 3}
-_BLOCK_START = struct.Struct("<?HH")  # whether it is the last, its length, and the complement of that
+_BLOCK_START = struct.Struct("<3sHH")  # of a zlib stream with one stored block: its length, and the complement of that
 _MAX_BLOCK = 0xFFFF
 _FAR = 1 << 31  # offsets from here on are in a table of their own
 
@@ -117,24 +118,23 @@ def index_of(places: Mapping[bytes, tuple[int, int]], pack_checksum: bytes) -> I
     yield pack_checksum
 
 
-def _entry(kind: ObjectType, data: bytes) -> bytearray:
-    """An object's type and size, then its bytes as a zlib stream of stored blocks.
-
-    `zlib.compress` at level 0 gives the same, but takes longer to set itself up than a small object takes in all.
-    """
+def _entry(kind: ObjectType, data: bytes) -> bytes:
+    """A small object is wrapped by hand, since zlib takes longer to set itself up than all the rest does."""
     size = len(data)
-    entry, rest = bytearray((_TYPE_CODES[kind] << 4 | size & 0xF,)), size >> 4
+    if size > _MAX_BLOCK:
+        return _type_and_size(kind, size) + zlib.compress(data, 0)
+    block = _BLOCK_START.pack(b"\x78\x01\x01", size, size ^ 0xFFFF)
+    return b"".join((_type_and_size(kind, size), block, data, zlib.adler32(data).to_bytes(4)))
+
+
+@lru_cache(maxsize=4096)
+def _type_and_size(kind: ObjectType, size: int) -> bytes:
+    header, rest = [_TYPE_CODES[kind] << 4 | size & 0xF], size >> 4
     while rest:
-        entry[-1] |= 0x80
-        entry.append(rest & 0x7F)
+        header[-1] |= 0x80
+        header.append(rest & 0x7F)
         rest >>= 7
-    entry += b"\x78\x01"
-    for start in range(0, size or 1, _MAX_BLOCK):
-        block = data[start : start + _MAX_BLOCK]
-        entry += _BLOCK_START.pack(start + _MAX_BLOCK >= size, len(block), len(block) ^ 0xFFFF)
-        entry += block
-    entry += zlib.adler32(data).to_bytes(4)
-    return entry
+    return bytes(header)
 
 
 def _seal(file: BinaryIO) -> bytes:
