@@ -66,10 +66,10 @@ def fingerprints_of(
     hashed: defaultdict[str | None, str] = defaultdict(str)
     updated: dict[str | None, float] = {}
     for table in database.tables:
-        for label, group in table.groups().items():
-            quick[label] += f"{table.declared.name}{group.fingerprint}"
+        for group in table.groups(database.ask_each):
+            quick[group.label] += table.declared.name + group.fingerprint
             if group.updated is not None:
-                updated[label] = max(updated.get(label, 0), _seconds(group.updated))
+                updated[group.label] = max(updated.get(group.label, 0), _seconds(group.updated))
         for label, digest in table.digests().items() if thorough else ():
             hashed[label] += digest
     database.check_steady()

@@ -2,8 +2,8 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from itertools import chain
 
 from backup.agents.databases import OpenMode, connect, is_wal, traceless_mode
@@ -13,9 +13,11 @@ from backup.capture.content import FileChanged
 from backup.capture.live_table import LiveTable, UnknownSchema
 from backup.capture.unknown_tables import history_tables
 from backup.errors import reason_of
+from backup.store import Value
 from backup.store.rows import DEFINITIONS, PRAGMAS, LiveRow
 
 _PRAGMAS = ("user_version", "application_id")
+_READERS = 8
 
 
 class LiveDatabase:
@@ -90,6 +92,21 @@ class LiveDatabase:
         """Without SQLite's locks, a read counts only if the file stood still."""
         if self._mode is OpenMode.UNLOCKED and _state(self._path) != self._opened:
             raise FileChanged
+
+    def ask_each(self, query: str, parameters: Sequence[tuple[int, int]]) -> Iterator[tuple[Value, ...]]:
+        """On several connections at once, which also keeps the disk busy when the pages are not in memory."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        def ask(given: tuple[int, int]) -> list[tuple[Value, ...]]:
+            with closing(connect(self._path, self._mode)) as db:
+                return db.execute(query, given).fetchall()
+
+        with ThreadPoolExecutor(_READERS) as pool:
+            yield from chain.from_iterable(pool.map(ask, parameters))
+
+    def labels(self, tables: Iterable[LiveTable]) -> set[str | None]:
+        """The conversations that have rows in these tables."""
+        return {group.label for table in tables for group in table.groups(self.ask_each)}
 
     def rows(self, conversation: str | None) -> Iterator[LiveRow]:
         return chain.from_iterable(table.rows(conversation) for table in self.tables)

@@ -5,7 +5,7 @@ import json
 import marshal
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import itemgetter
 
 import msgspec
@@ -18,7 +18,12 @@ from backup.store import Value
 from backup.store.rows import LiveRow
 
 _ROWS_AT_ONCE = 2000  # for each short read of a pass over the whole table
+_SPAN = 1 << 14
+_MAX_SPANS = 10_000  # with more, the rowids are too far apart to tell where the rows are
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
+
+# The rows that a query gives for each of several sets of parameters, in order.
+AskEach = Callable[[str, Sequence[tuple[int, int]]], Iterable[tuple[Value, ...]]]
 
 
 class UnknownSchema(Exception):
@@ -26,8 +31,9 @@ class UnknownSchema(Exception):
 
 
 class RowGroup(msgspec.Struct, gc=False):
-    """One conversation's rows in one table."""
+    """Some or all of one conversation's rows in one table."""
 
+    label: str | None
     fingerprint: str
     updated: Value
 
@@ -65,19 +71,25 @@ class LiveTable:
         self._rowids: dict[str | None, list[int]] | None = None
         self._mapped_to = 0
 
-    def groups(self) -> dict[str | None, RowGroup]:
-        """A cheap fingerprint of each conversation. It misses an update that leaves no trace in these columns."""
+    def groups(self, ask_each: AskEach) -> Iterator[RowGroup]:
+        """A cheap fingerprint of each conversation, in one or more parts.
+
+        It misses an update that leaves no trace in the count, the rowids or the times.
+        """
         updated = next((quoted(name) for name in self._columns if name == self.declared.updated), None)
         last_row = "max(_rowid_)" if self._has_rowid else 0
         times = f"sum({updated} % 1000000007), max({updated})" if updated else "NULL, NULL"
-        aggregates = f"count(*), {last_row}, {times}"
-        query = f"SELECT {self._owner}, {aggregates} FROM {self._name} WHERE {self._allowed} GROUP BY 1"
-        groups: dict[str | None, RowGroup] = {}
-        for value, *totals in self._db.execute(query):
-            self._values.setdefault(label := label_of(value), []).append(value)
-            before = groups[label].fingerprint if label in groups else ""  # 1 and '1' are one conversation
-            groups[label] = RowGroup(before + ascii(totals), totals[-1])
-        return groups
+        start = f"SELECT {self._owner}, count(*), {last_row}, {times} FROM {self._name}"
+        # An index can give all the rest, but the times are spread over every page of the table.
+        if updated and (spans := self._spans()):
+            found = ask_each(f"{start} NOT INDEXED WHERE _rowid_ BETWEEN ? AND ? GROUP BY 1", spans)
+        else:
+            found = self._db.execute(f"{start} WHERE {self._allowed} GROUP BY 1")
+        for value, *totals in found:
+            values = self._values.setdefault(label := label_of(value), [])
+            if value not in values:  # 1 and '1' are one conversation
+                values.append(value)
+            yield RowGroup(label, ascii(totals), totals[-1])
 
     def digests(self) -> dict[str | None, str]:
         """A hash of every value in each conversation's rows."""
@@ -115,6 +127,16 @@ class LiveTable:
                 if isinstance(value, str) and (path := field_of(value, field) if field else value) and "\0" not in path:
                     yield path
             return
+
+    def _spans(self) -> list[tuple[int, int]]:
+        """Ranges of rowids that cover a large table. Their edges stay put as it grows, and so do the fingerprints."""
+        if not self._has_rowid or self.declared.only:
+            return []
+        ends = f"SELECT (SELECT min(_rowid_) FROM {self._name}), (SELECT max(_rowid_) FROM {self._name})"
+        first, last = self._db.execute(ends).fetchone()
+        if not isinstance(first, int) or not isinstance(last, int) or not 1 < (last - first) / _SPAN < _MAX_SPANS:
+            return []
+        return [(start, start + _SPAN - 1) for start in range(first - first % _SPAN, last + 1, _SPAN)]
 
     def _queries(self, conversation: str | None) -> Iterator[tuple[str, tuple[Value, ...]]]:
         if conversation is not None and self._owner == "(NULL)":

@@ -113,7 +113,7 @@ def _opened(job: DatabaseJob) -> Iterator[LiveDatabase]:
 
 def _rows(job: DatabaseJob, wanted: Callable[[str], bool]) -> Iterator[tuple[str, bytes]]:
     with _opened(job) as database:
-        for label in {label for table in database.tables for label in table.groups()}:
+        for label in database.labels(database.tables):
             if (conversation := label or job.item.conversation) and wanted(conversation):
                 for table in database.tables:
                     table.prepare()

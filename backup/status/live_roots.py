@@ -107,6 +107,6 @@ def _conversations_in(path: str, declared: Database) -> set[str | None] | None:
             # Rows such as a conversation's usage may outlive it, and the main table is by far the smallest.
             tables = [table for table in database.tables if table.declared.main] or database.tables
             with database.reading():
-                return None if database.unread else {label for table in tables for label in table.groups()}
+                return None if database.unread else database.labels(tables)
     except (OSError, sqlite3.Error, UnknownSchema):
         return None

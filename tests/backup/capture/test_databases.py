@@ -29,6 +29,8 @@ def size(request, home, monkeypatch):
         db.executescript(SCHEMA + "CREATE INDEX by_session ON part (session_id);" * ("index" in request.param))
     if request.param != "small":
         monkeypatch.setattr(fingerprints, "SMALL_DATABASE", 0)
+    if "index" in request.param:  # every row is then counted on a connection of its own
+        monkeypatch.setattr("backup.capture.live_table._SPAN", 1)
     monkeypatch.setattr("backup.agents.databases.BUSY_SECONDS", 0.05)
     return request.param
 
