@@ -75,6 +75,6 @@ def _is_lost(draft: SnapshotDraft, entry: CatalogEntry) -> bool:
         return os.path.isdir(path)  # a file may become a folder
     link = broken_link_to(path)
     if link and link != path:  # the listing has reported a file's own link
-        reason = "is a link that leads nowhere; is a disk unplugged?"
+        reason = "is a link that leads nowhere"
         draft.report.problems.append(Problem(entry.source, link, reason))
     return link is None

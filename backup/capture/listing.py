@@ -19,7 +19,7 @@ from backup.errors import Problem, reason_of
 from backup.system import is_link, is_out_of_reach
 
 MAX_DEPTH = 64
-_UNPLUGGED = "is a link that leads nowhere; is a disk unplugged?"
+_DANGLING = "is a link that leads nowhere"
 _LINK_REASONS = {
     LinkFault.CREDENTIAL: SkipReason.LINK_TO_CREDENTIAL,
     LinkFault.NOT_ALLOWED: SkipReason.LINK_NOT_ALLOWED,
@@ -71,7 +71,7 @@ class Lister:
                     if listed := self._look(path, linked=entry.is_symlink() or not is_vetted):
                         yield listed
                 elif entry.is_symlink() and self._leads_to_missing_folder(folder, entry):
-                    self._report.problems.append(Problem(self._source, self._root + os.path.normpath(path), _UNPLUGGED))
+                    self._report.problems.append(Problem(self._source, self._root + os.path.normpath(path), _DANGLING))
                 else:
                     self._pass_by(path)
 
@@ -103,7 +103,7 @@ class Lister:
             self._report.problems.append(Problem(self._source, fault.path, f"is a link to {fault.detail}, {why}"))
         # A link to instructions that never led anywhere is a dotfile manager's leftover.
         elif fault.reason is SkipReason.LINK_BROKEN and (is_history or (is_missed and was_stored)):
-            self._report.problems.append(Problem(self._source, fault.path, _UNPLUGGED))
+            self._report.problems.append(Problem(self._source, fault.path, _DANGLING))
         else:
             self._report.refused.append(fault)
 

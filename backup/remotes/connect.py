@@ -71,5 +71,5 @@ def nothing_there(location: Location, plain: bool | None) -> NothingThere:
     if plain is None:
         return NothingThere(f"{location.shown} holds no Hansard store or remote", "Check the location.")
     message = f"{location.shown} holds no {'plain' if plain else 'encrypted'} Hansard remote"
-    hint = "Is its disk connected?" if location.kind == "folder" else ""
+    hint = "If its disk is unplugged, connect it." if location.kind == "folder" else ""
     return NothingThere(message, hint, remedy=Remedy.ADD_REMOTE_AGAIN)

@@ -57,7 +57,7 @@ def fault(context: Context, name: str) -> str | None:
     if not is_there(context, name):
         return f"{_plist(context, name)} is missing"
     if not _is_loaded(name):
-        return f"{name} is not loaded, perhaps because it is switched off in System Settings, under Login Items"
+        return f"{name} is not loaded; System Settings shows under Login Items whether it is switched off"
     return None
 
 

@@ -32,8 +32,8 @@ _WHY_IDLE = {
 def _store_missing(finding: Finding) -> Wording:
     sentence = "the store {path} is missing, although this machine has backed up into it"
     if finding.facts["has_remote"]:
-        return Wording(sentence, "hansard pull", lead="Plug in its disk, or fetch it from a remote")
-    return Wording(sentence, "hansard backup", lead="Plug in its disk or put it back. To start a new history instead")
+        return Wording(sentence, "hansard pull", lead="If its disk is unplugged, connect it. To fetch it from a remote")
+    return Wording(sentence, "hansard backup", lead="Put it back, or connect its disk. To start a new history instead")
 
 
 def _snapshots_missing(finding: Finding) -> Wording:

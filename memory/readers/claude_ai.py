@@ -9,7 +9,7 @@ from memory.readers.base import Bundle, Chat, Conversation, File, Record, ToolCa
 from memory.readers.base.transcript import with_images
 
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
-_NOT_SAID = ("token_budget", "flag")
+_MAY_BE_EMPTY = ("text", "thinking", "token_budget", "flag")
 
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
@@ -70,8 +70,6 @@ class _Claude(Chat):
     def _block(self, message: Record, block: Record) -> None:
         if (kind := block["type"]) == "tool_result":
             self._result(block)
-        elif kind not in ("text", "voice_note", "thinking", "tool_use", *_NOT_SAID):
-            raise UnknownRecord(kind)
         elif kind == "tool_use" or block.get("text") or block.get("thinking"):
             self._steps += self.open_reply is None
             id = message.get("uuid") if self._steps == 1 else f"{message.get('uuid')}:{self._steps}"
@@ -82,6 +80,8 @@ class _Claude(Chat):
                 self.think(reply, block["thinking"])
             else:
                 self.say(reply, block["text"])
+        elif kind not in _MAY_BE_EMPTY:
+            raise UnknownRecord(kind)
 
     def _result(self, block: Record) -> None:
         """Older exports give calls no ids, and there the results come in the order of the calls."""

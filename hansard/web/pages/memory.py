@@ -2,6 +2,7 @@
 
 from starlette.responses import Response
 
+from backup.cloud import CLOUD_SOURCES
 from backup.store import Store
 from hansard.web.pages.memories import entry_of
 from hansard.web.state import AppState
@@ -36,7 +37,8 @@ def show(visit: Visit) -> Response:
             data = store.read(chosen.stored)
             text = changes(store.read(old.stored), data) if old else redacted(data)
     paging = visit.paging(PAGE, len(versions), default=versions.index(chosen) // PAGE + 1)
-    shown |= {"good": good, "offered": good if good and chosen == versions[0] else chosen}
+    offered = good if good and chosen == versions[0] else chosen
+    shown |= {"good": good, "offered": None if entry.source in CLOUD_SOURCES else offered}
     return visit.page("memory.html", **shown, versions=versions, chosen=chosen, old=old, text=text, paging=paging)
 
 

@@ -90,7 +90,7 @@ def test_a_second_name_for_a_projects_folder_stores_no_transcript_twice(home, ha
 
 def test_a_disk_that_was_never_seen_is_missed_too(home, hansard):
     link(home, ".claude/projects", "disk/projects")
-    assert "unplugged" in hansard("backup", expect=3).err
+    assert "leads nowhere" in hansard("backup", expect=3).err
 
 
 def test_history_that_is_linked_to_nothing_on_purpose_raises_no_alarm(home, hansard):

@@ -99,7 +99,7 @@ def test_claude_with_branches_calls_without_ids_and_attachments(hansard, take):
         {"type": "tool_result", "tool_use_id": None, "name": "search", "content": [page]},
         {"type": "tool_result", "name": "fetch", "content": [{"type": "text", "text": "Denied"}], "is_error": True},
         {"type": "token_budget"},
-        "It is wet.",
+        {"type": "of_a_later_year", "text": "It is wet."},
     )
     earliest = ClaudeChat(TWO, "").turn("Old prompt", "Old reply")
     for message in earliest.messages:
@@ -222,10 +222,12 @@ def test_claudes_memories_and_projects_keep_their_versions(home, hansard, tmp_pa
     save(hansard, "local", "a prompt")
     assert found(hansard) == []
     grace = other_home(hansard, "grace")
+    save(hansard, "hers", "her prompt", push=False)
     hansard("remote", "add", "nas", tmp_path / "nas", "--plain")
     hansard("sync", "--yes")
     hansard("restore", "--yes")
     assert "leeks" in hansard("search", "leeks").out and not list(grace.path.rglob("memory.md"))
+    assert found(hansard) == []
 
     hansard.use(home)("forget", "--memory", name, "--yes")
     assert take_folder("Lives in Oslo.", 2) == {"forgotten": 1, "unchanged": 5}

@@ -72,7 +72,7 @@ def test_an_unplugged_disk_fails_only_its_own_push_and_is_not_written_over(hansa
 
     result = hansard("push", expect=3)
 
-    assert "other: sent 1 snapshot" in result.out and "Is its disk connected?" in result.err
+    assert "other: sent 1 snapshot" in result.out and "If its disk is unplugged, connect it." in result.err
     assert list(remote.iterdir()) == []
     assert [(one["behind"], bool(one["last_error"])) for one in hansard.json("remote", "list")] == [(1, 1), (0, 0)]
     remote.rmdir()

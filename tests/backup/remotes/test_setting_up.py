@@ -213,7 +213,7 @@ def test_adding_it_again_makes_no_new_remote_where_its_disk_is_not_mounted(hansa
     hansard("remote", "add", "away", tmp_path / "remote")
     save(hansard, "one", "first")
     (tmp_path / "remote").rename(tmp_path / "unplugged")
-    assert "disk connected" in hansard(*again, tmp_path / "remote", expect=code).err
+    assert "disk is unplugged" in hansard(*again, tmp_path / "remote", expect=code).err
     assert not (tmp_path / "remote").exists()
 
 

@@ -80,7 +80,7 @@ def test_instructions_on_an_unplugged_disk_are_not_safe_unlike_a_link_that_never
     home.write("disk/CLAUDE.md", "Answer briefly.\n")
     hansard("backup")
     (home.path / "disk").rename(home.path / "unplugged")
-    assert "is a disk unplugged?" in hansard("backup", expect=3).err
+    assert "is a link that leads nowhere" in hansard("backup", expect=3).err
     assert found(hansard) == ["problem"]
     (home.path / "unplugged").rename(home.path / "disk")
     follow(hansard, "problem")
