@@ -43,7 +43,8 @@ def run(bench: Bench) -> Iterator[Result]:
     yield Measurement("catch up on a growth step", "hansard", Cost.typical(caught_up))
     yield Target("catch up on a growth step", Cost.typical(caught_up).wall, max(full.wall / 100, 0.3), " s")
 
-    searches = {f"search {query}": ("search", query) for query in _QUERIES}
+    # With an option, a search loads the option parser, as the command that it is compared with does.
+    searches = {f"search {query}": ("search", "--limit=20", query) for query in _QUERIES}
     commands = {_START_UP: ("snapshots", "--limit", "1"), **searches}
     commands |= {name: (name,) for name in ("conversations", "usage")}
     costs = steps.in_turns({name: partial(hansard.run, *words) for name, words in commands.items()}, _TIMES)

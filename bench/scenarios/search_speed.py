@@ -28,7 +28,9 @@ def run(bench: Bench) -> Iterator[Result]:
     for number in range(conversations):
         write_conversation(home, number)
     hansard.run("import")
-    commands = {_START_UP: ("snapshots", "--limit", "1")} | {one: ("search", one) for one in QUESTIONS}
+    # With an option, a search loads the option parser, as the command that it is compared with does.
+    commands = {_START_UP: ("snapshots", "--limit", "1")} | {one: ("search", "--limit=20", one) for one in QUESTIONS}
+    commands |= {f"without options: {one}": ("search", one) for one in QUESTIONS}
     if embedding_model.is_installed():
         fill_with_random_vectors(home, store=str(hansard.store))
         commands |= {f"--meaning {one}": ("search", "--meaning", one) for one in QUESTIONS}

@@ -55,7 +55,8 @@ def exact_matches(db: Connection, place: str, expression: str, only: Filter) -> 
 
 def occurs(db: Connection, place: str, expression: str) -> bool:
     words = WORD_TABLES[place]
-    return bool(expression and db.execute(f"SELECT 1 FROM {words} WHERE {words} MATCH ?", [expression]).fetchone())
+    query = f"SELECT 1 FROM {words} WHERE {words} MATCH ? LIMIT 1"
+    return bool(expression and db.execute(query, [expression]).fetchone())
 
 
 def scored_rows(

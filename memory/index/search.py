@@ -15,7 +15,7 @@ from memory.index.snippets import Highlighter
 from memory.index.terms import call_text, expression_of, terms_of
 
 _TITLE_BOOST = 1.3
-_LONGER_WORD = 5  # characters
+_LONGER_WORDS = (5, 3)  # characters; a search for starts is tried with these first, in turn
 
 
 class Ranking:
@@ -119,8 +119,11 @@ class Ranking:
 def _lacks_starts(db: Connection, place: str, query: str) -> bool:
     """Asks about the longer words alone. Finding all that starts with "a" or "the" is slow, and rules little out."""
     terms = terms_of(query)
-    longer = [f'"{term}"' for term in terms if len(term) >= _LONGER_WORD and '"' not in term]
-    return 0 < len(longer) < len(terms) and not occurs(db, place, expression_of(" ".join(longer), prefixes=True))
+    for least in _LONGER_WORDS:
+        longer = [f'"{term}"' for term in terms if len(term) >= least and '"' not in term and term.lower() != "the"]
+        if 0 < len(longer) < len(terms) and not occurs(db, place, expression_of(" ".join(longer), prefixes=True)):
+            return True
+    return False
 
 
 def _is_in_message(match: Match) -> bool:

@@ -16,6 +16,8 @@ _READS_A_FILE = re.compile(r"(?i)(?:read|view)(?:_?(?:many_)?files?)?")
 
 # Scripts without spaces, and Hangul, whose particles are joined to their words.
 UNSPACED = "\u0e00-\u0e7f\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
+# All but the bytes that those start with in UTF-8. Their absence is far quicker to find than the pattern is to compile.
+_OTHER_BYTES = bytes(set(range(256)) - {0xE0, *range(0xE3, 0xEE), 0xF0})
 _SHAPES = bytes(97 if 97 <= b <= 122 or 48 <= b <= 57 else 65 if 65 <= b <= 90 else 32 for b in range(256))
 _FIRST_HUMP = re.compile(rb"A(?:(?<=aA)|(?<=AA)(?=aa))[aA]*")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z0-9]{2})")
@@ -53,7 +55,9 @@ def call_text(name: str, arguments: str, result: str | None) -> str:
 
 def spelled(text: str) -> str:
     if not text.isascii():
-        text = re.sub(f"[{UNSPACED}]+", lambda run: f" {' '.join(run[0])} ", unicodedata.normalize("NFKC", text))
+        text = unicodedata.normalize("NFKC", text)
+        if text.encode(errors="ignore").translate(None, _OTHER_BYTES):
+            text = re.sub(f"[{UNSPACED}]+", lambda run: f" {' '.join(run[0])} ", text)
     if "+" in text:
         text = _PLUS_PLUS.sub("plusplus ", text)
     return _SHARP.sub("sharp ", text) if "#" in text else text

@@ -44,7 +44,7 @@ class MeaningSearch:
     def __init__(self, context: Context) -> None:
         check_installed()
         self.files = model_files(context)
-        # Nothing here uses NumPy's linear algebra, whose threads would keep every core busy as they start.
+        # The threads of NumPy's linear algebra would keep every core busy as they start, and one is enough.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         from memory.meaning.model import EmbeddingModel
 

@@ -91,15 +91,14 @@ class VectorFile:
         # The plus makes SQLite read the file in its order.
         stored = self._db.execute("SELECT number, records FROM documents WHERE +build = ?", [index_name(index)])
         vector = self._model.embed(query)
-        rows: list[int] = []
-        parts = []
+        row_parts, similarity_parts = [], []
         for records in self._blocks(data for number, data in stored if number in allowed):
-            rows += records["row"].tolist()
-            parts.append(np.einsum("ij,j->i", records["bytes"].astype(np.float32), vector) * records["scale"])
-        similarities, wanted = np.concatenate(parts), set(also)
-        chosen = np.argsort(-similarities)[:count].tolist() + [at for at, row in enumerate(rows) if row in wanted]
+            row_parts.append(records["row"].copy())  # a view would keep the whole block
+            similarity_parts.append(records["bytes"].astype(np.float32) @ vector * records["scale"])
+        rows, similarities = np.concatenate(row_parts), np.concatenate(similarity_parts)
+        chosen = [*np.argsort(-similarities)[:count], *np.flatnonzero(np.isin(rows, list(also)))]
         # In rising order, so that a memory ends up with the similarity of its nearest passage.
-        return {rows[at]: float(similarities[at]) for at in sorted(chosen, key=similarities.__getitem__)}
+        return {int(rows[at]): float(similarities[at]) for at in sorted(chosen, key=similarities.__getitem__)}
 
     def _blocks(self, stored: Iterable[bytes]) -> Iterator[NDArray[np.void]]:
         block = bytearray()

@@ -48,9 +48,9 @@ class _Word(NamedTuple):
 
 def is_question(query: str) -> bool:
     """Whether it has several words to weigh. A lone word or a quoted phrase is either there or not."""
-    terms = terms_of(query)
-    unspaced = len(re.findall(f"[{UNSPACED}]", query))
-    return len(terms) > 1 or ('"' not in query and unspaced >= _SHORTEST_UNSPACED_QUESTION)
+    if len(terms_of(query)) > 1:
+        return True
+    return '"' not in query and len(re.findall(f"[{UNSPACED}]", query)) >= _SHORTEST_UNSPACED_QUESTION
 
 
 def telling_words(query: str) -> list[str]:
