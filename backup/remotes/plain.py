@@ -23,7 +23,7 @@ class PlainRemote:
     def __init__(self, location: Location, cache: Path, held: Store | None) -> None:
         """Branches are copied to `cache` unless `held`, the local store, has them already."""
         self._server, self._held = GitServer(location.address), held
-        self._copy = branches.scratch(cache / "copy.git")
+        self._copy = branches.scratch(cache / "copy.git", lasting=True)
         upkeep.sweep(self._copy.path, keep="")
         self._has_looked_for_forks = False
         self.sent = ByteCounter()

@@ -29,11 +29,15 @@ class Ancestry(Enum):
     APART = "apart"
 
 
-def scratch(path: Path, *borrowed: Store) -> Store:
-    """An empty store for work in progress, which can also read the objects of others."""
+def scratch(path: Path, *borrowed: Store, lasting: bool = False) -> Store:
+    """An empty store for work in progress, which can also read the objects of others.
+
+    Only one that is `lasting`, as a cache is, may be used again by a later run.
+    """
     if not Store.exists(path):
-        upkeep.initialise(path)
+        upkeep.initialise(path, durable=lasting)
     store = Store(path)
+    store.git.is_lasting = lasting
     for lender in borrowed:
         borrow(store, lender)
     return store

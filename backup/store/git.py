@@ -62,6 +62,7 @@ class Git:
         self.path = path
         # Children keep the lock open, so that it outlives us for as long as they might still write.
         self.lock_descriptor: int | None = None
+        self.is_lasting = True  # or else it goes when this run ends, and its refs need not survive a power cut
 
     def start(self, *arguments: str, errors: int = subprocess.PIPE, writes: bool = True) -> "subprocess.Popen[bytes]":
         environment = {name: value for name, value in os.environ.items() if not name.upper().startswith("GIT_")}

@@ -18,7 +18,8 @@ ABSENT = "0" * 40  # as the expected value of a ref that must be new
 
 def move_ref(git: Git, ref: str, commit: str, expected: str = "") -> None:
     """Point a ref at a commit, provided that it is at `expected` if that is given. The commit's pack is kept first."""
-    sync_folder(git.path / "objects/pack")
+    if git.is_lasting:
+        sync_folder(git.path / "objects/pack")
     _transact(git, {ref: f"update {ref} {commit} {expected}".rstrip()})
 
 
@@ -38,6 +39,9 @@ def sync_transferred(repository: Path, refs: Iterable[str]) -> None:
 def _transact(git: Git, commands: Mapping[str, str]) -> None:
     given = os.fsencode("".join(f"{command}\n" for command in commands.values()))
     arguments = ("update-ref", "--no-deref", "--stdin")
+    if not git.is_lasting:
+        git.run("-c", "core.fsync=none", *arguments, given=given)
+        return
     if git.check_version() >= SYNCS_REFS:
         git.run(*arguments, given=given)
     else:

@@ -14,7 +14,7 @@ MAX_PACKS = 50
 _LEFTOVERS = ("*.lock", "fast_import_crash_*", ".hansard-*.tmp")
 
 
-def initialise(path: Path) -> None:
+def initialise(path: Path, *, durable: bool = True) -> None:
     """Lay out a bare repository. Unlike `git init`, this takes no hooks, hash or ref format from the user."""
     for folder in ("objects/pack", "objects/info", BRANCHES):
         (path / folder).mkdir(parents=True, exist_ok=True)
@@ -23,7 +23,7 @@ def initialise(path: Path) -> None:
         ("info/attributes", "*.zst -delta\n"),
         ("HEAD", f"ref: {BRANCHES}none\n"),  # last: with it, the folder is a repository
     ):
-        with replacing(path / name) as out:
+        with replacing(path / name, durable=durable) as out:
             out.write(content.encode())
 
 
