@@ -164,9 +164,11 @@ class _Adopter:
             self._keep_apart(machine, local)
         branches.set_branch(store, machine, theirs)
         self.machines.append(machine)
-        self.snapshots += branches.count(view, theirs) - (
-            branches.count(view, ours) if ours and relation is Ancestry.BEHIND else 0
-        )
+        if ours and relation is Ancestry.BEHIND:
+            # Counting only where they differ spares a walk of both histories. After a rewrite, that can be everywhere.
+            self.snapshots += branches.count(view, theirs, ours) - branches.count(view, ours, theirs)
+        else:
+            self.snapshots += branches.count(view, theirs)
 
     def _keep_apart(self, machine: str, local: str) -> None:
         """We had the snapshots of one clone, and the branch now has the other's. Ours get a branch of their own."""
