@@ -115,29 +115,63 @@ def age(bench: Bench, hansard: Hansard, numbers: range, push_to: str = "") -> No
     )
 
 
-def restore_after_wipe(bench: Bench, hansard: Hansard) -> Cost:
-    """Wipe the agents' folders and restore them. A restore that brings back something else is an error."""
+def restores(
+    what: str, ours: Mapping[str, Callable[[], Cost]], rivals: Mapping[str, Callable[[], Cost]], limit: float
+) -> Iterator[Result]:
+    """Each of Hansard's ways to restore something, by name, against restic's one."""
+    costs = in_turns({**ours, **rivals})
+    theirs = {name: costs[name].wall for name in rivals}
+    yield from (Measurement(f"{what}, median of {ROUNDS}", name, costs[name]) for name in rivals)
+    for way in ours:
+        yield Measurement(f"{what} {way}, median of {ROUNDS}", "hansard", costs[way])
+        yield against("restic", f"{what} {way}, time", {**theirs, "hansard": costs[way].wall}, limit)
+
+
+def restore_after_wipe(bench: Bench, hansard: Hansard, sources: Mapping[str, str] = {}) -> Cost:
+    """Wipe the agents' folders and restore them, or only those of `sources`, which gives each one's folder."""
     home = bench.home
     before = _fingerprint(home)
-    home.wipe(*corpus.AGENT_FOLDERS)
-    minimax_code.first_start(home)  # its rows merge only into a database that it has made itself
+    home.wipe(*sources.values() or corpus.AGENT_FOLDERS)
+    if not sources:
+        minimax_code.first_start(home)  # its rows merge only into a database that it has made itself
     os.sync()
     warm(hansard.store)
-    cost = hansard.run("restore", "--yes")
+    cost = hansard.run("restore", "--yes", *(f"--source={source}" for source in sources))
+    _check_restored(before, home)
+    return cost
+
+
+def restore_to_target(bench: Bench, hansard: Hansard) -> Cost:
+    target = bench.work / "restored"
+    os.sync()
+    warm(hansard.store)
+    cost = hansard.run("restore", "--yes", "--target", target)
+    _check_restored(_fingerprint(bench.home), Home(target))
+    shutil.rmtree(target)
+    return cost
+
+
+def rivals_restores(bench: Bench, tools: Sequence[Tool], *folders: str) -> dict[str, Callable[[], Cost]]:
+    """For each other tool, a restore of these of the home's folders, or of all."""
+
+    def restore(rival: Rival) -> Cost:
+        target = bench.work / "restored"
+        target.mkdir()
+        os.sync()
+        warm(rival.store)
+        cost = rival.restore(target, *folders)
+        if missing := [folder for folder in folders if not (target / folder).exists()]:
+            raise BenchError(f"{rival.name} did not restore {missing[0]}")
+        shutil.rmtree(target)
+        return cost
+
+    return {tool.name: partial(restore, tool) for tool in tools if isinstance(tool, Rival)}
+
+
+def _check_restored(before: Mapping[str, object], home: Home) -> None:
     after = _fingerprint(home)
     if wrong := sorted(name for name in before if before[name] != after.get(name)):
         raise BenchError(f"the restore lost or changed {len(wrong)} of {len(before)} things, such as {wrong[0]}")
-    return cost
-
-
-def restore_elsewhere(bench: Bench, rival: Rival) -> Cost:
-    target = bench.work / "restored"
-    target.mkdir()
-    os.sync()
-    warm(rival.store)
-    cost = rival.restore(target)
-    shutil.rmtree(target)
-    return cost
 
 
 def _fingerprint(home: Home) -> dict[str, object]:

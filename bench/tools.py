@@ -63,8 +63,8 @@ class Hansard(Tool):
 
 class Rival(Tool):
     @abstractmethod
-    def restore(self, target: Path) -> Cost:
-        """Bring the newest backup back into an empty folder."""
+    def restore(self, target: Path, *folders: str) -> Cost:
+        """Bring the newest backup, or only these of its folders, back into an empty one."""
 
 
 class Restic(Rival):
@@ -82,8 +82,8 @@ class Restic(Rival):
     def backup(self) -> Cost:
         return self.run("backup", *self.folders())
 
-    def restore(self, target: Path) -> Cost:
-        return self.run("restore", "latest", "--target", target)
+    def restore(self, target: Path, *folders: str) -> Cost:
+        return self.run("restore", "latest", "--target", target, *(f"--include=/{name}" for name in folders))
 
 
 class Borg(Rival):
@@ -103,8 +103,8 @@ class Borg(Rival):
         self.newest = next(self.names)
         return self.run("create", "--compression=zstd,3", self.newest, *self.folders())
 
-    def restore(self, target: Path) -> Cost:
-        return self.run("extract", self.newest, cwd=target)
+    def restore(self, target: Path, *folders: str) -> Cost:
+        return self.run("extract", self.newest, *folders, cwd=target)
 
 
 class Tar(Tool):

@@ -1,19 +1,25 @@
-"""A full restore after a wipe. Hansard also merges rows, where the others write the database as a file."""
+"""Restores of everything, and of files alone. Hansard merges rows, where the others write the database as a file."""
 
 from collections.abc import Iterator
 from functools import partial
 
 from bench import corpus, steps, tools
 from bench.harness import Bench
-from bench.results import Measurement, Result
+from bench.results import Result
+
+_WITHOUT_ROWS = {"claude-code": ".claude", "codex": ".codex"}
 
 
 def run(bench: Bench) -> Iterator[Result]:
     bench.start(corpus.text)
     everyone = tools.everyone(bench)
     steps.back_up_once(everyone)
-    runs = {"hansard": partial(steps.restore_after_wipe, bench, tools.Hansard(bench))}
-    runs |= {one.name: partial(steps.restore_elsewhere, bench, one) for one in everyone if isinstance(one, tools.Rival)}
-    costs = steps.in_turns(runs)
-    yield from (Measurement(f"restore, median of {steps.ROUNDS}", name, cost) for name, cost in costs.items())
-    yield steps.against("restic", "restore, time", {name: cost.wall for name, cost in costs.items()}, 1)
+    hansard = tools.Hansard(bench)
+    ours = {
+        "in place": partial(steps.restore_after_wipe, bench, hansard),
+        "to a target": partial(steps.restore_to_target, bench, hansard),
+    }
+    yield from steps.restores("restore with rows", ours, steps.rivals_restores(bench, everyone), 1.25)
+    ours = {"in place": partial(steps.restore_after_wipe, bench, hansard, _WITHOUT_ROWS)}
+    rivals = steps.rivals_restores(bench, everyone, *_WITHOUT_ROWS.values())
+    yield from steps.restores("restore of files alone", ours, rivals, 1)

@@ -15,3 +15,5 @@ def run(bench: Bench) -> Iterator[Result]:
     yield from steps.first_backup(everyone)
     yield from steps.idle(everyone)
     yield from steps.growth(everyone, 5, lambda step: corpus.grow(home, step))
+    ours = {"in place": lambda: steps.restore_after_wipe(bench, tools.Hansard(bench))}
+    yield from steps.restores("restore of files alone", ours, steps.rivals_restores(bench, everyone), 1)
