@@ -2,6 +2,7 @@
 
 import sqlite3
 from enum import Enum, StrEnum, auto
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,7 +60,7 @@ class Action(StrEnum):
     WAIT = "wait"  # for a project folder, a database, or an agent that has it open
     FAIL = "fail"
 
-    @property
+    @cached_property
     def changes(self) -> bool:
         return self not in (Action.SAME, Action.KEEP, Action.WAIT, Action.FAIL)
 

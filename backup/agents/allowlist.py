@@ -1,7 +1,7 @@
 """Deciding which paths below a root may be stored, or restored."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from fnmatch import fnmatchcase
 from functools import cache, cached_property, reduce
 from typing import TYPE_CHECKING
@@ -60,9 +60,20 @@ class Patterns:
             return False
         path = path.lower().replace("\n", " ")
         # An idle backup asks only about databases, most of which lie at the top, and so need not load pathspec.
-        if self._are_plain and re.fullmatch(_PLAIN_NAME, path):
+        if "/" not in path and self._are_plain and re.fullmatch(_PLAIN_NAME, path):
             return any(fnmatchcase(path, line) for line in self.lines if "/" not in line)
-        return self.spec.match_file(path)
+        return self._matches(path)
+
+    @cached_property
+    def _matches(self) -> Callable[[str], bool]:
+        """No anchored line is negated, so one expression does for all, in a fraction of the time."""
+        if not self._prefix:
+            return self.spec.match_file
+        from pathspec.util import normalize_file
+
+        each = (re.sub(r"\(\?P<\w+>", "(?:", one.regex.pattern) for one in self.spec.patterns if one.regex)
+        search = re.compile("|".join(each) or "(?!)").search
+        return lambda path: search(normalize_file(path)) is not None
 
     @cached_property
     def _are_plain(self) -> bool:

@@ -36,6 +36,18 @@ class LiveRow(msgspec.Struct, rename={"values": "row"}, gc=False):
     values: Mapping[str, Value]
 
 
+_Plain = None | int | float | str
+
+
+class _PlainRow(msgspec.Struct, gc=False):
+    table: str
+    key: tuple[_Plain, ...]
+    row: dict[str, _Plain]
+
+
+_decode_plain_row = msgspec.json.Decoder(_PlainRow).decode
+
+
 def fold(lines: Iterable[bytes], hold: Callable[[dict[str, Value]], dict[str, Value]] | None = None) -> list[Row]:
     """Each row's last state, in order of first appearance. Raises ValueError for a line that is not ours.
 
@@ -45,15 +57,13 @@ def fold(lines: Iterable[bytes], hold: Callable[[dict[str, Value]], dict[str, Va
     for line in lines:
         identity, is_row = _identity(line)
         try:
-            record = _decoded(line)
             if is_row:
-                values = record["row"]
-                if not _PLAIN.issuperset(map(type, values.values())):
-                    values = {column: _untagged(value) for column, value in values.items()}
-                values = hold(values) if hold else values
-                rows[identity] = Row(str(record["table"]), tuple(map(_untagged, record["key"])), values)
-            elif identity in rows:
-                rows[identity] = rows[identity]._replace(deleted=True, wipe=bool(record.get("wipe")))
+                table, key, values = _decoded_row(line)
+                rows[identity] = Row(table, key, hold(values) if hold else values)
+                continue
+            wipe = bool(_decoded(line).get("wipe"))
+            if identity in rows:
+                rows[identity] = rows[identity]._replace(deleted=True, wipe=wipe)
         except (KeyError, TypeError, AttributeError, RecursionError) as error:
             raise ValueError(f"a line of rows is malformed ({error!r})") from None
     return list(rows.values())
@@ -111,6 +121,16 @@ def _identity(line: bytes) -> tuple[bytes, bool]:
     if (end := line.find(_DELETED)) >= 0:
         return line[:end], False
     raise ValueError("a line of rows is malformed")
+
+
+def _decoded_row(line: bytes) -> tuple[str, tuple[Value, ...], dict[str, Any]]:
+    try:
+        plain = _decode_plain_row(line)
+    except msgspec.DecodeError:  # a value is tagged, or is not valid UTF-8
+        record = _decoded(line)
+        values = {column: _untagged(value) for column, value in record["row"].items()}
+        return str(record["table"]), tuple(map(_untagged, record["key"])), values
+    return plain.table, plain.key, plain.row
 
 
 def _decoded(line: bytes) -> Any:

@@ -171,15 +171,16 @@ def _restore(
     context: Context, store: Store, request: RestoreRequest, *, dry_run: bool, asks: bool, as_json: bool
 ) -> RestoreReport:
     plan = _planned(context, store, request)
-    report = report_of(plan)
-    if report.unmatched and not report.steps and not report.problems:
-        options = ", ".join(unmatched_options(report))
-        raise HansardError(f"nothing in the store matches {options}", "`hansard ls` shows what it has.")
-    if asks and report.changes:
-        restore_report.show_plan(report, to_stderr=as_json)
-        _agree("Restore?")
-    if dry_run:
-        return report
+    if dry_run or asks or plan.findings.unmatched:
+        report = report_of(plan)
+        if report.unmatched and not report.steps and not report.problems:
+            options = ", ".join(unmatched_options(report))
+            raise HansardError(f"nothing in the store matches {options}", "`hansard ls` shows what it has.")
+        if asks and report.changes:
+            restore_report.show_plan(report, to_stderr=as_json)
+            _agree("Restore?")
+        if dry_run:
+            return report
     with progress_bar("Restoring") as progress:
         return apply_restore(plan, progress)
 

@@ -65,7 +65,8 @@ class ProjectLocator:
         return self._followed[old, last_seen]
 
     def unused_maps(self, entries: Sequence[Entry]) -> list[Pair]:
-        maps = self._planning.request.maps
+        if not (maps := self._planning.request.maps):
+            return []
         paths = self._seen_paths.union(*({entry.item.root, entry.item.project or "/"} for entry in entries))
         homes = {self._home, *(entry.origin.header.home for entry in entries if entry.origin)}
         used = set(map(PathMap([*((home, home) for home in homes), *maps]).match, paths))

@@ -58,7 +58,8 @@ class Tasks:
         """Planned when first asked for, since one conversation's bytes may depend on another's."""
         key = source, conversation
         if entries := self._unplanned.pop(key, None):
-            self._planned[key] = list(map(self._file_task, grouped(entries, identity_of)))
+            copies = grouped(entries, identity_of) if len(entries) > 1 else [entries]
+            self._planned[key] = list(map(self._file_task, copies))
             if conversation:
                 decide_together(self._planned[key])
         return self._planned.get(key, [])
