@@ -2,23 +2,24 @@
 
 import os
 import sqlite3
-import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from enum import Enum, auto
+from itertools import chain
 from pathlib import Path
 
 from backup.arrivals import Arrival, Arrivals
 from backup.errors import HansardError, Remedy, disk_advice, reason_of
 from backup.files import sync_folder
 from backup.fork_ids import is_fork
-from backup.system import is_link, sync_file
+from backup.system import is_link
 from restore.entry import grouped
 from restore.files.decide import FileTask, signature
+from restore.files.drafts import discard, write_draft
 from restore.fixes import fixes_of, matches
 from restore.guard import ConversationGuard
 from restore.memories.plan import MemoryTask
+from restore.new_files import NewFiles, is_new_file
 from restore.paths.destinations import place_to_write
 from restore.paths.placements import load_placements, save_placements
 from restore.plan.planner import RestorePlan
@@ -33,12 +34,13 @@ from restore.undo.undone import UndoneThings
 
 Progress = Callable[[int, int], None]
 
-_WRITERS = 2
 _CHANGED = "it changed while the restore ran; run the command again"
 
 
 class _Stage(Enum):
+    MARKERS = auto()  # first, so that a repeat after an interruption finds the same folders
     BEFORE_ROWS = auto()  # rows wait if such a file turns out to be open, or cannot be written
+    NEW = auto()  # in batches, while the rows are merged
     WITH_ROWS = auto()
     AFTER_FORKS = auto()  # it replaces turns that go to a fork
 
@@ -57,6 +59,7 @@ def apply_restore(plan: RestorePlan, progress: Progress = lambda done, total: No
                 journal = Journal(context, folders, load_placements(context), of_sync=plan.request.syncing)
                 stack.callback(journal.close)
                 _Restorer(plan, journal, files, progress).carry_out(tables, locked)
+                _sync_to_disk(journal)
                 journal.finish()
             except OSError as error:
                 message = f"could not keep the journal in {context.state_dir}: {reason_of(error)}"
@@ -77,86 +80,79 @@ class _Restorer:
         self._guard = ConversationGuard(plan.files, plan.databases)
         parts = [part for task in plan.databases for part in task.changing]
         self._total = sum(task.entry.item.size for task in files) + sum(part.entry.item.size for part in parts)
-        self._done, self._lock, self._stopped = 0, threading.Lock(), False
+        self._done = 0
 
     def carry_out(self, tables: list[DatabaseTask], locked: dict[DatabaseTask, sqlite3.Connection]) -> None:
         self._guard.hold_back()
-        # Markers first, so that a repeat after an interruption finds the same folders.
-        is_marker = {task: matches(fixes_of(task.entry).markers, task.entry.path) for task in self._files}
-        for task in filter(is_marker.get, self._files):
-            self._write(task)
         stages: dict[_Stage, list[FileTask]] = {stage: [] for stage in _Stage}
         for task in self._files:
-            stages[_stage_of(task)] += [] if is_marker[task] else [task]
-        with ThreadPoolExecutor(_WRITERS) as pool:
-            try:
-                list(pool.map(self._write, stages[_Stage.BEFORE_ROWS]))
-                written = pool.map(self._write, stages[_Stage.WITH_ROWS])
+            if task.action.changes and not task.only_removes:
+                stages[_stage_of(task)].append(task)
+        try:
+            self._write_each(stages[_Stage.MARKERS] + stages[_Stage.BEFORE_ROWS])
+            with NewFiles(stages[_Stage.NEW], self._journal, self._guard, self._tick) as new_files:
+                self._write_each(stages[_Stage.WITH_ROWS])
                 for table in tables:
                     self._guard.hold_back(table.parts)
-                    self._merge(table, locked.get(table))
-                list(written)
-                self._guard.hold_back(stages[_Stage.AFTER_FORKS])
-                for task in stages[_Stage.AFTER_FORKS]:
-                    self._write(task)
-            finally:
-                self._stopped = True
+                    self._merge(table, locked.get(table), new_files)
+                self._write_each(new_files.finish())
+            self._guard.hold_back(stages[_Stage.AFTER_FORKS])
+            self._write_each(stages[_Stage.AFTER_FORKS])
+        except BaseException:
+            self._journal.remove_drafts()
+            raise
         # Old copies go last, since one may be the source of several new files. Among them, markers and transcripts
         # go after the files below them, because a repeat finds those files only through them.
         needed = {path for task in self._files if not task.action.changes for path, _ in task.leftovers}
-        for task in sorted(self._files, key=lambda task: (is_marker[task], -task.entry.path.count("/"))):
+        moved = (task for task in self._files if task.leftovers)
+        for task in sorted(moved, key=lambda task: (_is_marker(task), -task.entry.path.count("/"))):
             self._remove_old_copies(task, needed)
 
-    def _merge(self, task: DatabaseTask, db: sqlite3.Connection | None) -> None:
+    def _merge(self, task: DatabaseTask, db: sqlite3.Connection | None, new_files: NewFiles) -> None:
+        def tick(size: int) -> None:
+            self._tick(size)
+            new_files.publish_ready()
+
         parts = task.changing
         try:
             if db:
-                databases.merge_into(db, task, self._journal, self._tick)
+                databases.merge_into(db, task, self._journal, tick)
             elif parts:
-                databases.create(task, self._journal, self._tick)
+                databases.create(task, self._journal, tick)
         except ITEM_ERRORS as error:
             databases.fail(parts, error)
         finally:
             if db:
                 db.close()
 
+    def _write_each(self, tasks: list[FileTask]) -> None:
+        for task in tasks:
+            try:
+                if task.action.changes:
+                    self._write(task)
+            except ITEM_ERRORS as error:
+                self._guard.stop(task, error)
+
     def _write(self, task: FileTask) -> None:
-        if self._stopped or task.only_removes or not task.action.changes:
-            return
-        entry, draft = task.entry, None
+        entry = task.entry
+        if place_to_write(entry) != task.place:
+            raise Refused(_CHANGED)
+        draft = self._journal.draft_for(task.place)
         try:
-            if place_to_write(entry) != task.place:
-                raise Refused(_CHANGED)
-            draft = self._journal.draft_for(task.place)
-            with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as out:
-                for block in task.content():
-                    if self._stopped:
-                        return
-                    out.write(block)
-                    self._tick(len(block))
-                if entry.origin:
-                    out.write(fixes_of(entry).ending(entry, task.content))
-                # After a power cut a new file may be empty or short, which a repeat repairs. One that takes the
-                # place of another has to be on the disk first.
-                if task.seen or task.leftovers:
-                    out.flush()
-                    sync_file(out.fileno())
-            os.chmod(draft, entry.item.mode & 0o775 | 0o600)
-            os.utime(draft, ns=(task.mtime_ns, task.mtime_ns))
+            blocks = chain(task.content(), [fixes_of(entry).ending(entry, task.content)] if entry.origin else [])
+            # New files are synced together at the end. One that takes another's place has to be on the disk first.
+            durable = bool(task.seen or task.leftovers)
+            write_draft(draft, blocks, entry.item.mode, task.mtime_ns, self._tick, durable=durable)
             self._guard.check(task)
             if signature(entry.location) != task.seen or any(signature(path) != was for path, was in task.leftovers):
                 is_synced = entry.planning.request.syncing and not entry.item.kind.is_text
                 raise Refused(cause=Cause.NOT_BACKED_UP) if is_synced else Refused(_CHANGED)
             self._journal.publish(entry, draft, task.place)
-            draft = None
-            if isinstance(task, MemoryTask):
-                task.note_arrival()
-        except ITEM_ERRORS as error:
-            self._guard.stop(task, error)
-        finally:
-            if draft:
-                with suppress(OSError):
-                    os.unlink(draft)
+        except ITEM_ERRORS:
+            discard(draft)
+            raise
+        if isinstance(task, MemoryTask):
+            task.note_arrival()
 
     def _remove_old_copies(self, task: FileTask, needed: set[str]) -> None:
         for path, was in task.leftovers:
@@ -179,17 +175,31 @@ class _Restorer:
                     os.rmdir(path)
 
     def _tick(self, size: int) -> None:
-        with self._lock:
-            self._done += size
-            self._progress(min(self._done, self._total), self._total)
+        self._done += size
+        self._progress(min(self._done, self._total), self._total)
+
+
+def _is_marker(task: FileTask) -> bool:
+    return matches(fixes_of(task.entry).markers, task.entry.path)
 
 
 def _stage_of(task: FileTask) -> _Stage:
     entry = task.entry
+    if _is_marker(task):
+        return _Stage.MARKERS
     if entry.precedence and entry.precedence.fork:
         return _Stage.AFTER_FORKS
-    is_replaced = task.seen and entry.item.conversation
-    return _Stage.BEFORE_ROWS if is_replaced or is_fork(entry.key[1]) else _Stage.WITH_ROWS
+    if (task.seen and entry.item.conversation) or is_fork(entry.key[1]):
+        return _Stage.BEFORE_ROWS
+    return _Stage.NEW if is_new_file(task) else _Stage.WITH_ROWS
+
+
+def _sync_to_disk(journal: Journal) -> None:
+    try:
+        journal.sync_files()
+    except OSError as error:
+        message = f"could not sync the restored files to disk: {reason_of(error)}"
+        raise HansardError(message, disk_advice(error), remedy=Remedy.RUN_AGAIN_OR_UNDO) from None
 
 
 def _lock(task: DatabaseTask) -> sqlite3.Connection | None:

@@ -2,9 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from backup.agents.added_tables import is_added
@@ -18,6 +17,7 @@ from restore.paths.mapping import PathMap, is_plain
 from restore.records import Advice, Failure, RestoreRequest
 
 T = TypeVar("T")
+_SEPARATORS = f"/{os.sep}"
 
 
 @dataclass(slots=True, eq=False)
@@ -60,6 +60,18 @@ class PlanContext:
 
     def without_answers(self) -> "PlanContext":
         return replace(self, _answers={})
+
+
+@dataclass(slots=True, eq=False)
+class StoredContent:
+    """An item's bytes as they are stored. Unlike other content, it says where another process can find them."""
+
+    store: Store
+    stored: StoredItem
+    generation: int | None
+
+    def __call__(self) -> Iterator[bytes]:
+        return self.store.blocks(self.stored, self.generation)
 
 
 class Precedence(NamedTuple):
@@ -117,7 +129,7 @@ class Entry:
 
     @property
     def location(self) -> str:
-        return os.path.join(self.root, *self.path.split("/"))
+        return self.root.rstrip(_SEPARATORS) + os.sep + self.path.replace("/", os.sep)
 
     @property
     def present_location(self) -> str:
@@ -145,7 +157,7 @@ class Entry:
 
     def raw(self, generation: int | None = None) -> Content:
         if self.origin and self.stored:
-            return partial(self.origin.store.blocks, self.stored, generation)
+            return StoredContent(self.origin.store, self.stored, generation)
         return of_file(self.present_location)
 
     def files_of(self, conversation: str) -> dict[str, Content]:

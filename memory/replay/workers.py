@@ -1,18 +1,15 @@
 """Turns units into rows, in other processes when there is enough to pay for starting them."""
 
-import gc
 import os
-import signal
-import threading
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from backup.errors import HansardError, Remedy
 from backup.store import Store
+from backup.workers import begin_as_worker, projects_hidden
 from memory.readers import reader_for
 from memory.replay.bundles import read_unit
 from memory.replay.rows import UnitRows, unit_rows
@@ -67,15 +64,15 @@ def _in_parallel(store: Store, job: ReplayBatch, work: Iterable[list[Unit]]) -> 
     from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
     from multiprocessing import get_context
 
-    with _projects_hidden():
-        pool = ProcessPoolExecutor(WORKERS, get_context("spawn"), _begin)
+    with projects_hidden():
+        pool = ProcessPoolExecutor(WORKERS, get_context("spawn"), begin_as_worker)
     pending: deque[Future[list[UnitRows]]] = deque()
     try:
         for batch in work:
             if sum(unit.size for unit in batch) > _LARGEST_SENT:
                 yield _prepare(store, job, batch)
                 continue
-            with _projects_hidden():  # the pool starts its processes on demand
+            with projects_hidden():  # the pool starts its processes on demand
                 pending.append(pool.submit(_prepare_apart, job, batch))
             if len(pending) > 2 * WORKERS:
                 yield pending.popleft().result()
@@ -86,37 +83,6 @@ def _in_parallel(store: Store, job: ReplayBatch, work: Iterable[list[Unit]]) -> 
         raise HansardError(message, hint, remedy=Remedy.REPLAY) from None
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-@contextmanager
-def _projects_hidden() -> Iterator[None]:
-    """A new worker imports `signal` and more before it takes over our search path, and must not find a project's.
-
-    The variables are put back for the programs that we start on the user's behalf.
-    """
-    hiding = {"PYTHONSAFEPATH": "1", "PYTHONPATH": ""}
-    before = {name: os.environ[name] for name in hiding if name in os.environ}
-    os.environ.update(hiding)
-    try:
-        yield
-    finally:
-        for name in hiding:
-            os.environ.pop(name, None)
-        os.environ.update(before)
-
-
-def _begin() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
-    gc.set_threshold(50_000)  # parsed JSON has no cycles to find
-    threading.Thread(target=_die_with_parent, daemon=True).start()
-
-
-def _die_with_parent() -> None:
-    from multiprocessing import parent_process
-
-    if parent := parent_process():
-        parent.join()
-        os._exit(1)
 
 
 _own_store = cache(Store)

@@ -9,14 +9,13 @@ from functools import partial
 from backup.agents.declaration import Files
 from restore.entry import Entry, Precedence
 from restore.files.content import Comparison, Content, compare, has_lines_of, of_file, sliced, union, whole_size
+from restore.files.drafts import Signature
 from restore.files.lists import merged_file, union_of
 from restore.files.moved_lines import without_earlier_forms
 from restore.files.torn import last_whole
 from restore.fixes import fixes_of, matches
-from restore.paths.destinations import check_path, place_to_write
+from restore.paths.destinations import Folders, Way, check_path, place_to_write
 from restore.records import Action, Cause, Reason, Refused
-
-Signature = tuple[int, int]  # a file's size and mtime
 
 DIFFERS = Reason(Cause.DIFFERS)
 CONVERSATION_DIFFERS = Reason(Cause.CONVERSATION_DIFFERS)
@@ -59,7 +58,8 @@ def plan_file(copies: Sequence[Entry], *, overwrite: bool, exact: bool) -> FileT
     """`copies` are of one thing, and all have the same place here."""
     first = copies[0]
     check_path(first.path)
-    seen = signature(first.location)
+    is_vacant = first.planning.once(Folders, Folders).way_to(first) is Way.MISSING
+    seen = None if is_vacant else signature(first.location)
     stored = sorted((entry for entry in copies if entry.origin), key=lambda entry: -entry.item.mtime_ns)
     task: FileTask | None
     if stored and isinstance(first.rule, Files) and first.rule.shared:
@@ -70,7 +70,7 @@ def plan_file(copies: Sequence[Entry], *, overwrite: bool, exact: bool) -> FileT
             task = _against_stored(task, _best_whole(stored, exact), seen, overwrite)
     assert task
     if task.action.changes:
-        task.place = place_to_write(first)
+        task.place = first.location if is_vacant else place_to_write(first)
     return task
 
 

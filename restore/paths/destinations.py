@@ -2,6 +2,7 @@
 
 import os
 import re
+from enum import Enum, auto
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
@@ -43,7 +44,7 @@ def check_path(path: str) -> None:
     if os.name == "nt" and any(map(_NOT_ON_WINDOWS.fullmatch, names)):
         raise Refused("Windows does not allow its name")
     try:
-        if os.name != "nt" and any(len(os.fsencode(name)) > _MAX_NAME for name in names):
+        if os.name != "nt" and max(map(len, os.fsencode(path).split(b"/"))) > _MAX_NAME:
             raise Refused(f"a name in its path would be longer than {_MAX_NAME} bytes")
     except UnicodeError:
         raise Refused("this system cannot spell its name") from None
@@ -61,6 +62,35 @@ def place_to_write(entry: Entry) -> str:
             _check_link(entry, "/".join(names[:depth]))
             is_linked = True
     return os.path.realpath(entry.location) if is_linked else entry.location
+
+
+class Way(Enum):
+    """What leads from a root to a file's folder."""
+
+    PLAIN = auto()
+    MISSING = auto()  # plain folders and then nothing, so the file is not there either
+    LINKED = auto()
+
+
+class Folders:
+    """Looks at each folder once, however many files it has. It serves for one plan, or for one batch of files."""
+
+    def __init__(self) -> None:
+        self._ways: dict[tuple[str, str], Way] = {}
+
+    def way_to(self, entry: Entry) -> Way:
+        return self._way(entry.root, entry.path.rpartition("/")[0])
+
+    def _way(self, root: str, folder: str) -> Way:
+        if (way := self._ways.get((root, folder))) is None:
+            way = self._way(root, folder.rpartition("/")[0]) if folder else Way.PLAIN  # the root may be a link
+            try:
+                if folder and way is Way.PLAIN and is_of_link(os.lstat(os.path.join(root, *folder.split("/")))):
+                    way = Way.LINKED
+            except FileNotFoundError:
+                way = Way.MISSING
+            self._ways[root, folder] = way
+        return way
 
 
 def follows_links(planning: PlanContext, root: Root, folder: str) -> bool:

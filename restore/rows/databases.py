@@ -2,7 +2,9 @@
 
 import os
 import sqlite3
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
@@ -19,11 +21,12 @@ from restore.paths.destinations import check_path, place_to_write
 from restore.records import ITEM_ERRORS, Action, Cause, Reason, Refused, RestoreRequest, outcome_of
 from restore.rows import schema, sql
 from restore.rows.lists import check_editor_is_closed, combined
-from restore.rows.merge import Merger, RowsTask
+from restore.rows.merge import Difference, Merger, RowsTask, StoredRows
 from restore.undo.journal import Journal, RowsRecord
 from restore.undo.row_changes import records_of
 
 NO_DATABASE = Reason(Cause.NO_DATABASE)
+_READ_AHEAD = 12 << 20  # bytes of rows
 
 
 @dataclass(eq=False)
@@ -132,7 +135,7 @@ def create(task: DatabaseTask, journal: Journal, tick: Callable[[int], None]) ->
 def _compare(merger: Merger, parts: Sequence[RowsTask]) -> None:
     for part in parts:
         try:
-            part.decide(Action.WRITE if merger.lacks(part) else merger.difference(part).action)
+            part.decide(Action.WRITE if merger.lacks(part) else merger.difference(part, part.read()).action)
         except (Refused, DamagedStore, OverflowError, UnicodeError) as error:
             fail([part], error)
 
@@ -143,11 +146,11 @@ def _merge(db: sqlite3.Connection, task: DatabaseTask, tick: Callable[[int], Non
     while parts:
         # A conversation's rows may refer to another's, so those that a constraint stopped get another turn.
         stopped: dict[RowsTask, Exception] = {}
-        for part in parts:
+        for part, read in _read_ahead(parts):
             db.execute("SAVEPOINT conversation")
             try:
                 _check_fork(part, task, stopped)
-                yield from _merge_part(shapes, merger, task, part)
+                yield from _merge_part(shapes, merger, task, part, merger.difference(part, read()))
             except (Refused, DamagedStore, sqlite3.IntegrityError, OverflowError, UnicodeError) as error:
                 db.execute("ROLLBACK TO conversation")
                 stopped[part] = error.with_traceback(None)
@@ -159,6 +162,21 @@ def _merge(db: sqlite3.Connection, task: DatabaseTask, tick: Callable[[int], Non
             fail([part], stopped[part])
 
 
+def _read_ahead(parts: Sequence[RowsTask]) -> Iterator[tuple[RowsTask, Callable[[], StoredRows]]]:
+    """Each part with a way to get its rows, which another thread reads while SQLite inserts those before."""
+    waiting: deque[tuple[RowsTask, Callable[[], StoredRows]]] = deque()
+    size = 0
+    with ThreadPoolExecutor(1) as reader:
+        for part in parts:
+            size += part.entry.item.size
+            while waiting and size > _READ_AHEAD:
+                size -= waiting[0][0].entry.item.size
+                yield waiting.popleft()
+            waiting.append((part, reader.submit(part.read).result if size <= _READ_AHEAD else part.read))
+        while waiting:
+            yield waiting.popleft()
+
+
 def _check_fork(part: RowsTask, task: DatabaseTask, stopped: Collection[RowsTask]) -> None:
     """A fork's rows are written before those that they were copied from are replaced."""
     if fork := part.entry.precedence and part.entry.precedence.fork:
@@ -167,8 +185,10 @@ def _check_fork(part: RowsTask, task: DatabaseTask, stopped: Collection[RowsTask
             raise Refused(fork, cause=Cause.FORK_NOT_WRITTEN)
 
 
-def _merge_part(shapes: sql.Shapes, merger: Merger, task: DatabaseTask, part: RowsTask) -> list[RowsRecord]:
-    entry, difference = part.entry, merger.difference(part)
+def _merge_part(
+    shapes: sql.Shapes, merger: Merger, task: DatabaseTask, part: RowsTask, difference: Difference
+) -> list[RowsRecord]:
+    entry = part.entry
     part.decide(difference.action)
     removed = merger.writer.remove(difference.removals)
     if not (written := merger.writer.write(entry, difference.changes)) and not removed:

@@ -19,6 +19,8 @@ from restore.rows.replacing import deleted_here, outdated_rows
 from restore.rows.sql import Shape, Values
 from restore.rows.writer import Batch, Removal, RowChange, RowWriter
 
+StoredRows = list[tuple[Entry, list[Row]]]  # of each stored copy
+
 
 @dataclass(slots=True, eq=False)
 class RowsTask:
@@ -33,6 +35,9 @@ class RowsTask:
     @property
     def entry(self) -> Entry:
         return self.stored[0] if self.stored else self.present  # type: ignore[return-value]
+
+    def read(self) -> StoredRows:
+        return [(entry, entry.rows()) for entry in self.stored]
 
     def decide(self, action: Action) -> None:
         self.action, self.reason = action, Reason(Cause.ROWS_DIFFER) if action == Action.KEEP else None
@@ -65,6 +70,7 @@ class Merger:
         if any(table.added for table in declared.tables):
             self._shapes = _parents_first(self._shapes)
         self._main = [shape for shape in self._shapes.values() if shape.declared.main]
+        self._with_lists = {table.name for table in declared.tables if table.lists and not request.target}
         self._references = {name: shape.references() for name, shape in self._shapes.items()}
         self.missing_tables: set[str] = set()
         self.writer = RowWriter(self._shapes, cache(self._shared_rows), is_new)
@@ -79,8 +85,8 @@ class Merger:
         lacks = not any(shape.has({shape.owner or "": conversation}) for shape in owned)
         return bool(task.stored and conversation and any(shape.owner for shape in self._main)) and lacks
 
-    def difference(self, task: RowsTask) -> Difference:
-        wanted, found = self._wanted(task.stored), Difference()
+    def difference(self, task: RowsTask, copies: StoredRows) -> Difference:
+        wanted, found = self._wanted(copies), Difference()
         conversation = task.entry.item.conversation
         if not conversation and (self._request.projects or self._request.conversations or self._request.syncing):
             # These come as the chosen conversations refer to them.
@@ -97,16 +103,16 @@ class Merger:
                 self.missing_tables.add(name)
             elif rows and conversation and shape.owner and not shape.has({shape.owner: conversation}):
                 if self._adds_rows(task, lead):
-                    found.changes.append(Batch(shape, list(map(shape.fitted, in_order(shape, rows)))))
+                    found.changes.append(Batch(shape, shape.all_fitted(in_order(shape, rows))))
                     found.actions.add(Action.WRITE)
             elif rows or (has_paths and shape.columns):
                 for stored, present in paired(shape, rows, conversation):
                     self._decide(task, shape, stored, present, lead, found)
         return found
 
-    def _wanted(self, entries: Sequence[Entry]) -> dict[str, list[Values]]:
+    def _wanted(self, copies: StoredRows) -> dict[str, list[Values]]:
         """The stored rows, mapped. Where machines differ, the one that had the conversation last decides."""
-        copies = [(entry, entry.rows()) for entry in entries]
+        entries = [entry for entry, _ in copies]
         if len(copies) > 1:
             copies.sort(key=lambda copy: self._last_change(copy[1]), reverse=True)
             births = [self._births(entry, rows) for entry, rows in copies if not entry.has_added_tables]
@@ -123,7 +129,7 @@ class Merger:
                     seen.add((row.table, row.key))
                 if self._comes_back(row) and self._is_restored(entry, row) and row.values:
                     values = fixes.row(entry, row.table, row.values)
-                    if not self._request.target:
+                    if row.table in self._with_lists:
                         values = with_all_versions(self._shapes[row.table].declared, values, [one for one, _ in copies])
                     wanted[row.table].append(values)
         if copies and copies[0][0].item.conversation:

@@ -18,6 +18,7 @@ Values = dict[str, Value]
 
 ROWID = "_rowid_"
 FOR_BULK = "PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY;"
+_HASHED_AT_ONCE = 64
 
 
 class Busy(HansardError):
@@ -47,7 +48,8 @@ def open_to_write(path: str, agent: str) -> sqlite3.Connection:
     """A connection that holds the write lock, inside a transaction."""
     db = connect(path, OpenMode.WRITE)
     try:
-        db.executescript(f"PRAGMA foreign_keys = ON; {FOR_BULK}")
+        # Without `fullfsync`, macOS leaves a commit in the disk's own cache.
+        db.executescript(f"PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; {FOR_BULK}")
         db.execute("BEGIN IMMEDIATE")
     except sqlite3.Error as error:
         db.close()
@@ -99,7 +101,7 @@ class Shape:
         is_rowid = len(self.primary) == 1 and any(place and kind.upper() == "INTEGER" for _, place, kind, _ in info)
         self.counter = self.primary[0] if is_rowid else None
         self.owner = table.conversation if table.conversation in self.columns else None
-        self._joined = ", ".join(f"CAST(group_concat(ifnull({quoted(one)}, x'00')) AS BLOB)" for one in self.columns)
+        self._as_bytes = ", ".join(f"CAST(ifnull({quoted(one)}, x'00') AS BLOB)" for one in self.columns)
         self._read = self.columns if self.primary else [*self.columns, ROWID]
 
     def references(self) -> list[Reference]:
@@ -127,8 +129,21 @@ class Shape:
         return not self._db.execute(query, (json.dumps(numbers),)).fetchall()
 
     def digest(self, where: Mapping[str, Value]) -> bytes:
-        """A hash of some rows' values. SQLite joins them, as fetching each row would cost more than inserting it."""
-        statement = _where(f"SELECT {self._joined} FROM {self._name}", tuple(where))
+        """A hash of each column of some rows, of which only a few are in memory at a time."""
+        statement = _where(f"SELECT {self._as_bytes} FROM {self._name}", tuple(where))
+        rows = run(self._db, statement, list(where.values()))
+        if not (some := rows.fetchmany(_HASHED_AT_ONCE)):
+            return b""
+        hashes = [hashlib.sha256(b",".join(column)) for column in zip(*some, strict=True)]
+        while some := rows.fetchmany(_HASHED_AT_ONCE):
+            for one, column in zip(hashes, zip(*some, strict=True), strict=True):
+                one.update(b",".join((b"", *column)))
+        return b"".join(one.digest() for one in hashes)
+
+    def first_release_digest(self, where: Mapping[str, Value]) -> bytes:
+        """The same with SQLite joining the values, which some of its versions do differently."""
+        joined = ", ".join(f"CAST(group_concat(ifnull({quoted(one)}, x'00')) AS BLOB)" for one in self.columns)
+        statement = _where(f"SELECT {joined} FROM {self._name}", tuple(where))
         (columns,) = run(self._db, statement, list(where.values())).fetchall()
         return b"".join(hashlib.sha256(column).digest() for column in columns if column is not None)
 
@@ -139,12 +154,19 @@ class Shape:
         kept = (name for name in values if name in self.writable)
         return {name: values[name] for name in kept if values[name] is not None or name not in self.required}
 
+    def all_fitted(self, rows: list[Values]) -> list[Values]:
+        """The same for many rows, which as a rule fit as they are."""
+        fit = all(map(self.writable.issuperset, rows))
+        if fit and not any(None in [row.get(name, 0) for row in rows] for name in self.required):
+            return rows
+        return list(map(self.fitted, rows))
+
     def insert(self, values: Values) -> list[Value]:
         """Returns the new row's address."""
         return self.insert_all(tuple(values), [values])[0]
 
     def insert_all(self, columns: tuple[str, ...], rows: Sequence[Values]) -> list[list[Value]]:
-        """Inserts many rows with each statement, since each one competes for the GIL with the file writers."""
+        """Many rows go in with each statement. Inside a savepoint, `executemany` takes quadratic time."""
         addresses: list[list[Value]] = []
         start = 0
         while start < len(rows):

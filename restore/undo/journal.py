@@ -7,7 +7,6 @@ import json
 import os
 import shutil
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -19,12 +18,14 @@ import msgspec
 from msgspec.structs import replace
 
 from backup.context import Context
+from backup.disk_sync import sync_all
 from backup.errors import HansardError
 from backup.files import from_json, remove_tree, sync_folder
 from backup.paths import is_within
 from backup.store.lock import locked
 from backup.system import remove_file, replace_file, sync_file
 from restore.entry import Entry
+from restore.files.drafts import Signature
 from restore.paths.destinations import check_no_link
 from restore.paths.placements import Placements
 from restore.records import Refused
@@ -135,13 +136,17 @@ class Journal:
         self, context: Context, folders: Iterable[str], placements: Placements, *, of_sync: bool = False
     ) -> None:
         earlier = journals(context)
+        self._unsynced_files: list[str] = []
+        self._unsynced_folders: set[str] = set()
         self._is_new = not earlier or not is_unfinished(earlier[-1])
         if self._is_new:
             numbers = [int(path.name) for path in undo_folder(context).glob("[0-9]" * 6)]
             self.folder = undo_folder(context) / f"{max(numbers, default=0) + 1:06d}"
         else:
             self.folder = earlier.pop()
-            remove_drafts(read_journal(self.folder))
+            remove_drafts(records := read_journal(self.folder))
+            for record in records:
+                self._note_unsynced(record)
         self._old = [one for one in earlier if (one / _FILE).stat().st_mtime < time.time() - KEPT_DAYS * 86400]
         undo_folder(context).mkdir(exist_ok=True, mode=0o700)
         self.folder.mkdir(exist_ok=True, mode=0o700)
@@ -149,17 +154,29 @@ class Journal:
             (self.folder / _OF_SYNC).touch()
             self._old += [one for one in earlier if (one / _OF_SYNC).exists()][: 1 - KEPT_SYNCS]
         self._file = open(self.folder / _FILE, "ab")  # noqa: SIM115
-        self._lock, self._numbers, self._changes = threading.Lock(), count(), 0
+        self._numbers, self._changes = count(), 0
+        self._present: set[str] = set()  # folders that have been seen or made
         self._run = os.urandom(4).hex()
         folders = sorted(set(folders))
         self._made = sorted({one for folder in folders for one in _missing(folder)})
         self._file.write(b"\n")  # ends the torn line that an interrupted restore may have left
-        self.add(Started(VERSION, f".hansard-{self._run}-", folders, self._made, placements), durable=True)
+        self._start = Started(VERSION, f".hansard-{self._run}-", folders, self._made, placements)
+        self.add(self._start, durable=True)
         self._changes = 0
         sync_folder(self.folder)
 
     def add(self, record: Record, *, durable: bool = False) -> None:
+        self._note_unsynced(record)
         self._write([_line(record)], durable)
+
+    def add_new_files(self, files: Iterable[tuple[Entry, str, Signature]]) -> None:
+        """Announce, in one write, files of history that will replace nothing and lie behind no link."""
+        records = [
+            FileRecord(entry.source.id, entry.item.conversation, entry.root, path, after, None)
+            for entry, path, after in files
+        ]
+        self._unsynced_files += (record.path for record in records)
+        self._write(map(_line, records), durable=False)
 
     @contextmanager
     def together(self) -> Iterator[Callable[[Iterable[Record]], None]]:
@@ -171,11 +188,15 @@ class Journal:
 
     def draft_for(self, path: str) -> str:
         """A name beside a file, whose folder exists from now on."""
-        folder = os.path.dirname(path)
-        for missing in reversed(list(_missing(folder))):
-            with suppress(FileExistsError):
-                os.mkdir(missing, 0o700)
-        return os.path.join(folder, f".hansard-{self._run}-{next(self._numbers)}.tmp")
+        if (folder := os.path.dirname(path)) not in self._present:
+            for missing in reversed(list(_missing(folder))):
+                with suppress(FileExistsError):
+                    os.mkdir(missing, 0o700)
+            self._present.add(folder)
+        return os.path.join(folder, f"{self._start.drafts}{next(self._numbers)}.tmp")
+
+    def remove_drafts(self) -> None:
+        remove_drafts([self._start])
 
     def publish(self, entry: Entry, draft: str, path: str, *, is_database: bool = False) -> None:
         """Put a finished draft in its place."""
@@ -193,6 +214,10 @@ class Journal:
         self.add(with_real_path(record, entry.path), durable=True)
         remove_file(path)
 
+    def sync_files(self) -> None:
+        """Have the disk hold all that was written, also by an interrupted restore that this one carries on."""
+        sync_all(self._unsynced_files, self._unsynced_folders)
+
     def finish(self) -> None:
         is_empty = self._is_new and not self._changes
         self.add(Finished(), durable=True)
@@ -208,12 +233,19 @@ class Journal:
         with suppress(OSError):
             self._file.close()
 
+    def _note_unsynced(self, record: Record) -> None:
+        if isinstance(record, Started):
+            self._unsynced_folders.update(record.folders, map(os.path.dirname, record.made))
+        elif isinstance(record, FileRecord):
+            self._unsynced_folders.add(os.path.dirname(record.path))
+            # A database is synced before it is published. Closing a handle on it could drop SQLite's locks.
+            self._unsynced_files += [record.path] if record.after and not record.is_database else []
+
     def _write(self, lines: Iterable[bytes], durable: bool) -> None:
-        with self._lock:
-            for line in lines:
-                self._changes += 1
-                self._file.write(line)
-            self._file.flush()
+        for line in lines:
+            self._changes += 1
+            self._file.write(line)
+        self._file.flush()
         if durable:
             sync_file(self._file.fileno())
 
@@ -241,6 +273,9 @@ def with_real_path(record: FileRecord, own_path: str) -> FileRecord:
 
 
 def _line(record: Record) -> bytes:
+    if isinstance(record, FileRecord):
+        with suppress(UnicodeEncodeError):  # it is the faster, but cannot spell a lone surrogate, or a row's infinity
+            return msgspec.json.encode(record) + b"\n"
     return json.dumps(msgspec.to_builtins(record), separators=(",", ":")).encode() + b"\n"
 
 

@@ -1,7 +1,7 @@
 """Noting which rows a restore wrote, and taking them back."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -47,14 +47,18 @@ def rows_owned_by(
     return replace(record, after=fingerprint(shapes, record)) if rows else None
 
 
-def fingerprint(shapes: Shapes, record: RowsRecord) -> str:
+def fingerprint(shapes: Shapes, record: RowsRecord, digest: Callable[[Shape, Values], bytes] = Shape.digest) -> str:
     """A hash of the written rows, and of every other row of their conversation."""
     queries: list[tuple[Shape, Values]] = []
     queries += [(shapes[name], {owner: record.conversation}) for name, owner in record.owners.items()]
     for table, address, _ in record.rows:
         if table not in record.owners and len(address) == len(shapes[table].address):
             queries.append((shapes[table], shapes[table].at(_address(address))))
-    return hashlib.sha256(b"".join(shape.digest(where) for shape, where in queries if shape.columns)).hexdigest()
+    return hashlib.sha256(b"".join(digest(shape, where) for shape, where in queries if shape.columns)).hexdigest()
+
+
+def has_changed_since(shapes: Shapes, record: RowsRecord) -> bool:
+    return all(fingerprint(shapes, record, one) != record.after for one in (Shape.digest, Shape.first_release_digest))
 
 
 def is_untouched(shapes: Shapes, record: RowsRecord) -> bool:

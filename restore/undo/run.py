@@ -16,7 +16,8 @@ from backup.sources import all_sources
 from backup.store import Store
 from backup.system import remove_file
 from restore.files.content import of_file
-from restore.files.decide import Signature, signature
+from restore.files.decide import signature
+from restore.files.drafts import Signature
 from restore.fixes import fixes_for, matches
 from restore.memories.own import OwnMemories
 from restore.paths.destinations import check_no_link
@@ -177,7 +178,7 @@ class _Undo:
             if not sql.exists(change.path) or row_changes.is_untouched(shapes := self._open(change), change):
                 return
             self._pending.append(change)
-            if row_changes.fingerprint(shapes, change) != change.after:
+            if row_changes.has_changed_since(shapes, change):
                 self.reasons[id(change)] = _CHANGED if change.conversation else _NEEDED
             elif change.conversation:
                 row_changes.take_back(shapes, change)

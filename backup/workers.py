@@ -1,0 +1,83 @@
+"""Other processes of ours, which share long work out among the cores. They are spawned, as Windows and macOS need."""
+
+import gc
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class WorkerLost(Exception):
+    """A worker has ended before it answered."""
+
+
+class Worker:
+    """A process that makes one call at a time. Unlike one in a pool, it can be stopped in the middle of a call."""
+
+    def __init__(self) -> None:
+        from multiprocessing import get_context
+
+        context = get_context("spawn")
+        self._connection, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(theirs,), daemon=True)
+        with theirs, projects_hidden():
+            self._process.start()
+
+    def call(self, function: Callable[..., T], *arguments: object) -> T:
+        try:
+            self._connection.send((function, arguments))
+            answer: T = self._connection.recv()
+        except (OSError, EOFError):
+            raise WorkerLost from None
+        return answer
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.join()
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def projects_hidden() -> Iterator[None]:
+    """A new worker imports `signal` and more before it takes over our search path, and must not find a project's.
+
+    The variables are put back for the programs that we start on the user's behalf.
+    """
+    hiding = {"PYTHONSAFEPATH": "1", "PYTHONPATH": ""}
+    before = {name: os.environ[name] for name in hiding if name in os.environ}
+    os.environ.update(hiding)
+    try:
+        yield
+    finally:
+        for name in hiding:
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
+def begin_as_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
+    gc.set_threshold(50_000)  # parsed JSON has no cycles to find
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+
+
+def _die_with_parent() -> None:
+    from multiprocessing import parent_process
+
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _serve(connection: Any) -> None:
+    begin_as_worker()
+    with suppress(EOFError, ConnectionError):  # the parent has gone
+        while True:
+            function, arguments = connection.recv()
+            connection.send(function(*arguments))
