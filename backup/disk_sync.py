@@ -13,7 +13,11 @@ from backup.files import sync_folder
 # Syncing a whole file system also waits for what other programs have written, so it pays only for more than this.
 _MANY = 100
 _AT_ONCE = 8  # a disk serves syncs that arrive together in about the time of one
-_OUT_OF_REACH = (FileNotFoundError, NotADirectoryError, PermissionError)  # a folder that has gone, or is not ours to read
+_OUT_OF_REACH = (
+    FileNotFoundError,
+    NotADirectoryError,
+    PermissionError,
+)  # a folder has gone, or cannot be read
 
 
 def sync_all(files: Collection[str], folders: Collection[str]) -> None:

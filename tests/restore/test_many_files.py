@@ -52,8 +52,12 @@ def test_files_come_back_exactly_and_can_be_undone(home, hansard, wiped, monkeyp
 
 
 def test_a_damaged_file_costs_no_other_of_its_batch(home, hansard, wiped, monkeypatch):
-    compress = store_writer.compress
-    monkeypatch.setattr(store_writer, "compress", lambda data, level: compress(data.replace(b"sound", b"wrong"), level))
+    compress_all = store_writer.compress_all
+
+    def damaging(pieces, level):
+        return compress_all([data.replace(b"sound", b"wrong") for data in pieces], level)
+
+    monkeypatch.setattr(store_writer, "compress_all", damaging)
     files = wiped()
     assert "plans/plan.md: the store is damaged" in hansard("restore", expect=3).err
     del files[".claude/plans/plan.md"]
