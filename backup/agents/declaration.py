@@ -99,6 +99,7 @@ class Root(msgspec.Struct, frozen=True):
     added_by: tuple[str, ...] = ()  # each whose variable is set is a root as well
     # Given the path of a place, the folders that the agent's settings name instead. Both are backed up.
     configured: Callable[[str], Iterable[str]] | None = None
+    configured_in: str = ""  # the place that it is given instead, where the settings are elsewhere and name the first
     # For each program that can be installed in several ways, such as by Flatpak, the starts of its places.
     installations: tuple[tuple[str, ...], ...] = ()
     former_place: str = ""  # one of the places, which the agent goes on using while the first does not exist

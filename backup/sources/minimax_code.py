@@ -1,6 +1,9 @@
 """MiniMax Code. Its CLI and its desktop app share one runtime and one root."""
 
 import base64
+import os
+from collections.abc import Iterator
+from itertools import product
 
 from backup.agents.declaration import Database, Root, Source, Table, history, instructions, memories
 from backup.agents.extractors import FileProbe, first_of, in_file, in_path
@@ -13,6 +16,15 @@ _ = "local_runtime_"
 def _in_folder_name(file: FileProbe) -> str | None:
     encoded = in_path(r"(?:^|/)(?:[\d-]+-)?session_([\w-]+)/")(file)
     return base64.urlsafe_b64decode(encoded + "==").decode() if encoded else None
+
+
+def _chosen_in_the_desktop_app(applications: str) -> Iterator[str]:
+    """Its settings can move the root. They also hold its login, so only this field is read and nothing is stored."""
+    chosen = in_file("{name}", "config.localRuntimeDataParentDir")
+    for app, region in product(("MiniMax Code", "MiniMax", "MiniMax Agent"), ("-cn", "")):
+        parent = FileProbe(applications, f"{app}/minimax-agent{region}-config.json").ask(chosen)
+        if parent and os.path.isabs(parent.strip()):
+            yield os.path.join(parent.strip(), ".minimax")
 
 
 # The folder's name is cut at 180 characters, so the manifest comes first.
@@ -115,6 +127,8 @@ SOURCE = Source(
         Root(
             "data",
             places=("~/.minimax", "~/.mavis", "~/.minimax-*", "~/.mavis-*", "~/.mavis.backup-*"),
+            configured=_chosen_in_the_desktop_app,
+            configured_in="APP",
             former_place="~/.mavis",
             added_by=("$MINIMAX_DATA_DIR", "$MAVIS_DATA_DIR"),
             # `~/.minimax-code` is usually the installer's folder, not a profile.

@@ -198,7 +198,9 @@ def root_variable(plan: RestorePlan, conversation: str) -> dict[str, str]:
     entries = [entry for entry in _entries(plan, conversation) if entry.item.slot in (_MAIN_SLOT, CUSTOM_SLOT)]
     if not entries or not (root := entries[0].source.root(_MAIN_SLOT)):
         return {}
-    candidates = (found.path for found in candidate_roots(plan.context, entries[0].source) if found.root is root)
+    # A desktop app's settings can name a folder that its command line knows nothing of.
+    known = (found for found in candidate_roots(plan.context, entries[0].source) if not found.is_configured)
+    candidates = (found.path for found in known if found.root is root)
     usual = os.path.realpath(fixes_of(entries[0]).root(next(candidates, "")))
     names = [place[1:] for place in (*root.moved_by, *root.added_by) if re.fullmatch(r"\$\w+", place)]
     return {names[0]: entries[0].root} if names and all(os.path.realpath(one.root) != usual for one in entries) else {}

@@ -14,7 +14,8 @@ JsonObject = dict[str, Any]
 
 
 def root_in_use(context: Context, source: Source, slot: str) -> str | None:
-    return next((found.path for found in candidate_roots(context, source) if found.root.slot == slot), None)
+    of_the_command_line = (found for found in candidate_roots(context, source) if not found.is_configured)
+    return next((found.path for found in of_the_command_line if found.root.slot == slot), None)
 
 
 def main_root(context: Context, source: Source, slot: str = "data") -> str:

@@ -6,9 +6,10 @@ from contextlib import closing
 
 import pytest
 
+from backup.agents.roots import expand
 from fixtures import story
 from fixtures.agents import minimax_code
-from fixtures.home import Tokens, json_lines
+from fixtures.home import CANARY, Tokens, json_lines
 from fixtures.script import Shell, Turn
 
 
@@ -145,3 +146,21 @@ def test_what_it_remembers_of_a_session_is_searched_and_is_forgotten_with_that_s
     hansard("restore", "--target", home.path / "out")
 
     assert [path.name for path in (home.path / "out").rglob("*.md")] == ["MEMORY.md"]
+
+
+def test_the_folder_that_the_desktop_app_was_told_to_use_is_backed_up_and_restored(home, hansard):
+    told = minimax_code.add_conversation(home, home.project("work/app"), [Turn("Find the numbat")], root="big/.minimax")
+    settings = {"config": {"localRuntimeDataParentDir": f" {home.path / 'big'} "}, "tokens": {"accessToken": CANARY}}
+    home.write_json(expand(hansard.context, "APP/MiniMax Agent/minimax-agent-config.json"), settings)
+    home.write(expand(hansard.context, "APP/MiniMax/minimax-agent-cn-config.json"), "{torn")
+    transcript = home.read(told.files[0])
+
+    hansard("import")
+    (home.path / told.files[0]).unlink()
+    hansard("restore", "--yes")
+    hansard("restore", "--target", home.path / "out")
+
+    assert [hit["conversation"] for hit in hansard.json("search", "numbat")] == [told.id]
+    assert home.read(told.files[0]) == transcript
+    assert [path.name for path in (home.path / "out").iterdir()] == ["big"]
+    assert "MINIMAX_DATA_DIR" in hansard("resume", told.id, "--no-start").out
