@@ -27,6 +27,7 @@ SOURCE = Source(
             history(f"{_HOME}sessions/*.jsonl", conversation=_session),
             # The other JSON files here include dumps of failed requests, with their headers.
             history(f"{_HOME}sessions/session_*.json", conversation=_session, rewritten=True),
+            history(f"{_HOME}pastes/*.txt"),  # A prompt may hold only the name of a long paste.
             memories(f"{_HOME}memories/*.md"),
             instructions(f"{_HOME}SOUL.md"),
             Database(

@@ -32,4 +32,5 @@ SOURCE = Source(
         ),
     ),
     instructions=("**/AGENTS.md",),
+    note="Sessions that `session_logging.save_dir` in its config.toml moves elsewhere are not found.",
 )

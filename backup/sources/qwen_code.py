@@ -1,9 +1,10 @@
 """Qwen Code."""
 
 from backup.agents.declaration import Root, Source, history, instructions, memories
-from backup.agents.extractors import first_of, in_lines, in_path, named_after_project
+from backup.agents.extractors import first_of, in_file, in_lines, in_path, named_after_project
 from backup.paths import is_windows
 from backup.sources.claude_code import dashed
+from backup.sources.gemini_cli import hashed
 
 
 def folder_name(project: str) -> str:
@@ -23,6 +24,12 @@ PROJECT_FILES = (
     history("projects/*/{meta,extract-cursor}.json", project=_by_folder, derived=True),
     memories("projects/*/memory/**/*.md", project=_by_folder),
 )
+_by_hash = named_after_project(r"^tmp/([0-9a-f]{64})/", hashed)
+# Its first releases kept chats as Gemini CLI did.
+_OLDER_FILES = (
+    history("tmp/*/chats/*.json", conversation=in_file("{name}", "sessionId"), project=_by_hash, rewritten=True),
+    history("tmp/*/{logs,checkpoint-*}.json", project=_by_hash, rewritten=True),
+)
 _CREDENTIALS = (".qwen-extension-*",)
 _UNWANTED = ("usage_record.jsonl", "extension-store", ".openai-logs-*", "installation_id")
 
@@ -40,11 +47,13 @@ SOURCE = Source(
             never=("{memories,projects/*/memory}/**/skills/**",),
             credentials=_CREDENTIALS,
             unwanted=_UNWANTED,
-        ).containing(*PROJECT_FILES, memories("memories/**/*.md")),
+        ).containing(*PROJECT_FILES, *_OLDER_FILES, memories("memories/**/*.md")),
         Root(
             "data", places=("~/.qwen",), moved_by=("$QWEN_HOME",), credentials=_CREDENTIALS, unwanted=_UNWANTED
         ).containing(
-            instructions("QWEN.md", "output-language.md"),
+            instructions("QWEN.md", "output-language.md", "agents/*.md", "commands/**/*.{md,toml}"),
+            memories("memory.md"),
+            history("plans/*.md", conversation=in_path(r"([^/]+)\.md$"), rewritten=True),
             history("file-history/*/*", conversation=in_path(r"^file-history/([^/]+)/"), extra="file-history"),
         ),
     ),

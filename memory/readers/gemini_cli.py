@@ -30,12 +30,16 @@ _EXIT_CODE = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
     for file in bundle.find("*/chats/*.json", "*/chats/*.jsonl"):
-        log = GeminiCliLog(bundle.hold)
-        records = bundle.records(file) if file.name.endswith(".jsonl") else filter(None, [bundle.document(file)])
-        bundle.feed(file, records, log.apply)
-        chat = GeminiCliChat(_conversation(bundle, file, log.header), log)
-        bundle.feed(file, map(expanded, log.messages.values()), chat.message)
-        yield chat.conversation
+        yield read_chat(bundle, file)
+
+
+def read_chat(bundle: Bundle, file: File) -> Conversation:
+    log = GeminiCliLog(bundle.hold)
+    records = bundle.records(file) if file.name.endswith(".jsonl") else filter(None, [bundle.document(file)])
+    bundle.feed(file, records, log.apply)
+    chat = GeminiCliChat(_conversation(bundle, file, log.header), log)
+    bundle.feed(file, map(expanded, log.messages.values()), chat.message)
+    return chat.conversation
 
 
 def add_parts(transcript: Transcript, reply: Message, parts: Any) -> None:
@@ -120,7 +124,7 @@ class GeminiCliChat(Transcript):
         elif kind == "gemini" and not record.get("tokens") and text_of(content) == _AFTER_SUMMARY:
             if messages and messages[-1].role == "prompt":
                 messages[-1].role = "summary"
-        elif kind == "gemini":
+        elif kind in ("gemini", "qwen"):
             self._reply(record)
         elif kind in ("error", "warning"):
             self.add("note", text_of(content), id=id, time=time)

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from memory.model import Charge, Conversation, Message, Usage
-from memory.readers.base import Bundle, File, Reader, Record, Transcript, UnknownRecord, count, moment, text_of
-from memory.readers.base.chats import Chat, feed_document
+from memory.model import Charge, Conversation, Message
+from memory.readers.base import Bundle, File, Reader, Record, Transcript, UnknownRecord, moment, text_of
+from memory.readers.base.chats import Chat, feed_document, tokens
 
 
 def read(bundle: Bundle) -> Iterator[Conversation]:
@@ -29,8 +29,8 @@ def _legacy(bundle: Bundle, file: File) -> Conversation:
     chat = Chat(_conversation(file, meta))
     bundle.feed(file, (record for record in bundle.records(file) if not record.get("injected")), chat.openai)
     if stats := meta.get("stats"):
-        usage = Usage(count(stats.get("session_prompt_tokens")), count(stats.get("session_completion_tokens")))
-        chat.conversation.charges = [Charge(usage, model=_model(meta))]
+        counters = "session_prompt_tokens session_completion_tokens session_cached_tokens"
+        chat.charge(tokens(stats, counters, input_includes_cache=True), model=_model(meta))
     return chat.conversation
 
 
@@ -39,9 +39,8 @@ def _unified(bundle: Bundle, current: File) -> Conversation:
     state = _MistralVibeState(bundle, current)
     session = _MistralVibeSession(_conversation(current, meta), _model(meta))
     bundle.feed(current, state.entries.values(), session.entry)
-    if isinstance(tokens := state.session.get("tokenUsage"), dict):
-        cached = count(tokens.get("cachedInputTokens"))
-        usage = Usage(max(count(tokens.get("inputTokens")) - cached, 0), count(tokens.get("outputTokens")), cached)
+    counters = "inputTokens outputTokens cachedInputTokens"
+    if usage := tokens(state.session.get("tokenUsage"), counters, input_includes_cache=True):
         session.conversation.charges = [Charge(usage, model=_model(meta))]
     return session.conversation
 
@@ -141,4 +140,4 @@ class _MistralVibeSession(Transcript):
             self.result(entry["id"], text, failed=state["status"] == "failed" or bool(fields.get("returncode")))
 
 
-READER = Reader(read, version=2)
+READER = Reader(read, version=3)

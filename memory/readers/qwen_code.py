@@ -29,6 +29,8 @@ def read(bundle: Bundle) -> Iterator[Conversation]:
                 bundle.feed(side, filter(None, [bundle.document(side)]), chat.describe)
         bundle.feed(file, bundle.records(file), chat.record)
         yield chat.conversation
+    for file in bundle.find("tmp/*/chats/*.json"):
+        yield gemini_cli.read_chat(bundle, file)
 
 
 def usage_of(usage: Record) -> Usage:
@@ -83,7 +85,11 @@ class QwenCodeChat(Transcript):
         scheduled = record.get("subtype") == "cron"
         if scheduled or record.get("provenance", "real_user") == "real_user":
             self.conversation.scheduled |= scheduled and not self.conversation.messages
-            text = without(typed(record["message"]["parts"]), "system-reminder", "qwen:user-prompt-submit-context")
+            # What was typed during a turn is sent with a preface.
+            shown = record.get("subtype") == "mid_turn_user_message" and record["systemPayload"].get("displayText")
+            text = without(
+                typed(shown or record["message"]["parts"]), "system-reminder", "qwen:user-prompt-submit-context"
+            )
             images = images_in(record["message"]["parts"])
             self.prompt(text, id=record.get("uuid"), time=record.get("timestamp"), images=images)
 
@@ -120,4 +126,4 @@ class QwenCodeChat(Transcript):
                 message.removed = True
 
 
-READER = Reader(read, builds_on=gemini_cli.READER)
+READER = Reader(read, version=2, builds_on=gemini_cli.READER)

@@ -5,8 +5,11 @@ from dataclasses import astuple
 
 import pytest
 
+from backup.sources.gemini_cli import hashed
+from fixtures.agents import qwen_code
 from fixtures.agents._homes import database
 from fixtures.home import insert
+from fixtures.script import Turn
 from tests.memory.bundles import bundle, conversations, counts, jsonl
 
 TIME = "2026-10-01T09:00:00Z"
@@ -201,3 +204,32 @@ def test_claude_codes_records_of_worktrees_and_remote_control_are_no_cause_for_a
     log = jsonl(*records, {"type": "user", "message": {"content": "hello"}})
 
     assert said(read("claude-code", {"projects/p/s1.jsonl": log})) == [("prompt", "hello")]
+
+
+def test_the_chats_of_qwen_codes_first_releases_are_found_in_their_project(home, hansard):
+    project = home.project("work/app")
+    qwen_code.add_conversation(home, project, [Turn("Today's")])
+    messages = [
+        {"id": "a", "type": "user", "content": "Where is the bilby?", "timestamp": TIME},
+        {"id": "b", "type": "qwen", "content": "Here.", "timestamp": TIME, "tokens": {"input": 9, "output": 1}},
+    ]
+    home.write_json(f".qwen/tmp/{hashed(str(project))}/chats/session-1.json", {"sessionId": "s1", "messages": messages})
+
+    hansard("import")
+
+    (found,) = (one for one in hansard.json("conversations") if one["id"] == "s1")
+    assert (found["project"], found["prompts"], found["replies"], found["tokens"]["total"]) == (str(project), 1, 1, 10)
+
+
+def test_what_was_typed_during_a_turn_of_qwen_code_is_a_prompt_without_its_preface():
+    record = {"type": "user", "subtype": "mid_turn_user_message", "systemPayload": {"displayText": "Stop"}}
+    log = jsonl(record | {"message": {"parts": [{"text": "[While a tool ran]: Stop"}]}})
+
+    assert said(read("qwen-code", {"projects/p/chats/s1.jsonl": log})) == [("prompt", "Stop")]
+
+
+def test_an_older_vibe_session_tells_cached_tokens_from_fresh_ones():
+    stats = {"session_prompt_tokens": 100, "session_cached_tokens": 80, "session_completion_tokens": 5}
+    files = {"s1/messages.jsonl": jsonl({"role": "user", "content": "hello"}), "s1/meta.json": jsonl({"stats": stats})}
+
+    assert astuple(read("mistral-vibe", files).charges[0].usage)[:3] == (20, 5, 80)

@@ -1,7 +1,7 @@
 import os
 from pathlib import Path
 
-from tests.agents.rig.driver import KEY, Driver
+from tests.agents.rig.driver import KEY, Driver, run
 from tests.agents.rig.install import Pip
 from tests.agents.rig.model.server import URL
 from tests.agents.rig.seal import INSTALLED
@@ -24,4 +24,4 @@ class Agent(Driver):
         return max(logs, key=os.path.getmtime).parent.name
 
     def list(self):
-        return self.raw("chats", "list")
+        return run([self.program[0], f"{self.program[1]}-util", "chats", "list"])

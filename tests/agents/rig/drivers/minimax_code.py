@@ -17,7 +17,7 @@ class Agent(Driver):
     id_pattern = r"(mvs_[0-9a-f]{32})"
 
     def environment(self):
-        return {"MCODE_OFFLINE": "1"}
+        return {"MCODE_OFFLINE": "1", "MCODE_MCP_STDIO_DISCOVERY_TIMEOUT_MS": "60000"}
 
     def arguments(self, prompt, conversation):
         resume = ["--session", conversation] if conversation else []
