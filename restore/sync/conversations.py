@@ -54,10 +54,14 @@ class _Chooser:
     wanted: list[Entry] = field(default_factory=list)  # a fork's come before those that replace its turns
     kept: list[FileTask] = field(default_factory=list)
     moved_files: list[Entry] = field(default_factory=list)  # of conversations here, which only their forks keep
+    displaced: set[ConversationCopy] = field(default_factory=set)  # gone here, and another side is to have their id
 
     def choose(self, family: Sequence[ConversationCopy], *, is_placed: bool) -> None:
         own = {copy.id: copy for copy in family if copy.is_own}
         sides = {copies[0].side.id: copies for copies in grouped(family, lambda copy: copy.side.id)}
+        for id, here in own.items():
+            if here.is_gone and here.side.id != id and not all(copy.was_cleaned_up for copy in sides.get(id, ())):
+                self.displaced.add(here)
 
         def forks_needed(id: str) -> int:
             count = 0
@@ -138,6 +142,8 @@ class _Chooser:
         """What the agent here has cleaned up comes back only with new turns. What all have cleaned up never does."""
         if any(copy.is_own and not copy.is_gone for copy in copies):
             return False  # its turns are here under another id
+        if self.displaced.intersection(copies) and all(copy.id != copy.side.id for copy in copies):
+            return False  # with no fork to show for them, its turns would look as if they had been taken back here
         ours = (copy for copy in leaders if copy.is_own or copy.origin.is_former_self)
         is_cleaned_here = any(copy.is_gone and not self._was_undone(copy) for copy in ours)
         return is_cleaned_here or all(copy.was_cleaned_up for copy in copies)

@@ -9,9 +9,10 @@ from fixtures.home import Home
 from tests.backup.status.support import follow, found
 from tests.offload.support import LOCALLY, OFFLOAD, WITH_SIDE_FILES, files_of, offloaded, talk
 from tests.offsite import all_that_is_at, export_key
-from tests.support import damage, stored_item
+from tests.support import damage, posix_only, stored_item
 from tests.sync.conftest import desktop, fleet, laptop  # noqa: F401
-from tests.sync.talk import Talk, share_one
+from tests.sync.talk import Talk, prompts_by_id, share_one
+from tests.web.support import running
 
 # ruff: noqa: F811
 
@@ -53,6 +54,15 @@ def test_a_real_loss_beside_it_still_raises_the_alarm(home, hansard):
     assert found(hansard) == ["wipe"] and "lost 3 items" in hansard("backup").err
 
 
+@posix_only
+def test_the_app_shows_no_alarm_either(home, hansard):
+    for _ in range(3):
+        talk(home)
+    with running(home) as app:
+        assert len(hansard.json(*LOCALLY)["offloaded"]) == 3
+        assert "Backed up on this machine" in app.indexed("/").text
+
+
 def test_a_fork_brings_its_offloaded_original_back(home, hansard):
     original = talk(home, agent=codex)
     fork = talk(home, "another way", agent=codex, fork_of=original)
@@ -89,7 +99,7 @@ def test_other_machines_keep_it_and_a_new_one_gets_it(fleet, laptop, desktop, so
     fleet.sync()
     assert here.held() == {} and there.held() == {id: ["one"], only_here: ["alone"]}
     assert laptop.json("restore", "--from", "nas")["offloaded"] == 2 and here.held() == {}
-    desktop(*ALL)
+    assert offloaded(desktop.json(*ALL)) == {id, only_here}
     server = Talk(fleet.add("server", "root"), source)
     server.machine.sync()
     assert server.held() == {id: ["one"], only_here: ["alone"]}
@@ -98,6 +108,18 @@ def test_other_machines_keep_it_and_a_new_one_gets_it(fleet, laptop, desktop, so
     server.machine.sync()
     laptop.sync()
     assert here.held() == {id: ["one", "two"]}
+
+
+def test_turns_that_were_offloaded_become_a_fork_when_another_machines_take_their_id(fleet, laptop, desktop):
+    id = share_one(fleet, "pi")
+    here, there = Talk(laptop, "pi"), Talk(desktop, "pi")
+    there.go_on(id, "earlier", hour=1)
+    here.go_on(id, "later", hour=2)
+    desktop.sync()
+    laptop(*ALL)
+    laptop.sync()
+    assert sorted(prompts_by_id(laptop).values()) == [["one", "earlier"], ["one", "later"]]
+    assert here.held() == prompts_by_id(laptop)
 
 
 def test_a_new_machine_restores_it_like_any_other(home, hansard, tmp_path):
