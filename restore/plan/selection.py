@@ -131,7 +131,10 @@ class Selection:
             wanted = {entry for entry in wanted if entry.item.part or entry.key not in offloaded}
         if request.projects or request.conversations or request.skip_gone or offloaded:
             self._add_needed_conversations(wanted)
-        self.offloaded = offloaded and offloaded - {entry.key for entry in wanted if not entry.item.part}
+        if offloaded:
+            subagents = (one for one in wanted if one.key in offloaded and one.item.part and any(_parents(one)))
+            back = (one for one in wanted if not one.item.part)
+            self.offloaded = offloaded - {one.key for one in (*subagents, *back)}
         self._add_supporting_entries(wanted)
         return [entry for entry in self._entries if entry in wanted]
 
