@@ -14,11 +14,13 @@ import pytest
 
 from backup.store import upkeep
 from fixtures import story
-from fixtures.agents import opencode
+from fixtures.agents import codex, opencode
 from fixtures.script import Turn
 from hansard.main import run
+from tests.backup.status.support import found
 from tests.killing import MAY_FORK, run_in_child
-from tests.offsite import LOG, all_that_is_at, bare_repository, save, say, transcript
+from tests.offload.support import OFFLOAD, WITH_SIDE_FILES, files_of, talk
+from tests.offsite import LOG, all_that_is_at, bare_repository, export_key, other_home, save, say, transcript
 from tests.support import MEMORY, git, lines, stored_files
 
 KILLS = int(os.environ.get("HANSARD_TEST_KILLS", 8))
@@ -28,15 +30,15 @@ FORGET = ("forget", "--conversation", "leaky-one", "--yes")
 pytestmark = MAY_FORK
 
 
-def survive(hansard, top, name, kills, work, check):
-    """Kill `work` so many times, each from the same start."""
+def survive(hansard, top, name, kills, work, check, first="", within=None):
+    """Kill `work` so many times, each from the same start: `within` so many events of the one that names `first`."""
     shutil.copytree(top, start := top.with_name(f"{top.name}-start"), symlinks=True)
 
     def reset():
         shutil.rmtree(top)
         shutil.copytree(start, top, symlinks=True)
 
-    spans = [later - earlier for earlier, later in itertools.pairwise(run_in_child(work))]
+    spans = [later - earlier for earlier, later in itertools.pairwise(run_in_child(work, first=first))][:within]
     rng, done = random.Random(f"{SEED} {name}"), 0
     while done < kills:
         reset()
@@ -44,7 +46,7 @@ def survive(hansard, top, name, kills, work, check):
         (point,) = rng.choices(range(len(spans)), spans if done % 2 else None)
         delay, alone = rng.random() * spans[point] if done % 2 else 0, rng.random() < 0.25
         print(f"{name}: killing at event {point} of {len(spans)}, plus {delay:.4f} s, {alone=}")
-        if run_in_child(work, point, delay, alone=alone) is None:
+        if run_in_child(work, point, delay, alone=alone, first=first) is None:
             done += 1
             if alone:
                 time.sleep(0.3)  # for a git of the dead run to finish its push
@@ -142,3 +144,69 @@ def test_a_killed_push(home, hansard, tmp_path, case):
         assert len(list(location.glob("sealed/*/*"))) == (kind == "folder")
 
     survive(hansard, tmp_path, f"push {kind} {forgets}", share(6, case), lambda: run(["push"]), check)
+
+
+@pytest.mark.parametrize("among_removals", [False, True], ids=["anywhere", "among the removals"])
+def test_a_killed_offload(home, hansard, tmp_path, among_removals):
+    original = talk(home, agent=codex, calls=WITH_SIDE_FILES[:1])
+    fork = talk(home, "another way", agent=codex, fork_of=original)
+    everyone = (original, fork, *(talk(home, calls=WITH_SIDE_FILES) for _ in range(2)))
+    had = {one: files_of(home, one) for one in everyone}
+    hansard("remote", "add", "away", tmp_path / "remote")
+    export_key(hansard)
+
+    def check():
+        now = {one: files_of(home, one) for one in everyone}
+        # An agent lists only whole conversations, and no fork is without its original.
+        assert all(now[one] == had[one] for one in everyone if one.files[0] in now[one])
+        assert now[original] == had[original] or not now[fork]
+        assert "wipe" not in found(hansard)
+        hansard("backup")
+        hansard("push")
+        assert found(hansard) == []
+        hansard(*OFFLOAD)
+        assert not any(files_of(home, one) for one in everyone) and hansard.json("restore")["offloaded"] == 4
+        hansard("restore", "--from", "away", *(f"--conversation={one.id}" for one in everyone))
+        assert {one: files_of(home, one) for one in everyone} == had
+
+    span = (".jsonl", sum(map(len, had.values()))) if among_removals else ()
+    kills = share(2, not among_removals)
+    survive(hansard, tmp_path, f"offload {span}", kills, lambda: run(list(OFFLOAD)), check, *span)
+
+
+@pytest.mark.parametrize("first", ["", f"{os.sep}.claude{os.sep}"], ids=["anywhere", "once it writes into the agents"])
+def test_a_killed_sync(home, hansard, tmp_path, first):
+    (project := tmp_path / "project").mkdir()
+    hansard("remote", "add", "away", tmp_path / "remote")
+    key = export_key(hansard)
+    continued = talk(home, project=project).files[0]
+    home.write(MEMORY, "one\ntwo\nthree\nfour\n")
+    hansard("sync")
+    bob = other_home(hansard, "bob")
+    hansard("remote", "add", "away", tmp_path / "remote", "--key", key)
+    hansard("sync")
+    bob.append(continued, lines(1000))
+    talk(bob, "from Bob", project=project, calls=WITH_SIDE_FILES)
+    opencode.add_conversation(bob, project, [Turn("rows from Bob", "Yes")])
+    bob.write(MEMORY, "ONE\ntwo\nthree\nfour\n")
+    hansard("sync")
+    hansard.use(home)
+    talk(home, "from Ada", project=project)
+    home.write(MEMORY, "one\ntwo\nthree\nFOUR\n")
+    before, theirs = home.files(".claude/projects"), bob.files(".claude/projects")
+    after = before | theirs
+
+    def check():
+        now = home.files(".claude/projects")
+        assert all(now.get(path) in (before.get(path), after[path]) for path in after)
+        assert home.read(MEMORY).endswith(b"FOUR\n")
+        hansard("sync")
+        assert home.files(".claude/projects") == after and home.read(MEMORY) == b"ONE\ntwo\nthree\nFOUR\n"
+        assert home.rows(opencode.DATABASE, ["part"]) == bob.rows(opencode.DATABASE, ["part"])
+        assert hansard.json("sync")["snapshots"] == [] and found(hansard) == []
+        hansard.use(bob)("sync")
+        assert bob.files(".claude/projects") == after and bob.read(MEMORY) == home.read(MEMORY)
+        hansard.use(home)
+
+    span = (first, 25) if first else ()
+    survive(hansard, tmp_path, f"sync {span}", share(2, not first), lambda: run(["sync"]), check, *span)

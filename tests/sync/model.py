@@ -34,6 +34,7 @@ class Seat:
     has_to_agree: bool = False
     conflicts: tuple[str, ...] = ()  # the memories that its last sync named
     cleaned_up: set[str] = field(default_factory=set)  # the first prompts of what its agent has deleted any side of
+    offloaded: set[str] = field(default_factory=set)  # likewise, of what was offloaded here
     typed: set[tuple[str, ...]] = field(default_factory=set)
 
     def path(self, memory):
@@ -144,6 +145,24 @@ class Model:
             print("  cleans up", id, held[id])
             seat.talk.clean_up(id)
             seat.cleaned_up.add(held[id][0])
+
+    def offload(self, seat):
+        """What goes is exactly what was asked for, and a restore does not bring it back."""
+        held = self.held(seat)
+        if ids := sorted(id for id, prompts in held.items() if prompts[0] not in self.forgotten):
+            self.sync(seat)
+            held, id = self.held(seat), self.random.choice(ids)
+            print("  offloads", id, held[id])
+            waiver = ["--local-only"] * (seat.is_offline or seat.has_to_agree)
+            report = self._run(seat, "offload", "--conversation", id, "--yes", "--json", *waiver).json
+            if report["offloaded"]:
+                seat.offloaded.add(held.pop(id)[0])
+                self.seen["offloaded"] += 1
+            else:
+                assert [one["reason"] for one in report["left"]] == ["in-database"]
+            assert self.held(seat) == held
+            steps = self._run(seat, "restore", "--dry-run", "--json", codes=(0, 3)).json["steps"]
+            assert not [step for step in steps if step["conversation"] == id and step["action"] == "write"]
 
     def forget(self, seat):
         held = self.held(seat)

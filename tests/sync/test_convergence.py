@@ -27,6 +27,7 @@ DECK = {
     Model.begin: 2,
     Model.go_on: 10,
     Model.clean_up: 1,
+    Model.offload: 2,
     Model.forget: 1,
     Model.back_up: 2,
     Model.go_offline_or_return: 4,
@@ -92,13 +93,14 @@ def check_conversations(model):
 
     cleaned_up = {first for seat in model.seats for first in seat.cleaned_up}
     for seat in model.seats:
-        held = model.held(seat)
+        held, may_lack = model.held(seat), cleaned_up | seat.offloaded
         for id, prompts in archive.items():
-            assert held.get(id) == prompts or (id not in held and prompts[0] in cleaned_up), seat.machine.label
+            assert held.get(id) == prompts or (id not in held and prompts[0] in may_lack), seat.machine.label
         assert all(id in archive or prompts[0] in model.forgotten for id, prompts in held.items())
         # Neither another machine's cleaning up nor a `forget` takes away what was typed here.
         for prompts in seat.typed:
-            assert prompts[0] in seat.cleaned_up or any(one[: len(prompts)] == prompts for one in held.values())
+            is_held = any(one[: len(prompts)] == prompts for one in held.values())
+            assert is_held or prompts[0] in seat.cleaned_up | seat.offloaded
 
 
 def check_stores(model):

@@ -80,7 +80,11 @@ class Driver:
         return run([self.command, *args])
 
     def tui(self, steps, args=()):
-        return Outcome(stdout=terminal.interact([self.command, *args], steps, self.dialogs()))
+        return self.tui_of([self.command, *args], steps)
+
+    def tui_of(self, argv, steps):
+        """For a command that starts the agent."""
+        return Outcome(stdout=terminal.interact(argv, steps, self.dialogs()))
 
     def launcher(self):
         return f'#!/bin/sh\nexec {shlex.join(self.program)} "$@"\n'

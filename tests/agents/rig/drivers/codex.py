@@ -31,7 +31,7 @@ class Agent(Driver):
     def list(self):
         return self.tui(["wait:Resume a previous session", "sleep:2"], ["resume", "--include-non-interactive"])
 
-    def tui(self, steps, args=()):
+    def tui_of(self, argv, steps):
         if self.raw("login", "status").returncode:  # the interactive mode ignores CODEX_API_KEY
             run([self.command, "login", "--with-api-key"], stdin=KEY)
-        return super().tui(steps, args)
+        return super().tui_of(argv, steps)
