@@ -8,11 +8,12 @@ from backup.capture import BackupOptions, BackupReport, back_up
 from backup.context import Context
 from backup.errors import HansardError, Problem, Remedy
 from backup.machine import machine_id
+from backup.remotes.connect import CannotBeFetched
 from backup.remotes.keys import key_needs_export, own_keys
 from backup.remotes.push import push_all
 from backup.remotes.reading import read
 from backup.remotes.settings import Remote, list_remotes
-from backup.remotes.state import mark_damaged, workspace
+from backup.remotes.state import in_every_branch, mark_damaged, workspace
 from backup.remotes.whereabouts import Whereabouts, whereabouts
 from backup.repair.damage import note_damage
 from backup.status.findings import Area, FindingKind
@@ -108,6 +109,10 @@ class Offloader:
                 if not (error := self._push(remote)):
                     self._read_back_from(remote, candidates)
                     return remote
+            except CannotBeFetched as failure:
+                problems = in_every_branch(self._context, remote, remote.shown, failure.message)
+                mark_damaged(self._context, remote, problems)
+                error = failure
             except HansardError as failure:
                 error = failure
             self.check_health()  # since damage stops the run, whereas another remote may stand in for one that is away

@@ -137,8 +137,8 @@ def _show_plan(candidates: Sequence[Candidate], limit: int) -> None:
     if left := grouped((one for one in candidates if one.why_left), lambda one: (one.source.id, why_left(one))):
         print("Left where they are:")
         for own in limited(sorted(left, key=lambda group: (-len(group), -_size_of(group))), limit):
-            which = own[0].id if len(own) == 1 else counted(len(own), "conversation") + ", each because"
-            print(plain(f"  {own[0].source.id}  {which}{':' * (len(own) == 1)} {why_left(own[0])}"))
+            which = own[0].id if len(own) == 1 else counted(len(own), "conversation")
+            print(plain(f"  {own[0].source.id}  {which}: {why_left(own[0])}"))
         print()
 
 

@@ -4,10 +4,10 @@ from hansard.wording.text import tilde
 from restore.offload.records import Candidate, WhyLeft
 
 WHY_LEFT = {
-    WhyLeft.IN_DATABASE: "{agent} keeps it in a database, where it would stay as a broken entry",
+    WhyLeft.IN_DATABASE: "kept in {agent}'s database, where a broken entry would stay",
     WhyLeft.NOT_KNOWN_SAFE: "it is not known what {agent} does when a conversation's files go",
     WhyLeft.LISTED_BY_APP: "an app would still list it, by {detail}",
-    WhyLeft.OPEN: "{agent} has it open",
+    WhyLeft.OPEN: "open in {agent}",
     WhyLeft.NEEDED_BY_FORK: "its fork {detail} stays, and needs it",
     WhyLeft.LINKED: "{detail} is reached through a link, or by another agent too",
     WhyLeft.HARD_LINKED: "{detail} has another hard link, so removing it would free nothing",

@@ -1,5 +1,6 @@
 """Old conversations, and the command that takes them."""
 
+import importlib
 from datetime import UTC, datetime, timedelta
 
 from fixtures.agents import claude_code
@@ -32,8 +33,6 @@ def left(report):
 
 def before(monkeypatch, name, action):
     """Do something when the command is about to call one of its steps, such as `hansard.offloading.read_back`."""
-    import importlib
-
     module, _, step = name.rpartition(".")
     real = getattr(importlib.import_module(module), step)
 

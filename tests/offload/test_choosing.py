@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from backup.agents.roots import expand
 from fixtures.agents import aider, claude_code, codex, gemini_cli, goose, minimax_code, opencode, pi, qwen_code
 from tests.backup.status.support import found
 from tests.offload.support import LOCALLY, OLD, WITH_SIDE_FILES, files_of, left, offloaded, talk
@@ -85,10 +86,7 @@ def test_it_shows_the_plan_and_asks(home, hansard, monkeypatch):
 def test_what_would_leave_a_broken_entry_stays_and_is_named(home, hansard):
     in_rows, half_in_rows, on_desktop = talk(home, agent=opencode), talk(home, agent=minimax_code), talk(home)
     record = {"sessionId": "local_1", "cliSessionId": on_desktop.id, "cwd": str(on_desktop.project)}
-    apps = {"nt": "AppData/Roaming"}.get(
-        os.name, "Library/Application Support" if os.path.isdir("/Users") else ".config"
-    )
-    home.write_json(f"{apps}/Claude/claude-code-sessions/account/org/local_1.json", record)
+    home.write_json(expand(hansard.context, "APP/Claude/claude-code-sessions/account/org/local_1.json"), record)
     for agent in (goose, aider):
         agent.build(home)
     home.write_jsonl(".factory/sessions/-app/s1.jsonl", [{"type": "session_start", "id": "s1", "cwd": "/app"}])
@@ -98,7 +96,7 @@ def test_what_would_leave_a_broken_entry_stays_and_is_named(home, hansard):
     result = hansard("offload", "--older-than", "now", "--yes", "--local-only")
 
     assert {path: home.read(path) for path in before} == before
-    assert "MiniMax Code keeps it in a database" in result.out and "Nothing can be offloaded" in result.out
+    assert "kept in MiniMax Code's database" in result.out and "Nothing can be offloaded" in result.out
     reasons = left(hansard.json("offload", "--older-than", "now", "--dry-run", "--local-only"))
     assert [reasons[one.id] for one in (in_rows, half_in_rows, on_desktop)] == [*["in-database"] * 2, "listed-by-app"]
     assert reasons["s1"] == "not-known-safe"

@@ -2,7 +2,9 @@
 
 import errno
 import os
+import re
 import shutil
+import subprocess
 
 import pytest
 
@@ -22,6 +24,15 @@ def add_remote(hansard, location, *options, name="nas"):
         export_key(hansard)
 
 
+def damage_in(hansard, repository, blob, monkeypatch):
+    if (loose := repository / "objects" / blob[:2] / blob[2:]).exists():
+        flip(loose)
+        return
+    with monkeypatch.context() as patch:
+        patch.setenv("HANSARD_STORE", str(repository))
+        damage(hansard, blob)
+
+
 @pytest.mark.parametrize(
     ("kind", "options"),
     [("folder", []), ("folder", ["--plain"]), ("repository", []), ("daemon", ["--plain"]), ("rclone", [])],
@@ -36,11 +47,15 @@ def test_it_reads_the_remote_itself_and_stops_at_damage_there(home, hansard, tmp
         assert hansard.json("push")["remotes"][0]["snapshots"] == 0
 
         # Only a reading finds this: the store is whole, and all that was noted of the remote says that it is too.
-        stored = parts(folder) or [path for path in folder.glob("objects/*/*") if path.suffix in ("", ".pack")]
-        for file in stored:
-            flip(file)
+        if options:
+            damage_in(hansard, folder, stored_item(hansard, second.files[0]).chunks[0].blob, monkeypatch)
+        elif kind == "repository":
+            names = subprocess.check_output(["git", "-C", folder, "rev-list", "--objects", "--all"], text=True)
+            damage_in(hansard, folder, re.search(r"(\w{40}) (?:.*/)?0[^/\n]*\.age", names)[1], monkeypatch)
+        else:
+            flip(parts(folder)[0])
         assert "Nothing was removed" in hansard(*OFFLOAD, expect=1).err
-    assert files_of(home, second)
+    assert files_of(home, second) and found(hansard) == ["remote-damaged"]
 
 
 def test_it_needs_a_remote_whose_key_was_exported_and_that_can_be_reached(home, hansard, tmp_path):
