@@ -32,7 +32,7 @@ def run(bench: Bench) -> Iterator[Result]:
     parse, full = steps.in_turns({"parse": parse_all, "replay": lambda: hansard.run("replay", "--rebuild")}).values()
     yield Measurement(f"parse every transcript, median of {steps.ROUNDS}", "json.loads", parse)
     yield Measurement(f"full replay, median of {steps.ROUNDS}", "hansard", full)
-    yield Target("full replay, against json.loads", full.wall / parse.wall, 4)
+    yield Target("full replay, against json.loads", full.wall / parse.wall, 2.5)
     yield Target("full replay, memory", full.peak_mb, 400, " MB")
 
     caught_up = []
