@@ -3,46 +3,66 @@
 import errno
 import os
 import sys
-from collections.abc import Collection
+import threading
+from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from backup.files import sync_folder
 
-# Syncing a whole file system also waits for what other programs have written, so it pays only for more than this.
+# Syncing a whole file system also waits for what other programs have written, so it pays only for more files than this.
 _MANY = 100
 _AT_ONCE = 8  # a disk serves syncs that arrive together in about the time of one
-_OUT_OF_REACH = (
-    FileNotFoundError,
-    NotADirectoryError,
-    PermissionError,
-)  # a folder has gone, or cannot be read
+_PAUSE = 0.1  # seconds
+_OUT_OF_REACH = (FileNotFoundError, NotADirectoryError, PermissionError)  # a folder has gone, or cannot be read
 
 
-def sync_all(files: Collection[str], folders: Collection[str]) -> None:
-    """Sync these files, and the entries of these folders, which include the files' own. Any may have gone."""
-    disks = _one_on_each_disk(folders)
-    if len(files) > _MANY and all(map(_sync_file_system, disks)):
-        return
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
-        list(pool.map(_hand_to_disk, files))
-    if sys.platform == "darwin":
-        # There `sync_folder` also empties the disk's own cache, which is slow, and serves for all that is in it.
+class Unsynced:
+    """Files that were written, and folders whose entries changed. Any of them may have gone again."""
+
+    def __init__(self) -> None:
+        self.files: list[str] = []
+        self.folders: set[str] = set()
+        # A file system tells of a failure only once, and it may be another program's. Each of our files knows its own.
+        self._syncs_file_systems = sys.platform == "linux"
+
+    @contextmanager
+    def head_start(self) -> Iterator[None]:
+        """Keep the folders' disks writing while much is being made, so that `sync` has little left to wait for."""
+        disks, ended = _one_on_each_disk(self.folders), threading.Event()
+
+        def keep_writing() -> None:
+            while not ended.wait(_PAUSE) and self._sync_whole(disks):
+                pass
+
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(keep_writing)
+            try:
+                yield
+            finally:
+                ended.set()
+
+    def sync(self) -> None:
+        folders: Collection[str] = self.folders
+        disks = _one_on_each_disk(folders)
+        if len(self.files) > _MANY and self._sync_whole(disks):
+            return
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            list(pool.map(_hand_to_disk, self.files))
+        if sys.platform == "darwin":
+            # There `sync_folder` also empties the disk's own cache, which is slow, and serves for all that is in it.
+            for folder in folders:
+                with suppress(*_OUT_OF_REACH):
+                    _hand_to_disk(folder)
+            folders = disks
         for folder in folders:
             with suppress(*_OUT_OF_REACH):
-                _hand_to_disk(folder)
-        folders = disks
-    for folder in folders:
-        with suppress(*_OUT_OF_REACH):
-            sync_folder(Path(folder))
+                sync_folder(Path(folder))
 
-
-def start_writing(descriptor: int) -> None:
-    """Have Linux send a file to the disk now, without waiting for that, so that a later sync has less to wait for."""
-    if sys.platform == "linux":
-        with suppress(OSError):
-            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+    def _sync_whole(self, disks: Collection[str]) -> bool:
+        self._syncs_file_systems = self._syncs_file_systems and all(map(_sync_file_system, disks))
+        return self._syncs_file_systems
 
 
 def _one_on_each_disk(folders: Collection[str]) -> Collection[str]:
@@ -67,9 +87,6 @@ def _hand_to_disk(path: str) -> None:
 
 
 def _sync_file_system(folder: str) -> bool:
-    """False where that cannot be done or has failed, perhaps for another program's file."""
-    if sys.platform != "linux":
-        return False
     with suppress(ImportError, OSError, AttributeError), ExitStack() as stack:
         import ctypes
 

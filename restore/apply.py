@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
 from enum import Enum, auto
 from itertools import chain
 from pathlib import Path
@@ -34,6 +34,7 @@ from restore.undo.undone import UndoneThings
 
 Progress = Callable[[int, int], None]
 
+_LARGE = 32 << 20  # bytes
 _CHANGED = "it changed while the restore ran; run the command again"
 
 
@@ -58,7 +59,9 @@ def apply_restore(plan: RestorePlan, progress: Progress = lambda done, total: No
                 folders = map(os.path.dirname, paths)
                 journal = Journal(context, folders, load_placements(context), of_sync=plan.request.syncing)
                 stack.callback(journal.close)
-                _Restorer(plan, journal, files, progress).carry_out(tables, locked)
+                restorer = _Restorer(plan, journal, files, progress)
+                with journal.unsynced.head_start() if restorer.total > _LARGE else nullcontext():
+                    restorer.carry_out(tables, locked)
                 _sync_to_disk(journal)
                 journal.finish()
             except OSError as error:
@@ -79,7 +82,7 @@ class _Restorer:
         self._journal, self._files, self._progress = journal, files, progress
         self._guard = ConversationGuard(plan.files, plan.databases)
         parts = [part for task in plan.databases for part in task.changing]
-        self._total = sum(task.entry.item.size for task in files) + sum(part.entry.item.size for part in parts)
+        self.total = sum(task.entry.item.size for task in files) + sum(part.entry.item.size for part in parts)
         self._done = 0
 
     def carry_out(self, tables: list[DatabaseTask], locked: dict[DatabaseTask, sqlite3.Connection]) -> None:
@@ -176,7 +179,7 @@ class _Restorer:
 
     def _tick(self, size: int) -> None:
         self._done += size
-        self._progress(min(self._done, self._total), self._total)
+        self._progress(min(self._done, self.total), self.total)
 
 
 def _is_marker(task: FileTask) -> bool:
@@ -196,7 +199,7 @@ def _stage_of(task: FileTask) -> _Stage:
 
 def _sync_to_disk(journal: Journal) -> None:
     try:
-        journal.sync_files()
+        journal.unsynced.sync()
     except OSError as error:
         message = f"could not sync the restored files to disk: {reason_of(error)}"
         raise HansardError(message, disk_advice(error), remedy=Remedy.RUN_AGAIN_OR_UNDO) from None

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import msgspec
 
-from backup.disk_sync import start_writing
 from backup.store import Chunk, Store
 from backup.system import sync_file
 
@@ -17,7 +16,6 @@ Signature = tuple[int, int]  # a file's size and mtime
 Tick = Callable[[int], None]  # is told of each number of bytes that are done
 
 _BUFFER = 8192  # stated, since working it out costs a system call for each file
-_WORTH_AN_EARLY_WRITE = 32 << 10  # smaller files reach the disk faster together
 
 
 class Copy(msgspec.Struct, frozen=True, gc=False):
@@ -37,11 +35,9 @@ def write_draft(
         for block in blocks:
             out.write(block)
             tick(len(block))
-        out.flush()
         if durable:
+            out.flush()
             sync_file(out.fileno())
-        elif out.tell() > _WORTH_AN_EARLY_WRITE:
-            start_writing(out.fileno())
     os.utime(draft, ns=(mtime_ns, mtime_ns))
     status, mode = os.stat(draft), mode & 0o775 | 0o600
     if status.st_mode & 0o777 != mode:

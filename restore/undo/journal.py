@@ -18,7 +18,7 @@ import msgspec
 from msgspec.structs import replace
 
 from backup.context import Context
-from backup.disk_sync import sync_all
+from backup.disk_sync import Unsynced
 from backup.errors import HansardError
 from backup.files import from_json, remove_tree, sync_folder
 from backup.paths import is_within
@@ -136,8 +136,7 @@ class Journal:
         self, context: Context, folders: Iterable[str], placements: Placements, *, of_sync: bool = False
     ) -> None:
         earlier = journals(context)
-        self._unsynced_files: list[str] = []
-        self._unsynced_folders: set[str] = set()
+        self.unsynced = Unsynced()  # also what the interrupted restore wrote
         self._is_new = not earlier or not is_unfinished(earlier[-1])
         if self._is_new:
             numbers = [int(path.name) for path in undo_folder(context).glob("[0-9]" * 6)]
@@ -175,7 +174,7 @@ class Journal:
             FileRecord(entry.source.id, entry.item.conversation, entry.root, path, after, None)
             for entry, path, after in files
         ]
-        self._unsynced_files += (record.path for record in records)
+        self.unsynced.files += (record.path for record in records)
         self._write(map(_line, records), durable=False)
 
     @contextmanager
@@ -214,10 +213,6 @@ class Journal:
         self.add(with_real_path(record, entry.path), durable=True)
         remove_file(path)
 
-    def sync_files(self) -> None:
-        """Have the disk hold all that was written, also by an interrupted restore that this one carries on."""
-        sync_all(self._unsynced_files, self._unsynced_folders)
-
     def finish(self) -> None:
         is_empty = self._is_new and not self._changes
         self.add(Finished(), durable=True)
@@ -235,11 +230,11 @@ class Journal:
 
     def _note_unsynced(self, record: Record) -> None:
         if isinstance(record, Started):
-            self._unsynced_folders.update(record.folders, map(os.path.dirname, record.made))
+            self.unsynced.folders.update(record.folders, map(os.path.dirname, record.made))
         elif isinstance(record, FileRecord):
-            self._unsynced_folders.add(os.path.dirname(record.path))
+            self.unsynced.folders.add(os.path.dirname(record.path))
             # A database is synced before it is published. Closing a handle on it could drop SQLite's locks.
-            self._unsynced_files += [record.path] if record.after and not record.is_database else []
+            self.unsynced.files += [record.path] if record.after and not record.is_database else []
 
     def _write(self, lines: Iterable[bytes], durable: bool) -> None:
         for line in lines:

@@ -3,6 +3,7 @@
 import errno
 import os
 import sys
+import threading
 
 import pytest
 
@@ -115,10 +116,20 @@ def test_success_waits_for_the_disk_also_after_a_run_that_could_not_sync(home, h
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux syncs one file system")
-def test_many_files_are_synced_with_one_call(hansard, wiped, monkeypatch):
-    wiped()
-    sync, answers = disk_sync._sync_file_system, []
-    monkeypatch.setattr(disk_sync, "_MANY", 10)
-    monkeypatch.setattr(disk_sync, "_sync_file_system", lambda folder: answers.append(sync(folder)) or answers[-1])
-    hansard("restore")
-    assert answers == [True]
+@pytest.mark.parametrize("fails_early", [False, True])
+def test_many_files_are_synced_at_once_unless_their_disk_has_told_of_a_failure(tmp_path, monkeypatch, fails_early):
+    unsynced, real, asked, singly = disk_sync.Unsynced(), disk_sync._sync_file_system, threading.Event(), []
+    unsynced.files += (str(tmp_path / str(number)) for number in range(200))
+    unsynced.folders.add(str(tmp_path))
+
+    def sync_file_system(folder):
+        is_first = not asked.is_set()
+        asked.set()
+        return real(folder) and not (is_first and fails_early)
+
+    monkeypatch.setattr(disk_sync, "_sync_file_system", sync_file_system)
+    monkeypatch.setattr(disk_sync, "_hand_to_disk", singly.append)
+    with unsynced.head_start():
+        assert asked.wait(60)
+    unsynced.sync()
+    assert len(singly) == (200 if fails_early else 0)
