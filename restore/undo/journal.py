@@ -5,6 +5,7 @@ Each restore has a numbered folder with `journal.jsonl` and those copies. Nothin
 
 import json
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -35,13 +36,14 @@ VERSION = 1
 KEPT_DAYS = 30  # the last one is kept however old
 KEPT_SYNCS = 10  # each holds the earlier copy of every transcript that it extended, and they may come every few minutes
 _FILE, _OF_SYNC = "journal.jsonl", "sync"
+_OTHER_TAG = re.compile(rb'\A(\{"type":"(?:File|Rows))Record')  # as some versions after the first release spelt it
 
 
-class _JournalLine(msgspec.Struct, frozen=True, tag=True, omit_defaults=True):
-    pass
+class _JournalLine(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Each kind states its tag, which journals on disk have, so that renaming a class changes nothing there."""
 
 
-class Started(_JournalLine, frozen=True):
+class Started(_JournalLine, frozen=True, tag="Started"):
     version: int
     drafts: str  # how the names of its temporary files start
     folders: list[str]  # where it may write
@@ -49,7 +51,7 @@ class Started(_JournalLine, frozen=True):
     placements: Placements
 
 
-class FileRecord(_JournalLine, frozen=True):
+class FileRecord(_JournalLine, frozen=True, tag="FileChanged"):
     source: str
     conversation: str | None
     root: str
@@ -63,7 +65,7 @@ class FileRecord(_JournalLine, frozen=True):
     is_handoff: bool = False  # It may go although it has changed, if no turn was added.
 
 
-class RowsRecord(_JournalLine, frozen=True):
+class RowsRecord(_JournalLine, frozen=True, tag="RowsChanged"):
     source: str
     conversation: str | None
     path: str
@@ -73,7 +75,7 @@ class RowsRecord(_JournalLine, frozen=True):
     removed: list[tuple[str, dict[str, Any]]] = []  # table and row
 
 
-class Finished(_JournalLine, frozen=True):
+class Finished(_JournalLine, frozen=True, tag="Finished"):
     pass
 
 
@@ -109,7 +111,7 @@ def read_journal(folder: Path) -> list[Record]:
     with open(folder / _FILE, "rb") as lines:
         for line in lines:
             with suppress(ValueError):  # cut short by a crash, before the change that it announces
-                records.append(from_json(line, Record))  # type: ignore[arg-type]
+                records.append(from_json(_OTHER_TAG.sub(rb"\1Changed", line), Record))  # type: ignore[arg-type]
     if any(isinstance(record, Started) and record.version > VERSION for record in records):
         raise HansardError("the last restore was made by a newer Hansard", "Nothing was changed. Upgrade Hansard.")
     return records

@@ -1,4 +1,4 @@
-"""A machine that still runs the first release shares the remote with machines that sync."""
+"""A machine that still runs the first release shares the remote with machines that sync, or is upgraded."""
 
 import io
 import subprocess
@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 
 from backup.store.git import Git
+from fixtures.agents import minimax_code
 from fixtures.home import Home
 from tests.offsite import all_that_is_at, say
+from tests.restore.helpers import agents_files, turns
 
 RELEASE = "b226c82"
 RULES, NOTE = ".claude/CLAUDE.md", ".codex/memories/note.md"
@@ -76,3 +78,25 @@ def test_it_goes_on_pushing_pulling_and_forgetting(fleet, laptop, desktop, old):
     fleet.sync()
     assert {machine.read(RULES) for machine in fleet.machines} == {merged + "And more.\n"}
     fleet.assert_at_rest()
+
+
+@pytest.mark.parametrize("tag", [b"Changed", b"Record"], ids=["its own journal", "a later one"])
+def test_its_restore_can_be_undone_after_an_upgrade(hansard, old, tag):
+    home = old.home
+    minimax_code.add_conversation(home, home.project("app"), turns(40))
+    home.write(RULES, TEXT)
+    old("backup")
+    home.wipe(".minimax")
+    minimax_code.first_start(home)
+    home.write(RULES, "Written since.")
+
+    def state():
+        return agents_files(home), home.rows(minimax_code.DATABASE, minimax_code.HISTORY_TABLES)
+
+    before = state()
+    old("restore", "--overwrite")
+    assert all(now != then for now, then in zip(state(), before, strict=True))
+    (journal,) = hansard.use(home).context.state_dir.glob("undo/*/journal.jsonl")
+    journal.write_bytes(journal.read_bytes().replace(b'Changed",', tag + b'",'))
+    hansard("restore", "--undo")
+    assert state() == before
