@@ -15,7 +15,7 @@ from bench import corpus
 from bench.harness import Bench
 from bench.results import BenchError, Cost, Measurement, Result, Target
 from bench.tools import Hansard, Rival, Tool
-from fixtures.agents import minimax_code
+from fixtures.agents import minimax_code, opencode
 from fixtures.home import Home
 
 ROUNDS = 3
@@ -48,12 +48,16 @@ def warm(folder: Path) -> None:
     """Read everything once, so that no tool pays for a cold cache that the next one finds warm."""
     for parent, _, names in os.walk(folder):
         for name in names:
-            with open(os.path.join(parent, name), "rb", buffering=0) as file:
-                while file.read(1 << 20):
-                    pass
+            _read(Path(parent, name))
 
 
-def first_backup(tools: Sequence[Tool], *, size_limit: float = 1) -> Iterator[Result]:
+def _read(path: Path) -> None:
+    with open(path, "rb", buffering=0) as file:
+        while file.read(1 << 20):
+            pass
+
+
+def first_backup(tools: Sequence[Tool], *, time_limit: float = 0.8, size_limit: float = 1) -> Iterator[Result]:
     def afresh(tool: Tool) -> Cost:
         tool.start_over()
         os.sync()
@@ -64,7 +68,7 @@ def first_backup(tools: Sequence[Tool], *, size_limit: float = 1) -> Iterator[Re
     walls, sizes = {name: cost.wall for name, cost in costs.items()}, {one.name: one.stored_bytes() for one in tools}
     for name, cost in costs.items():
         yield Measurement(f"first backup, median of {ROUNDS}", name, cost, sizes[name])
-    yield against("restic", "first backup, time", walls, 0.8)
+    yield against("restic", "first backup, time", walls, time_limit)
     yield against("restic", "first backup, size", sizes, size_limit)
     if "tar" in walls:
         yield against("tar", "first backup, time", walls, 2)
@@ -82,9 +86,12 @@ def repeat(
     """Change the home and back it up, again and again. The tools take turns, so that noise hits them alike."""
     before = {tool.name: tool.stored_bytes() for tool in tools}
     costs: dict[str, list[Cost]] = {tool.name: [] for tool in tools}
+    databases = [tools[0].bench.home.path / agent.DATABASE for agent in (minimax_code, opencode)]
     for step in range(times):
         change(step)
         for tool in tools:
+            for database in filter(Path.exists, databases):  # borg drops from the cache what it has read
+                _read(database)
             costs[tool.name].append(tool.backup())
     label = f"{what}, median of {times}"
     added = {tool.name: tool.stored_bytes() - before[tool.name] for tool in tools}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable
 from fnmatch import fnmatchcase
-from functools import cache, cached_property, reduce
+from functools import cache, cached_property, lru_cache, reduce
 from typing import TYPE_CHECKING
 
 from backup.agents.declaration import Database, Files, Root
@@ -144,8 +144,8 @@ class Allowlist:
 
     def could_match(self, path: str) -> bool:
         """A quick test that most other paths fail, so that an idle run need not load pathspec."""
-        *folders, name = path.split("/")
-        return could_end(reduce(descend, folders, self.top), name)
+        folder, slash, name = path.rpartition("/")
+        return could_end(_tails_in(self.top, folder) if slash else self.top, name)
 
     def could_hold(self, folder: str) -> bool:
         return bool(reduce(descend, folder.strip("/").split("/"), self.top))
@@ -199,6 +199,11 @@ def descend(tails: PatternTails, folder: str) -> PatternTails:
     always, by_name, by_pattern = _by_first_part(tails)
     matched = [*by_name.get(folder, ()), *(rest for head, rest in by_pattern if fnmatchcase(folder, head))]
     return always.union(matched) if matched else always
+
+
+@lru_cache(maxsize=16)  # files are asked about folder by folder
+def _tails_in(top: PatternTails, folder: str) -> PatternTails:
+    return reduce(descend, folder.split("/"), top)
 
 
 def could_end(tails: PatternTails, name: str) -> bool:

@@ -4,7 +4,6 @@ Order gives the guarantee: the pack is synced, then its folder, and only then do
 A run that dies earlier leaves unreferenced objects and nothing else.
 """
 
-import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from datetime import datetime
@@ -147,7 +146,9 @@ class SnapshotWriter:
             if self._pool is None:
                 from concurrent.futures import ThreadPoolExecutor
 
-                self._pool = ThreadPoolExecutor(min(_MAX_WORKERS, os.cpu_count() or 1))
+                from backup.workers import usable_cores
+
+                self._pool = ThreadPoolExecutor(min(_MAX_WORKERS, usable_cores()))
             self._collect_jobs(_IN_FLIGHT - self._batch_size)
             self._jobs.append((self._pool.submit(_compressed, self._batch), self._batch_size))
             self._in_flight += self._batch_size

@@ -12,7 +12,7 @@ SLOW = True
 def run(bench: Bench) -> Iterator[Result]:
     home = bench.start(corpus.small_files)
     everyone = tools.everyone(bench)
-    yield from steps.first_backup(everyone)
+    yield from steps.first_backup(everyone, time_limit=1)
     yield from steps.idle(everyone)
     yield from steps.growth(everyone, 5, lambda step: corpus.grow(home, step))
     ours = {"in place": lambda: steps.restore_after_wipe(bench, tools.Hansard(bench))}
