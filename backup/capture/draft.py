@@ -70,7 +70,7 @@ class SnapshotDraft:
         self.memories = MemoryRecorder(context, store)
         if (arrivals := self.memories.arrivals).any_urgent():
             self.read_again(lambda entry: arrivals.is_urgent(joined(entry.root, entry.path)))
-        self._written: set[str] = set()
+        self._rewritten: set[str] = set()  # the folders of those of the entries that this run has changed
         self._start(tip)
 
     def close(self) -> None:
@@ -146,7 +146,7 @@ class SnapshotDraft:
 
     def relabel(self, entry: CatalogEntry, project: str) -> None:
         """Give another project to an item that this run has left as it was."""
-        if entry.folder not in self._written and (old := self.stored(entry)):
+        if entry.folder not in self._rewritten and (old := self.stored(entry)):
             item = replace(old.item, scope="project", project=project)
             self.writer.describe(old.folder, item)
             counts = self.report.sources[entry.source]
@@ -191,9 +191,10 @@ class SnapshotDraft:
 
     def _changed(self, folder: str, item: Item, signature: str, what: What) -> None:
         self._counts[what] += 1
-        self._written.add(folder)
         self.coverage.add(item)
-        self._pending.append(CatalogEntry.of(folder, item, signature))
+        self._pending.append(entry := CatalogEntry.of(folder, item, signature))
+        if entry.key in self.entries[item.source]:
+            self._rewritten.add(folder)
         self.report.count(item.source, what)
         if self._dry_run:
             self.report.changes.append(ItemChange(item.source, what, item.label))

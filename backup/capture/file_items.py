@@ -26,9 +26,13 @@ class FileJob(Struct, frozen=True, gc=False):
     rule: Files
     item: Item  # as far as it is known without reading the file
     entry: CatalogEntry | None
-    path: str  # the real one
+    elsewhere: str | None  # a link's target or a filtered copy, to be read in the file's place
     signature: str
     reached: Callable[[int], None] = lambda offset: None  # told how far the reading has come
+
+    @property
+    def path(self) -> str:
+        return self.elsewhere or self.item.location
 
 
 def save_file(draft: SnapshotDraft, job: FileJob) -> None:

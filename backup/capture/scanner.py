@@ -1,6 +1,7 @@
 """The first half of a backup: listing the roots, and labelling whatever has changed."""
 
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache, partial
@@ -110,7 +111,8 @@ class Scanner:
             item = self._label(found, rule, listed, entry)
             path = lister.real_path(listed.path) if listed.linked else path
             if isinstance(rule, Files):
-                self._files.append(FileJob(found, rule, item, entry, path, listed.signature))
+                elsewhere = None if path == item.location else path
+                self._files.append(FileJob(found, rule, item, entry, elsewhere, listed.signature))
             else:
                 note = partial(self.unknown.note_database, item.location)
                 self._add_database(DatabaseJob(found, rule, item, [], path, listed.size, not reason, rule, note))
@@ -132,6 +134,7 @@ class Scanner:
         conversation = probe.ask(rule.conversation) or (entry.conversation if entry else None)
         # A memory's folder may be named after a project that only a later transcript reveals, so it is asked later.
         project = found.path if found.root.in_projects else None if kind.is_text else probe.ask(rule.project)
+        project = project and sys.intern(project)  # thousands of waiting jobs name the same few
         self._scopes.learn(source, conversation, project, entry)
         if conversation and since and listed.mtime_ns >= since.timestamp() * 1e9:
             self.active[source].add(conversation)

@@ -134,7 +134,7 @@ class Capture:
             job = replace(job, reached=self._show_progress)
         if job.rule.only_fields:
             with copy_of_allowed_fields(job) as path:
-                save_file(self._draft, replace(job, path=path))
+                save_file(self._draft, replace(job, elsewhere=path))
             return None
         ties = None if job.item.project else self._ties  # one project's own log holds no other's lines
         if not (job.rule.shared and (ties or self._draft.forgotten)):
@@ -147,7 +147,7 @@ class Capture:
             with filtered_copy(job, self._draft.forgotten, ties) as path:
                 if job.item.size and not job.entry and not os.path.getsize(path):  # no line of it is left
                     return SkipReason.EXCLUDED_PROJECT if ties else SkipReason.FORGOTTEN
-                save_file(self._draft, replace(job, path=path))
+                save_file(self._draft, replace(job, elsewhere=path))
         except ProjectUnknown:
             return self._scopes.hold_back(job.item)
         return None
