@@ -91,6 +91,8 @@ def without_superseded(entries: Sequence[Entry]) -> list[Entry]:
     def last_had(entry: Entry) -> float:
         return entry.item.gone.last_snapshot if entry.item.gone else float("inf")
 
+    if not any(entry.item.gone for entry in entries):
+        return list(entries)
     latest: defaultdict[object, float] = defaultdict(float)
     places = list(map(key_of, entries))
     for entry, key in zip(entries, places, strict=True):
@@ -135,7 +137,8 @@ class Selection:
             subagents = (one for one in wanted if one.key in offloaded and one.item.part and any(_parents(one)))
             back = (one for one in wanted if not one.item.part)
             self.offloaded = offloaded - {one.key for one in (*subagents, *back)}
-        self._add_supporting_entries(wanted)
+        if len(wanted) < len(self._entries):
+            self._add_supporting_entries(wanted)
         return [entry for entry in self._entries if entry in wanted]
 
     def _in_projects(self, entries: Sequence[Entry]) -> list[Entry]:
