@@ -61,7 +61,9 @@ def _text(fields: Any, *names: str) -> str:
 def _succeeded(response: Any) -> bool:
     if not isinstance(response, dict):
         return False
-    for fields in (one for one in (response, response.get("details")) if isinstance(one, dict)):
+    details = response.get("details")
+    execution = details.get("execution") if isinstance(details, dict) else None
+    for fields in (one for one in (response, details, execution) if isinstance(one, dict)):
         for name in _EXIT_CODES:
             if isinstance(fields.get(name), int):
                 return not fields[name]

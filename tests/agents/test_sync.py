@@ -5,7 +5,7 @@ import pytest
 from backup.sources import claude_code, qwen_code
 from tests.agents.rig.seal import SETTINGS
 
-AGENTS = ["claude-code", "codex", "gemini-cli", "opencode", "pi", "qwen-code"]
+AGENTS = ["claude-code", "codex", "gemini-cli", "minimax-code", "opencode", "pi", "qwen-code"]
 REMOTE, KEY = "/opt/shared/remote", "/opt/shared/key.txt"
 ORIGIN = "https://example.com/billing-api.git"
 FOLDERS = {"ada": "work/billing-api", "lovelace": "code/billing"}
@@ -15,6 +15,7 @@ MEMORIES = {
     "claude-code": lambda project: f".claude/projects/{claude_code.folder_name(project)}/memory/MEMORY.md",
     "codex": lambda project: ".codex/AGENTS.md",
     "gemini-cli": lambda project: f".gemini/tmp/{project.rpartition('/')[2]}/memory/MEMORY.md",
+    "minimax-code": lambda project: ".minimax/AGENTS.md",
     "opencode": lambda project: ".config/opencode/AGENTS.md",
     "pi": lambda project: ".pi/agent/AGENTS.md",
     "qwen-code": lambda project: f".qwen/projects/{qwen_code.folder_name(project)}/memory/MEMORY.md",
@@ -60,6 +61,8 @@ def computers(sealed_home):
             f"git clone -q /opt/shared/billing.git {FOLDERS['lovelace']};"
             f"git -C {FOLDERS['lovelace']} remote set-url origin {ORIGIN}; hansard remote add nas {REMOTE} --key {KEY}"
         )
+        if name == "minimax-code":  # A sync merges only into a database that it has made.
+            desktop.agent(name, "elsewhere").new("Her own")
         return Computer(laptop, name), Computer(desktop, name)
 
     return make

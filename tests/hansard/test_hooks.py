@@ -131,6 +131,7 @@ def test_a_failure_gets_what_repaired_it(settled, hook):
         return hook("repair", tool_input={"command": command}, tool_response={"content": content, **response})
 
     assert not after(ERROR, isError=False)
+    assert not after(ERROR, details={"execution": {"exitCode": 0}})
     assert not after(ERROR, command="cat old.log")
     assert not after(ERROR.replace("zorbix", "users"))
     text = after("\x1b[31m/srv/ci/db.py:77: OperationalError: no such table: zorbix\x1b[0m\nCommand exited with code 1")

@@ -25,6 +25,7 @@ HOOKS = (
     Hook("PreToolUse", "file", "bash|edit|write|read"),
     Hook("PostToolUse", "repair", "bash"),
     Hook("PreCompact", "compact"),
+    Hook("Stop", "backup"),  # a headless run has no SessionEnd
     Hook("SessionEnd", "backup"),
 )
 MANIFEST = {

@@ -150,7 +150,8 @@ def _take_shown_result(call: ToolCall, shown: Record) -> None:
     if not isinstance(result := shown.get("tool_call_result_data"), str):
         return
     parsed = maybe_json(result)
-    call.result = text_of(parsed.get("content") if isinstance(parsed, dict) else parsed) or result
+    text = text_of(parsed.get("content") if isinstance(parsed, dict) else parsed) or result
+    call.result = without(text, "plugin-hook-context")
     if isinstance(parsed, dict) and isinstance(details := parsed.get("details"), dict):
         _take_details(call, details)
 

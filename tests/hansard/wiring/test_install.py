@@ -195,7 +195,7 @@ def test_the_minimax_code_plugin_keeps_every_rule_of_its_format(home, hansard):
 
     events = json.loads((plugin / manifest["hooks"][0]).read_bytes())["hooks"]
     assert {event: [group.get("matcher") for group in groups] for event, groups in events.items()} == {
-        **{event: [None] for event in ("SessionStart", "UserPromptSubmit", "PreCompact", "SessionEnd")},
+        **{event: [None] for event in ("SessionStart", "UserPromptSubmit", "PreCompact", "Stop", "SessionEnd")},
         "PreToolUse": ["bash|edit|write|read"],
         "PostToolUse": ["bash"],
     }

@@ -100,7 +100,7 @@ def test_the_calls_inside_a_program_reach_search_blame_and_the_counts(home, hans
     told = minimax_code.add_conversation(home, project, [Turn("Raise the rate", "Raised.", [Shell("true")])])
     calls = [
         ("edit", {"file_path": "tax.py"}, {"old_string": "1", "new_string": "2"}, "Replaced."),
-        ("bash", {"command": "make"}, {}, "numbat is up to date"),
+        ("bash", {"command": "make"}, {}, "numbat is up to date<plugin-hook-context>bilby</plugin-hook-context>"),
         ("read", {"path": "never-shown.py"}, None, ""),
     ]
     records = [
@@ -127,6 +127,7 @@ def test_the_calls_inside_a_program_reach_search_blame_and_the_counts(home, hans
     assert [hit["conversation"] for word in ("numbat", "never-shown") for hit in hansard.json("search", word)] == [
         told.id
     ] * 2
+    assert hansard.json("search", "bilby", expect=None) == []
     (blamed,) = hansard.json("blame", f"{project / 'tax.py'}:1")
     assert [(each["link"], each["kind"]) for each in blamed["evidence"]] == [("recorded", "edit")]
 

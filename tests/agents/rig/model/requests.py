@@ -5,9 +5,8 @@ import re
 from dataclasses import dataclass
 
 # What Goose, Copilot CLI, Gemini CLI and MiniMax Code put before a prompt, in the same block of text.
-PREAMBLE = re.compile(
-    r"\A\s*<(info-msg|current_datetime|hook_context|system-reminder(?=>\s*<agent-context>))>.*?</\1>\s*", re.DOTALL
-)
+_TAGS = r"info-msg|current_datetime|hook_context|plugin-hook-context|system-reminder(?=>\s*<agent-context>)"
+PREAMBLE = re.compile(rf"\A(?:\s*<({_TAGS})>.*?</\1>\s*)+", re.DOTALL)
 
 
 @dataclass(frozen=True)
