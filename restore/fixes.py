@@ -161,7 +161,10 @@ class Fixes:
         return None
 
     def reindex(self, db: sqlite3.Connection, conversation: str) -> None:
-        """Bring derived tables in line with a conversation's rows, after a restore or an undo changed those."""
+        """Bring derived tables in line with a conversation's rows, after a restore or an undo changed those.
+
+        The id is empty for the rows that belong to no conversation.
+        """
 
     def after_write(self, context: Context, written: Collection[str], rewritten: Collection[str]) -> None:
         """Tell the agent about conversations whose files are new, or differ from what it last read."""

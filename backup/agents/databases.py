@@ -37,6 +37,8 @@ def connect(path: str, mode: OpenMode) -> sqlite3.Connection:
     """Text that is not UTF-8 keeps its bytes."""
     uri = database_uri(path, mode)
     db = sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None, cached_statements=512)
+    if sqlite3.sqlite_version_info < (3, 43):  # An agent brings a newer SQLite, and its constraints may call this.
+        db.create_function("octet_length", 1, _octet_length, deterministic=True)
     db.text_factory = methodcaller("decode", "utf-8", "surrogateescape")
     return db
 
@@ -44,3 +46,7 @@ def connect(path: str, mode: OpenMode) -> sqlite3.Connection:
 def quoted(name: str) -> str:
     """A table's or a column's name, for SQL."""
     return '"' + name.replace('"', '""') + '"'
+
+
+def _octet_length(value: object) -> int | None:
+    return None if value is None else len(value if isinstance(value, bytes) else str(value).encode())

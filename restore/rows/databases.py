@@ -193,6 +193,5 @@ def _merge_part(
     removed = merger.writer.remove(difference.removals)
     if not (written := merger.writer.write(entry, difference.changes)) and not removed:
         return []
-    if conversation := entry.item.conversation:
-        fixes_of(entry).reindex(shapes.db, conversation)
+    fixes_of(entry).reindex(shapes.db, entry.item.conversation or "")
     return records_of(shapes, entry, task.declared, written, removed)
