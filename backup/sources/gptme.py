@@ -26,6 +26,9 @@ SOURCE = Source(
     id="gptme",
     name="gptme",
     start_with_prompt=("gptme",),
+    tried="0.35.1",
+    note="A restored conversation resumes in the current folder, though its first system prompt names the old one. "
+    "Where its config.toml is still there, change `workspace` in it after a move.",
     roots=(
         Root(
             "data", places=("DATA/gptme", "darwin:APP/gptme", "LOCAL/gptme/gptme"), unwanted=(f"logs/{_COPIES}",)

@@ -8,6 +8,7 @@ _PROMPTS = Table("history", key=("prompt",), reassigned=("id",), updated="create
 
 SOURCE = Source(
     id="omp",
+    tried="18.2.3",
     name="omp (Oh My Pi)",
     start_with_prompt=("omp",),
     roots=(

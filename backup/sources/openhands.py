@@ -19,6 +19,7 @@ SOURCE = Source(
     id="openhands",
     name="OpenHands CLI",
     start_with_prompt=("openhands", "-t"),
+    tried="1.16.0",
     roots=(
         Root("data", places=("~/.openhands",), added_by=("$OPENHANDS_PERSISTENCE_DIR",)).containing(
             *_conversations("conversations/")
@@ -26,5 +27,7 @@ SOURCE = Source(
         Root("conversations", moved_by=("$OPENHANDS_CONVERSATIONS_DIR",)).containing(*_conversations("")),
     ),
     instructions=("**/AGENTS.md", ".openhands/microagents/*.md"),
-    note="Of base_state.json only the usage is stored. A restored conversation resumes with the current settings.",
+    note="Of base_state.json only the usage is stored. "
+    "A restored conversation resumes with the current settings and folder, "
+    "though its system prompt names the old folder.",
 )

@@ -21,11 +21,12 @@ CREDENTIALS = {
     "copilot-cli": ".copilot/mcp-config.json",
     "crush": ".local/share/crush/crush.json",
     "goose": ".config/goose/secrets.yaml",
-    "gptme": ".config/gptme/credentials.toml",
+    "gptme": ".local/share/gptme/credentials.json",
     "hermes": ".hermes/config.yaml",
     "kilo": ".local/share/kilo/auth.json",
     "kimi": ".kimi-code/credentials/kimi-code.json",
     "mistral-vibe": ".vibe/.env",
+    "omp": ".omp/agent/models.yml",
     "openhands": ".openhands/agent_settings.json",
 }
 AGENTS = sorted(CREDENTIALS)
@@ -33,7 +34,8 @@ WITHOUT_TOOLS = {"aider"}  # nor has it a list
 # Cline does not record reasoning tokens, and Crush keeps only the tokens of its last call.
 TOKENS = {"cline": 5 * (FRESH + CACHED + OUTPUT - THOUGHT), "crush": 0}
 REPLIES = {"gptme": 9}  # In a headless run it asks its model twice more whether it has finished.
-LISTED_BY_ID = {"kilo", "kimi"}
+REPLAYS_ITS_SYSTEM_PROMPT = {"gptme", "openhands"}  # It is a message, and those are never rewritten.
+LISTED_BY_ID = {"gptme", "kilo", "kimi"}
 
 MAKE_PROJECT = f"""
 git init -q {OLD}
@@ -116,6 +118,8 @@ def test_the_agent_lists_and_resumes_it_for_another_user_in_another_folder(backe
 
 def test_the_agent_lists_and_resumes_it_after_its_project_was_moved(backed_up, sealed_home):
     name, ada, conversation = backed_up
+    if name == "gptme":
+        pytest.skip("the old folder stays in its config.toml, which may hold keys and is neither stored nor changed")
     later = sealed_home("ada", copy_of=ada)
     later.hansard("backup")
     later.sh(f"mkdir src; mv {OLD} '{NEW}'")
@@ -136,4 +140,4 @@ def assert_usable(sealed_home, home, name, conversation):
     if name not in WITHOUT_TOOLS:
         assert str(home.path / NEW) in resumed.sent("tool")[-1]
     system = [text for request in resumed.requests for role, text in request["turns"] if role == "system"]
-    assert not any(f"/home/ada/{OLD}" in text for text in system)
+    assert any(f"/home/ada/{OLD}" in text for text in system) == (name in REPLAYS_ITS_SYSTEM_PROMPT)

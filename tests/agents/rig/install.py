@@ -35,6 +35,7 @@ class Package:
 @dataclass(frozen=True)
 class Npm(Package):
     overrides: tuple[tuple[str, str], ...] = ()  # other versions of its dependencies
+    beside: tuple[str, ...] = ()  # further packages, such as the program that runs it
 
     def is_in(self, folder):
         manifest = folder / "node_modules" / self.name / "package.json"
@@ -47,7 +48,8 @@ class Npm(Package):
         options = ["--save-exact", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
         # Under an older Node than the agent's, npm leaves out the optional dependencies that need a newer one.
         node = (folder if self.node else cache()) / "node/bin"
-        _run("npm", "install", "--prefix", folder, *options, f"{self.name}@{self.version}", first_on_path=node)
+        packages = f"{self.name}@{self.version}", *self.beside
+        _run("npm", "install", "--prefix", folder, *options, *packages, first_on_path=node)
 
 
 class Conda(Package):
