@@ -38,7 +38,7 @@ def test_finding_a_reader_imports_no_other_agents_declaration():
     code = "import sys, memory.readers as r; r.reader_for('codex'); r.reader_for('gigacode'); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], cwd=TOP, text=True).split()
     assert {name for name in modules if name.startswith("backup.sources.")} == {
-        f"backup.sources.{name}" for name in ("gigacode", "qwen_code", "claude_code")
+        f"backup.sources.{name}" for name in ("gigacode", "qwen_code", "claude_code", "gemini_cli")
     }
 
 
