@@ -12,13 +12,16 @@ _TABLES = (
     Table("session_conversations", "session_id", updated="last_seen_at"),
     Table("transcript_events", "session_id", project=("event_json.cwd",)),
     Table("transcript_event_identities", "session_id"),
+    # These two are made from the events, but without them it refuses to resume.
+    Table("session_transcript_active_events", "session_id"),
+    Table("session_transcript_index_state", "session_id", updated="updated_at"),
     Table("transcript_rewrite_watermarks", "session_id", updated="updated_at"),
     Table("session_transcript_archives", "session_id"),
     Table("session_transcript_cold_archives", "session_id", updated="archived_at"),
     Table("session_transcript_cold_archive_chunks", "session_id"),
 )
 _DERIVED_OR_LIVE = (
-    *("memory_index_*", "session_transcript_active_events", "session_transcript_index_state", "session_key_contract"),
+    *("memory_index_*", "session_key_contract"),
     *(
         "*_outbox",
         "*_outcomes",
@@ -40,6 +43,7 @@ def _workspace(folder: str) -> tuple[Files, ...]:
 SOURCE = Source(
     id="openclaw",
     name="OpenClaw",
+    tried="2026.9.6",
     roots=(
         Root(
             "data",
