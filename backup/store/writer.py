@@ -172,7 +172,10 @@ class SnapshotWriter:
 
     @cached_property
     def _may_have_copies(self) -> bool:
-        return bool(self._store and any(self._store.path.glob("objects/pack/*.pack")))
+        assert self._store
+        # A git that was started before we had the lock still reads the packs that a `forget` has deleted since.
+        self._store.objects.close()
+        return any(self._store.path.glob("objects/pack/*.pack"))
 
 
 def _compressed(batch: list[_Blob]) -> dict[str, bytes]:

@@ -2,10 +2,13 @@
 
 import random
 import subprocess
+from datetime import UTC, datetime
 
-from backup.store import Store
+from backup.store import FORMAT, Header, Store, Summary
 from backup.store.pack_writer import PackWriter, index_of
 from backup.store.tree_writer import FolderChanges, TreeWriter
+from backup.store.writer import SnapshotWriter
+from tests.support import posix_only
 
 
 def test_git_makes_the_same_index_of_a_pack_and_reads_the_same_bytes(tmp_path):
@@ -46,3 +49,22 @@ def test_trees_hold_what_a_series_of_changes_leaves(tmp_path):
             listed = store.git.run("ls-tree", "-r", tree.hex()).decode().splitlines()
             assert sorted(listed) == sorted(f"100644 blob {blob}\t{path}" for path, blob in files.items() if blob)
         store.git.run("fsck", "--strict")
+
+
+@posix_only
+def test_a_snapshot_leans_on_no_pack_that_was_deleted_while_it_waited_for_the_lock(tmp_path):
+    with Store.open_or_create(tmp_path / "store") as store:
+        packs = []
+        for data in (b"kept", b"forgotten"):
+            pack = PackWriter(store.path)
+            blob = pack.add(b"blob", data).hex()
+            pack.finish()
+            packs.append(set(store.path.glob("objects/pack/*")))
+        assert store.objects.read(blob)
+        for file in packs[1] - packs[0]:  # as another process's `forget` does
+            file.unlink()
+        with store.locked("backup"), SnapshotWriter(store, "laptop", None) as writer:
+            writer.put_file("again", b"forgotten")
+            commit = writer.commit(Header(FORMAT, "laptop", "laptop", "/home", "linux"), Summary(1), datetime.now(UTC))
+    with Store.open(tmp_path / "store") as store:
+        assert store.top_file(commit, "again") == b"forgotten"
