@@ -160,7 +160,7 @@ class Journal:
         self._run = os.urandom(4).hex()
         folders = sorted(set(folders))
         self._made = sorted({one for folder in folders for one in _missing(folder)})
-        self._file.write(b"\n")  # ends the torn line that an interrupted restore may have left
+        self._may_be_torn = True  # its last line, by an interrupted restore or a full disk
         self._start = Started(VERSION, f".hansard-{self._run}-", folders, self._made, placements)
         self.add(self._start, durable=True)
         self._changes = 0
@@ -239,10 +239,14 @@ class Journal:
             self.unsynced.files += [record.path] if record.after and not record.is_database else []
 
     def _write(self, lines: Iterable[bytes], durable: bool) -> None:
+        if self._may_be_torn:
+            self._file.write(b"\n")
+        self._may_be_torn = True
         for line in lines:
             self._changes += 1
             self._file.write(line)
         self._file.flush()
+        self._may_be_torn = False
         if durable:
             sync_file(self._file.fileno())
 

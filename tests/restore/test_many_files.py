@@ -1,6 +1,7 @@
 """A restore that is large enough for batches and workers, and what it syncs to disk."""
 
 import errno
+import io
 import os
 import sys
 import threading
@@ -9,6 +10,8 @@ import pytest
 
 from backup import disk_sync, workers
 from backup.store import writer as store_writer
+from fixtures.agents import opencode
+from fixtures.script import START, Turn
 from restore import new_files
 from restore.undo.journal import Journal
 from tests.restore.helpers import agents_files
@@ -96,6 +99,28 @@ def test_a_link_that_appears_after_the_plan_is_not_followed(home, hansard, wiped
     monkeypatch.setattr("hansard.cli.restore.confirm", link_and_agree)
     assert "app-1/s1.jsonl" in hansard("restore", expect=3).err
     assert not list(outside.iterdir()) and home.read(".claude/projects/app-2/s2.jsonl")
+
+
+def test_a_line_of_the_journal_that_a_full_disk_tore_costs_no_later_one(home, hansard, wiped, monkeypatch):
+    monkeypatch.setattr(new_files, "usable_cores", lambda: 1)
+    opencode.add_conversation(home, home.project("app"), [Turn("again")], at=START)
+    wiped()
+    with home.database(opencode.DATABASE) as db:
+        db.executescript("DELETE FROM part; DELETE FROM message; DELETE FROM session")
+
+    class FillsUp(io.FileIO):
+        def write(self, data):
+            if b"RowsChanged" in bytes(data):
+                super().write(data[:50])
+                raise OSError(errno.ENOSPC, "No space left on device")
+            return super().write(data)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("restore.undo.journal.open", FillsUp, raising=False)
+        assert "no space left" in hansard("restore", expect=3).err
+    assert home.read(".claude/plans/plan.md")
+    hansard("restore", "--undo")
+    assert not (home.path / ".claude").exists()
 
 
 def test_success_waits_for_the_disk_also_after_a_run_that_could_not_sync(home, hansard, wiped, monkeypatch):
