@@ -38,6 +38,7 @@ class Gone(Record, frozen=True):
     last_snapshot: Count  # the number of the last snapshot in which the agent still had it
     wipe: bool = False  # lost along with most of its folder, rather than deleted by the agent
     offloaded: bool = False  # removed at the user's wish, to free the disk
+    offloaded_with: str | None = None  # of a subagent's file, the conversation with which it went and comes back
 
 
 class Shrunk(Record, frozen=True):

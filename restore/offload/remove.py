@@ -84,10 +84,12 @@ def _leave_if_changed(candidate: Candidate) -> None:
 
 def _mark(store: Store, machine: str, candidates: Iterable[Candidate]) -> None:
     tip, now = store.snapshot(store.tips()[machine]), datetime.now(UTC).replace(microsecond=0)
-    files = [stored for one in candidates for stored in one.files]
+    files = [(stored, one.id) for one in candidates for stored in one.files]
     with SnapshotWriter(store, machine, tip.commit) as writer:
-        for stored in files:
-            writer.describe(stored.folder, replace(stored.item, gone=Gone(now, tip.number, offloaded=True)))
+        for stored, id in files:
+            parent = None if stored.item.conversation == id else id
+            gone = Gone(now, tip.number, offloaded=True, offloaded_with=parent)
+            writer.describe(stored.folder, replace(stored.item, gone=gone))
         writer.commit(store.header(tip.commit), Summary(tip.number + 1, gone=len(files)), now)
 
 

@@ -134,9 +134,8 @@ class Selection:
         if request.projects or request.conversations or request.skip_gone or offloaded:
             self._add_needed_conversations(wanted)
         if offloaded:
-            subagents = (one for one in wanted if one.key in offloaded and one.item.part and any(_parents(one)))
-            back = (one for one in wanted if not one.item.part)
-            self.offloaded = offloaded - {one.key for one in (*subagents, *back)}
+            subagents = (child for parent, child in self._offloaded_subagents() if parent in offloaded)
+            self.offloaded = offloaded - {*subagents, *(one.key for one in wanted if not one.item.part)}
         if len(wanted) < len(self._entries):
             self._add_supporting_entries(wanted)
         return [entry for entry in self._entries if entry in wanted]
@@ -207,17 +206,25 @@ class Selection:
         return keys - {entry.key for entry in files if os.path.lexists(entry.location)}
 
     def _with_subagents(self, keys: set[Key]) -> set[Key]:
-        """Subagents that have an id of their own are tied to their parent by a row."""
+        """Subagents that have an id of their own are tied to their parent by a row, or by an offload's mark."""
         near = {(entry.source.id, entry.item.project) for key in keys for entry in self._conversations[key]}
         children: defaultdict[Key, list[Key]] = defaultdict(list)
         for entry in self._entries:
             if fixes_of(entry).parents and entry.item.part == ROWS and (entry.source.id, entry.item.project) in near:
                 for parent in _parents(entry):
                     children[entry.source.id, parent].append(entry.key)
+        for key, child in self._offloaded_subagents():
+            children[key].append(child)
         family = list(keys)
         for key in family:
             family += children.pop(key, ())
         return set(family)
+
+    def _offloaded_subagents(self) -> Iterator[tuple[Key, Key]]:
+        """Each after the conversation with which it went."""
+        for entry in self._entries:
+            if entry.item.gone and (parent := entry.item.gone.offloaded_with):
+                yield (entry.source.id, parent), entry.key
 
     def _add_needed_conversations(self, wanted: set[Entry]) -> None:
         queue = list(wanted)

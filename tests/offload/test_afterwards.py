@@ -4,8 +4,9 @@ import shutil
 
 import pytest
 
-from fixtures.agents import codex
+from fixtures.agents import codex, gemini_cli
 from fixtures.home import Home
+from fixtures.script import Delegate, Turn
 from tests.backup.status.support import follow, found
 from tests.offload.support import LOCALLY, OFFLOAD, WITH_SIDE_FILES, files_of, offloaded, talk
 from tests.offsite import all_that_is_at, export_key
@@ -151,3 +152,25 @@ def test_an_earlier_undo_does_not_make_a_sync_bring_it_back(fleet, laptop, deskt
     laptop(*ALL)
     laptop.sync("--search", renamed)  # which has it look at everything again
     assert here.held() == {}
+
+
+@pytest.mark.parametrize("agent", [gemini_cli, codex], ids=["gemini-cli", "codex"])
+def test_resume_brings_back_the_subagents_files_that_no_row_ties_to_it(home, hansard, agent):
+    one, other = (talk(home, agent=agent, calls=[Delegate(Turn("dig", calls=WITH_SIDE_FILES))]) for _ in range(2))
+    if agent is codex:
+        home.wipe(codex.STATE)
+    had = files_of(home, one)
+    hansard(*LOCALLY)
+    hansard("resume", one.id, "--no-start")
+    assert files_of(home, one).keys() == had.keys()
+    assert hansard.json("restore")["offloaded"] == 1 and not files_of(home, other)
+
+
+def test_a_machine_that_has_lost_its_id_is_a_new_one_and_can_still_leave_it(home, hansard):
+    one = talk(home)
+    hansard(*LOCALLY)
+    home.wipe(hansard.context.machine_dir)
+    hansard("restore", "--skip-gone")
+    assert not files_of(home, one)
+    hansard("restore")
+    assert files_of(home, one)
