@@ -42,6 +42,7 @@ class Remedy(Enum):
     ADD_REMOTE_AGAIN = auto()
     ADD_REMOTE_OR_WAIVE = auto()
     PUSH_OR_WAIVE = auto()
+    MAKE_ROOM_OR_WAIVE = auto()
     EXPORT_KEY = auto()
     RENAME_REMOTE = auto()
     DROP_PLAIN = auto()
@@ -99,7 +100,8 @@ def message_of(error: Exception) -> str:
 def disk_advice(failure: Exception | str) -> str:
     """The next step where an error, or a program's words, show that a disk is full or closed to us. Else nothing."""
     code, words = getattr(failure, "errno", None), str(failure).lower()
-    if code == errno.ENOSPC or any(sign in words for sign in ("no space left", "quota exceeded", "disk is full")):
+    full = ("no space left", "out of diskspace", "quota exceeded", "disk is full")
+    if code == errno.ENOSPC or any(sign in words for sign in full):
         return "Make room on that disk."
     if code == errno.EROFS or "read-only file system" in words:
         return "Make that disk writable."

@@ -1,7 +1,10 @@
 """One offload: back up, plan, read the files back from the store and a remote, and only then remove them."""
 
+import shutil
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
+from pathlib import Path
 from sqlite3 import Connection
 
 from backup.capture import BackupOptions, BackupReport, back_up
@@ -11,7 +14,7 @@ from backup.machine import machine_id
 from backup.remotes.connect import CannotBeFetched
 from backup.remotes.keys import key_needs_export, own_keys
 from backup.remotes.push import push_all
-from backup.remotes.reading import read
+from backup.remotes.reading import read, room_to_read
 from backup.remotes.settings import Remote, list_remotes
 from backup.remotes.state import in_every_branch, mark_damaged, workspace
 from backup.remotes.whereabouts import Whereabouts, whereabouts
@@ -21,6 +24,7 @@ from backup.status.overview import overview
 from backup.store import DamagedStore, Store
 from hansard.syncing import ProgressBar
 from hansard.wording.findings import next_step, sentence
+from hansard.wording.text import size, tilde
 from memory.index.conversations import list_conversations
 from restore.offload.read_back import read_back
 from restore.offload.records import Activity, Candidate, Key, WhyLeft, going
@@ -71,6 +75,23 @@ class Offloader:
             raise HansardError(message, NOTHING_REMOVED, remedy=Remedy.EXPORT_KEY)
         return sorted(usable, key=lambda one: is_on_same_disk(self._context, one))
 
+    def check_room(self) -> None:
+        """Raises HansardError if the disk is too full to read any of the remotes back."""
+        if remotes := self.remotes():
+            remote = min(remotes, key=lambda one: room_to_read(self._context, one))
+            if not self._context.state_dir.exists() or self._lack_of_room(remote, self._context.state_dir):
+                with workspace(self._context, "offload") as work:  # which clears away what a killed run has left
+                    if lack := self._lack_of_room(remote, work):
+                        raise lack
+
+    def _lack_of_room(self, remote: Remote, work: Path) -> HansardError | None:
+        needed, disk = room_to_read(self._context, remote), shutil.disk_usage(work)
+        if not disk.total or needed <= disk.free:  # some network and user-space file systems report no size at all
+            return None
+        where = tilde(str(self._context.state_dir))
+        message = f"reading {remote.name} back takes about {size(needed)} in {where}, and {size(disk.free)} is free"
+        return HansardError(message, NOTHING_REMOVED, remedy=Remedy.MAKE_ROOM_OR_WAIVE)
+
     def back_up(self) -> BackupReport:
         with self._progress("Backing up") as progress:
             return back_up(self._context, BackupOptions(wait=_PATIENCE), progress)
@@ -117,6 +138,7 @@ class Offloader:
                 error = failure
             self.check_health()  # since damage stops the run, whereas another remote may stand in for one that is away
             outcome.failures.append((remote, error))
+        self.check_room()
         causes = "; ".join(f"{remote.name}: {error.message}" for remote, error in outcome.failures)
         raise HansardError(f"no remote could be read back ({causes})", NOTHING_REMOVED, remedy=Remedy.PUSH_OR_WAIVE)
 
@@ -124,11 +146,11 @@ class Offloader:
         """From the remote itself, with nothing taken from the store or a cache."""
         context = self._context
         machine = machine_id(context)
-        with (
-            self._progress(f"Reading {remote.name}") as progress,
-            workspace(context, "offload") as work,
-            read(remote.place, own_keys(context), work, remote.plain) as found,
-        ):
+        with self._progress(f"Reading {remote.name}") as progress, ExitStack() as stack:
+            work = stack.enter_context(workspace(context, "offload"))
+            if lack := self._lack_of_room(remote, work):  # the push may have taken some, or found the remote larger
+                raise lack
+            found = stack.enter_context(read(remote.place, own_keys(context), work, remote.plain))
             mark_damaged(context, remote, found.problems)
             try:
                 read_back(found.store, machine, candidates, WhyLeft.NOT_ON_REMOTE, progress)

@@ -19,13 +19,14 @@ from backup.remotes.encrypted import EncryptedRemote
 from backup.remotes.keys import own_keys, read_keys
 from backup.remotes.locations import Location, parse
 from backup.remotes.plain import holds_store
-from backup.remotes.settings import find_remote
-from backup.remotes.state import mark_damaged
+from backup.remotes.settings import Remote, find_remote
+from backup.remotes.state import load_notes, mark_damaged
 from backup.store import Store, branches, forks, tombstones
 from backup.store.branch_folders import BranchFolders
 from backup.store.branches import Ancestry
 from backup.store.repair import force_branch
 from backup.store.rewrite import rewritten
+from backup.store.upkeep import size_on_disk
 
 
 class RemoteStore(msgspec.Struct, frozen=True):
@@ -83,6 +84,13 @@ def read(place: Location, keys: list[str], work: Path, plain: bool | None = None
         with connect(place, keys, work, plain=plain) as connection:
             found = gather(connection, store)
         yield found
+
+
+def room_to_read(context: Context, remote: Remote) -> int:
+    """About how many bytes `read` puts into its work folder. A remote may also have machines that the store lacks."""
+    downloaded, decrypted = remote.place.kind != "folder", not remote.plain
+    size = max(size_on_disk(context.store_path), load_notes(context, remote).size)
+    return (downloaded + decrypted) * (size + size // 10)  # git adds an index to each pack
 
 
 def _is_store(path: Path) -> bool:

@@ -16,7 +16,7 @@ from backup.store.refs import delete_refs
 from backup.store.store import Store
 from backup.store.writer import move_branch
 
-OUT_OF_ROOM = re.compile(rb"No space left|quota exceeded|File too large|Permission denied")
+OUT_OF_ROOM = re.compile(rb"No space left|Out of diskspace|quota exceeded|File too large|Permission denied")
 PACKING = ("-c", "pack.threads=1", "-c", "pack.windowMemory=32m", "-c", "pack.useBitmaps=false")
 
 

@@ -75,6 +75,7 @@ def offload(
             with redirect_stdout(sys.stderr if as_json else sys.stdout):
                 _show_plan(candidates, limit)
         if planned and not dry_run:
+            offloader.check_room()
             _agree(context, offloader, planned, yes=yes)
             outcome = offloader.carry_out(opened, candidates, activity)
     _warn_of_outcome(context, outcome, planned, limit)
@@ -85,6 +86,8 @@ def offload(
     if dry_run:
         offloader.check_health()
         offloader.remotes()
+        if planned:
+            offloader.check_room()
     if going(planned) != planned or outcome.afterwards:
         raise SystemExit(PARTIAL)
 

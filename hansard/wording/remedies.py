@@ -39,6 +39,7 @@ REMEDIES = {
     Remedy.ADD_REMOTE_AGAIN: "If it was emptied, `hansard remote remove` it and add it again.",
     Remedy.ADD_REMOTE_OR_WAIVE: "Add one with `hansard remote add NAME LOCATION`, or accept that with --local-only.",
     Remedy.PUSH_OR_WAIVE: "Try again when `hansard push` works, or do without a remote with --local-only.",
+    Remedy.MAKE_ROOM_OR_WAIVE: "Make room there, for example by offloading a few conversations with --local-only.",
     Remedy.EXPORT_KEY: "Run `hansard key export`, and keep the result away from this machine.",
     Remedy.RENAME_REMOTE: "Choose another name, or run `hansard remote remove {name}` first.",
     Remedy.DROP_PLAIN: "Leave out --plain.",

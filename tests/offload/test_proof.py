@@ -5,9 +5,11 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 
+from backup.store import bundles
 from fixtures.agents import codex
 from tests.backup.status.support import found
 from tests.offload.support import LOCALLY, OFFLOAD, WITH_SIDE_FILES, before, files_of, left, offloaded, talk
@@ -73,6 +75,37 @@ def test_it_needs_a_remote_whose_key_was_exported_and_that_can_be_reached(home, 
     add_remote(hansard, tmp_path / "usb", name="usb")
     result = hansard(*OFFLOAD, "--json")
     assert result.json["remote"] == "usb" and "could not use the remote nas" in result.err and "same disk" in result.err
+
+
+def test_without_room_to_read_a_remote_it_refuses_before_it_asks_or_pushes(home, hansard, tmp_path, monkeypatch):
+    one, usage = talk(home), shutil.disk_usage(tmp_path)
+    home.write(".claude/paste-cache/noise", os.urandom(1 << 20))
+    work = hansard.context.state_dir / "remotes/work"
+    add_remote(hansard, tmp_path / "nas")
+    home.write(work / "store/left-by-a-killed-run", "history")
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: usage._replace(free=1 << 19))
+
+    for options in ((), ("--dry-run",)):
+        errors = " ".join(hansard("offload", "--older-than", "90d", *options, expect=1).err.split())
+        assert "reading nas back takes about 1.1 MiB" in errors and "512.0 KiB is free" in errors
+    assert files_of(home, one) and not parts(tmp_path / "nas") and not work.exists()
+
+    add_remote(hansard, tmp_path / "usb", "--plain", name="usb")  # which is read where it is
+    result = hansard(*OFFLOAD, "--json")
+    assert result.json["remote"] == "usb" and "could not use the remote nas: reading nas back" in result.err
+
+
+def test_a_disk_that_fills_during_the_reading_is_no_damage_in_the_remote(home, hansard, tmp_path, monkeypatch):
+    one = talk(home)
+    add_remote(hansard, tmp_path / "nas")
+
+    def full(store, *options):  # in git's words for a file that it writes with a checksum
+        script = "import sys; sys.stdin.buffer.read(); sys.exit(\"fatal: sha1 file 'x' write error. Out of diskspace\")"
+        return subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+
+    before(monkeypatch, "hansard.offloading.read", lambda: monkeypatch.setattr(bundles, "start_indexing", full))
+    assert "Out of diskspace" in hansard(*OFFLOAD, expect=1).err
+    assert files_of(home, one) and found(hansard) == [] and not (hansard.context.state_dir / "remotes/work").exists()
 
 
 def test_a_remote_that_lacks_the_last_bytes_does_not_vouch_for_them(home, hansard, tmp_path, monkeypatch):
