@@ -37,7 +37,8 @@ def current_project(db: Connection) -> ProjectFilter | None:
 def newest_conversation(db: Connection, only: Filter) -> IndexedConversation:
     """Of the filter's project, else of the current one, and only outside a project of any. It is never a subagent."""
     here = None if only.project else current_project(db)
-    if found := list_conversations(db, only._replace(project=only.project or here, subagents=False), limit=1):
+    wanted = only._replace(project=only.project or here, subagents=False, texts=False)
+    if found := list_conversations(db, wanted, limit=1):
         return found[0]
     where = f" in the project {here.folders[0]}" if here else ""
     of = f" of {' or '.join(only.sources)}" if only.sources else ""

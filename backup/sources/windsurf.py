@@ -20,5 +20,6 @@ SOURCE = Source(
     ),
     instructions=("{.windsurf,.devin}/rules/**/*.md", ".windsurfrules", "**/AGENTS.md"),
     note="Its conversations are encrypted, so they are stored and restored as they are. "
-    "Only the transcripts that it writes for a `post_cascade_response_with_transcript` hook can be searched.",
+    "Only its plans, and the transcripts that it writes for a `post_cascade_response_with_transcript` hook, "
+    "can be searched.",
 )

@@ -16,6 +16,7 @@ class Filter(NamedTuple):
     conversation: int | None = None  # a number: only this one
     exclude: tuple[str, ...] = ()  # conversations' ids, such as the one that is asking
     subagents: bool = True
+    texts: bool = True  # those that are only the text of a file, such as a plan
 
 
 EVERYTHING = Filter()
@@ -53,6 +54,8 @@ def conversations_where(only: Filter) -> Clause:
         clauses.append(("c.number = ?", [only.conversation]))
     if not only.subagents:
         clauses.append(("c.relation IS NOT 'subagent'", []))
+    if not only.texts:
+        clauses.append(("(c.prompts OR c.replies OR c.not_understood OR NOT c.messages)", []))
     if only.exclude:
         clauses.append((f"c.id NOT IN ({marks(len(only.exclude))})", list(only.exclude)))
     return _joined(clauses)

@@ -18,6 +18,7 @@ _RESULT = re.compile(r"\[\w+[^\n]*\] Result:")
 _TYPED = re.compile("<(task|user_message|feedback|answer)>")
 # Tools that are only a way of speaking to the user, and the argument with the words.
 _SPEECH = {"attempt_completion": "result", "plan_mode_respond": "response", "ask_followup_question": "question"}
+TASK_TEXTS = ("tasks/*/command-output/*",)
 
 
 def read_tasks(bundle: Bundle, *, input_includes_cache: bool = False) -> Iterator[Found]:

@@ -6,7 +6,18 @@ from typing import Any
 
 from memory.model import IMAGE
 from memory.readers._branches import copies_in, in_reading_order
-from memory.readers.base import Bundle, Chat, Conversation, Record, ToolCall, UnknownRecord, moment, picked, text_of
+from memory.readers.base import (
+    Bundle,
+    Chat,
+    Conversation,
+    Reader,
+    Record,
+    ToolCall,
+    UnknownRecord,
+    moment,
+    picked,
+    text_of,
+)
 
 # Private characters enclose what the page shows as a citation or a card. An entity's second value is its name.
 _ENTITY = re.compile(r'\ue200entity\ue202\["[^"]*",\s*"([^"]*)"[^\ue200\ue201]*\ue201')
@@ -93,3 +104,6 @@ def _images(content: Record) -> int:
 
 def _is_picture(attachment: Record) -> bool:
     return text_of(attachment.get("mime_type") or attachment.get("mimeType")).startswith("image/")
+
+
+READER = Reader(read, version=2, texts=("attachments/*",))

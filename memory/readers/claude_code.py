@@ -188,4 +188,4 @@ def _hunk(hunk: Record) -> str:
     return "\n".join([head, *hunk["lines"]])
 
 
-READER = Reader(read)
+READER = Reader(read, version=2)

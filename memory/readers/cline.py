@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from memory.model import Conversation, Found, Usage
-from memory.readers._cline_tasks import read_tasks
+from memory.readers._cline_tasks import TASK_TEXTS, read_tasks
 from memory.readers.base import Bundle, File, Reader, Record, Transcript, count, maybe_json, moment, picked, text_of
 
 _ENVELOPE = re.compile(r"\A\s*<user_(?:input|command)\b[^>]*>|</user_(?:input|command)>\s*\Z")
@@ -69,4 +69,4 @@ def _usage(metrics: Record | None) -> Usage | None:
     return Usage(fresh, count(metrics.get("outputTokens")), read, written, cost=metrics.get("cost"))
 
 
-READER = Reader(read, version=2)
+READER = Reader(read, version=3, texts=TASK_TEXTS)

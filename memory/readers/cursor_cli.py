@@ -153,4 +153,4 @@ def _sent_at(text: str) -> float | None:
         return None
 
 
-READER = Reader(read, version=2)
+READER = Reader(read, version=3, texts=("plans/*.md", "projects/*/agent-tools/*.txt"))

@@ -39,4 +39,4 @@ class _FactoryDroidSession(Chat):
         self.charge(tokens(settings.get("tokenUsage"), _COUNTERS), model=settings.get("model"))
 
 
-READER = Reader(read, version=2)
+READER = Reader(read, version=3, texts=("specs/*.md",))

@@ -53,4 +53,4 @@ class _GptmeSession(Chat):
         ]
 
 
-READER = Reader(read, version=3)
+READER = Reader(read, version=4, texts=("*/attachments/*", "*/tool-outputs/*"))

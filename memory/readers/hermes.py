@@ -94,4 +94,4 @@ class _HermesSession(Chat):
         return False
 
 
-READER = Reader(read, version=3)
+READER = Reader(read, version=4, texts=("*pastes/*.txt",))

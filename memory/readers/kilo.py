@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from memory.model import Found
 from memory.readers import opencode
-from memory.readers._cline_tasks import read_tasks
+from memory.readers._cline_tasks import TASK_TEXTS, read_tasks
 from memory.readers.base import Bundle, Reader
 
 
@@ -13,4 +13,4 @@ def read(bundle: Bundle) -> Iterator[Found]:
     yield from read_tasks(bundle, input_includes_cache=True)
 
 
-READER = Reader(read, version=2, builds_on=opencode.READER)
+READER = Reader(read, version=3, builds_on=opencode.READER, texts=TASK_TEXTS)

@@ -126,4 +126,4 @@ class QwenCodeChat(Transcript):
                 message.removed = True
 
 
-READER = Reader(read, version=2, builds_on=gemini_cli.READER)
+READER = Reader(read, version=3, builds_on=gemini_cli.READER, texts=("plans/*.md", "tmp/*/checkpoint-*.json"))

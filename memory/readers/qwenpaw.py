@@ -103,4 +103,4 @@ class _QwenPawSession(Chat):
                 self.result(block["id"], text_of(block.get("output")), failed=block.get("state") in ("error", "denied"))
 
 
-READER = Reader(read, version=3)
+READER = Reader(read, version=4, texts=("*tool_result*/*.txt",))

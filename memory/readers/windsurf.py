@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from memory.model import Conversation, Message
+from memory.model import Conversation
 from memory.readers._file_uris import path_of
-from memory.readers.base import Bundle, Chat, Record, text_of
+from memory.readers.base import Bundle, Chat, Reader, Record, text_of
 
 _OUTPUTS = ("output", "content", "result")
 
@@ -14,11 +14,6 @@ def read(bundle: Bundle) -> Iterator[Conversation]:
         steps = _WindsurfSteps(Conversation(file.stem, file.path))
         bundle.feed(file, bundle.records(file), steps.record)
         yield steps.conversation
-    # A plan is often all that can be read of its conversation.
-    for file in bundle.find("*.md"):
-        if (text := bundle.text(file)).strip():
-            id = file.path.partition("/")[2]
-            yield Conversation(id, file.path, title=f"Text of {file.name}", messages=[Message("note", text)])
 
 
 class _WindsurfSteps(Chat):
@@ -44,3 +39,6 @@ class _WindsurfSteps(Chat):
         call = self.call(self.step(), name, arguments)
         call.result = text_of([details.get(key) for key in _OUTPUTS])
         call.failed = failed or bool(details.get("exit_code") or details.get("user_rejected"))
+
+
+READER = Reader(read, version=2, texts=("*.md",))

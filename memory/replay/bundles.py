@@ -14,7 +14,7 @@ from memory.readers.base.compressed import ExpandingRecords, compressed, is_huge
 from memory.replay.coercion import coerce, name_of
 from memory.replay.id_collisions import family_of, may_repeat
 from memory.replay.merge import Copy
-from memory.replay.raw_text import raw_messages
+from memory.replay.raw_text import notes_of, raw_messages
 from memory.replay.units import Unit
 
 NOT_UNDERSTOOD = "a conversation in a shape that this Hansard cannot read; it is stored, and searched as plain text"
@@ -106,8 +106,7 @@ class _MachineCopy:
             self._keep_as_text(bundle, [])
             return
         found = self._attempt(reader, bundle)
-        for skip, times in bundle.skips.items():
-            self._reading.skips[skip._replace(path=self._location(skip.path))] += times
+        self._count_skips(bundle)
         if found is None:  # what is older must not stand in for a history that was rejected
             return
         is_empty = all(isinstance(one, Conversation) and is_blank(one) for one in found)
@@ -116,9 +115,32 @@ class _MachineCopy:
             self._reading.not_understood.add(self._location(""))
         if seems_missed or (bundle.id and not found):
             self._keep_as_text(bundle, found)
+        elif reader.texts and (texts := bundle.find(*reader.texts)):
+            self._add_texts(replace(bundle, files=texts, skips=Counter()), found)
         self._collect(found, bundle, earlier=False)
         for past in self._pasts(bundle, rows):
             self._collect(self._attempt(reader, past) or [], past, earlier=True)
+
+    def _count_skips(self, bundle: Bundle) -> None:
+        for skip, times in bundle.skips.items():
+            self._reading.skips[skip._replace(path=self._location(skip.path))] += times
+
+    def _add_texts(self, bundle: Bundle, found: list[Found]) -> None:
+        """Each file ends its conversation as notes. One that belongs to no conversation is listed as one by itself."""
+        owner = next((one for one in found if isinstance(one, Conversation)), None)
+        for file in bundle.files:
+            text = Conversation(file.path.partition("/")[2], file.path, title=f"Text of {file.name}")
+            try:
+                text.messages = notes_of(bundle, file)
+            except DamagedStore as error:
+                self._reading.note_damage(error.damage)
+            if not (text.messages and coerce(text)):
+                continue
+            if owner:
+                owner.messages += text.messages
+            else:
+                found.append(text)
+        self._count_skips(bundle)
 
     def _keep_as_text(self, bundle: Bundle, blanks: list[Found]) -> None:
         """Whatever the reader did make out, such as a title, is kept."""

@@ -1,4 +1,4 @@
-"""The text of files and rows that no reader got a message from, so that it can still be searched and read."""
+"""The text of files and rows that no reader gets a message from, so that it can still be searched and read."""
 
 import json
 import re
@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from memory.model import Message
-from memory.readers.base import Bundle
+from memory.readers.base import Bundle, File
 
+_SAMPLE = 4096  # bytes
 _PIECE = 50_000  # characters, after which a message ends at the next boundary
 # Credentials are looked for in each message alone, so no boundary may lie within a private key.
 _BOUNDARY = re.compile(r"\n(?![ \t]*(?:[A-Za-z0-9+/=]+\s*\n|-----END))|(?<=\}),(?=\{)")
@@ -27,19 +28,30 @@ def raw_messages(bundle: Bundle) -> list[Message]:
     return [Message("note", f"{name}\n{piece}") for name, text in texts for piece in _pieces(text)]
 
 
+def notes_of(bundle: Bundle, file: File) -> list[Message]:
+    """A file that a reader names among its `texts`. There are none for a picture or other binary data."""
+    with file.open() as stream:
+        if b"\0" in stream.read(_SAMPLE):
+            return []
+    pieces = _pieces(_plain(_readable(bundle.text(file))))
+    return [Message("note", f"{file.name}\n{piece}") for piece in pieces]
+
+
 def _texts(bundle: Bundle) -> Iterator[tuple[str, str]]:
     bundle = replace(bundle, skips=Counter(), opened={})  # A file's faults have been counted once already.
     for file in bundle.files:
-        text = _readable(bundle.text(file))
-        yield file.name, _unescaped(text) if text.lstrip().startswith(("{", "[")) else text
+        yield file.name, _plain(_readable(bundle.text(file)))
     for table, rows in bundle.tables.items():
         values = (f"{column}: {_value(value)}" for row in rows for column, value in row.items() if value)
         yield table, "\n".join(values)
 
 
 def _value(value: object) -> str:
-    text = _readable(value.decode("utf-8", "replace")) if isinstance(value, bytes) else str(value)
-    return _unescaped(text) if text.startswith(("{", "[")) else text
+    return _plain(_readable(value.decode("utf-8", "replace")) if isinstance(value, bytes) else str(value))
+
+
+def _plain(text: str) -> str:
+    return _unescaped(text) if text.lstrip().startswith(("{", "[")) else text
 
 
 def _readable(text: str) -> str:

@@ -241,6 +241,8 @@ class Reader:
     # Bulk that is not loaded beside these files: rows with one of the marks in their table or key.
     ignored_rows: Callable[[Sequence[File]], tuple[bytes, ...]] = lambda files: ()
     needed_rows: tuple[bytes, ...] = ()  # those of them that are loaded after all, by a mark anywhere in the row
+    # Patterns, as for `find`, of files that are searched as they are: plans, pastes, attachments and long output.
+    texts: tuple[str, ...] = ()
 
     @property
     def full_version(self) -> str:

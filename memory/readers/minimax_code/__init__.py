@@ -120,4 +120,4 @@ def _mirrors(files: Sequence[File]) -> tuple[bytes, ...]:
     return (b'{"table":"local_runtime_message_rows"',) if _named(files, "messages.jsonl") else ()
 
 
-READER = Reader(read, version=2, ignored_rows=_mirrors, needed_rows=(_NESTED_CALL.encode(),))
+READER = Reader(read, version=3, ignored_rows=_mirrors, needed_rows=(_NESTED_CALL.encode(),), texts=("scratchpads/*",))

@@ -355,9 +355,3 @@ def test_a_task_counts_its_subagents_and_the_cost_of_condensing():
 
     assert (texts(task), spent(task)[0]) == (["Go"], (30, 4, 0, 0))
     assert [charge.usage.cost for charge in task.charges] == [0.5, 0.25]
-
-
-def test_a_windsurf_plan_can_be_read_without_its_encrypted_conversation():
-    (plan,) = conversations(bundle("windsurf", {"brain/c/plan.md": b"Feed the ibis."}))
-
-    assert texts(plan) == ["Feed the ibis."]
