@@ -48,6 +48,7 @@ def request(context: Context, *, push: bool, retry: bool = False) -> list[LogEve
     Backing up, pushing and indexing have a lock each, so that neither a slow remote nor a new index holds up a backup.
     """
     events: list[LogEvent] = []
+    first_pushes: list[str] = []  # the plain remotes that had had none
     try:
         for roots in queued_runs(context, "backup", environment.roots_of(context), PATIENCE if push else 0):
             # A hook's agent may have been started with other roots than this process has.
@@ -58,6 +59,7 @@ def request(context: Context, *, push: bool, retry: bool = False) -> list[LogEve
                 events += _perform(theirs, "check", _check_store) if push else []
         if push and context.config.remotes and Store.exists(context.store_path):
             for _ in queued_runs(context, "push", {}):
+                first_pushes += _new_plain_remotes(context)
                 events += _perform(context, "push", lambda context: _push(context, retry=retry))
                 if context.config.sync.automatic:
                     events += _perform(context, "sync", _sync)
@@ -67,6 +69,8 @@ def request(context: Context, *, push: bool, retry: bool = False) -> list[LogEve
             # This is last, so that the history is safe and the user told even if the system kills it for its memory.
             for _ in queued_runs(context, "index", {}, PATIENCE if push else 0):
                 events += _perform(context, "index", _index)
+            if pushed := sorted(set(first_pushes) - set(_new_plain_remotes(context)) if first_pushes else ()):
+                events += _perform(context, "check", lambda context: _count_credentials(context, pushed))
     except (HansardError, OSError) as error:
         events += fail(context, error)
     return events
@@ -204,6 +208,35 @@ def _push(context: Context, *, retry: bool) -> Iterator[LogEvent]:
             yield LogEvent("push", "incomplete", f"{name}: {problem.path}: {problem.reason}")
         sent = f"sent {counted(result.snapshots, 'snapshot')}, {size(result.sent_bytes)}"
         yield LogEvent("push", "done", f"{name}: {sent if result.sent_bytes or result.snapshots else 'up to date'}")
+
+
+def _new_plain_remotes(context: Context) -> list[str]:
+    from backup.remotes.settings import list_remotes
+    from hansard.plain_push import new_plain_remotes
+
+    try:
+        return new_plain_remotes(context, list_remotes(context))
+    except HansardError:  # the push reports a mistake in the configuration
+        return []
+
+
+def _count_credentials(context: Context, remotes: list[str]) -> Iterator[LogEvent]:
+    """This needs the index, so unlike a push by hand it comes afterwards."""
+    from hansard.plain_push import credentials_warning
+    from memory.archive import current_index
+    from memory.index.omissions import count_holders_of_credentials
+    from memory.replay import replay
+
+    def catch_up(context: Context, rebuild: bool) -> bool:
+        replay(context, rebuild=rebuild, wait=PATIENCE)
+        return True
+
+    def count_holders() -> tuple[int, int]:
+        with current_index(context, catch_up) as (db, _):
+            return count_holders_of_credentials(db)
+
+    if warning := credentials_warning(remotes, count_holders):
+        yield LogEvent("push", "done", warning)
 
 
 def _sync(context: Context) -> Iterator[LogEvent]:

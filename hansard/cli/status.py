@@ -126,12 +126,14 @@ def _show(context: Context, report: StatusReport) -> None:
     seen, counts = report.seen, report.counts
     run, machine = seen.last_run, seen.machine
     stored = f"{counted(machine.tip.number, 'snapshot')}, {size(seen.store_bytes)}" if machine else "no snapshot"
-    last = run.finished or (machine.tip.time if machine else None)
-    incomplete = ", incomplete" if run.problems else ""
+    if run.finished:
+        last = f"{when(run.finished)} ({ago(run.finished)}){', incomplete' if run.problems else ''}"
+    else:  # An import, or a backup of some agents only, makes a snapshot too.
+        last = f"none recorded; the last snapshot was {ago(machine.tip.time)}" if machine else "never"
     facts = [
         ("History", _verdict(report.health)),
         ("Store", f"{tilde(context.store_path)} ({stored})"),
-        ("Last backup", f"{when(last)} ({ago(last)}){incomplete}" if last else "never"),
+        ("Last backup", last),
         *report.protection.facts(),
         *wiring_facts(report.agents),
         *exclusion_facts(report.exclusions, context.config.exclude.patterns, unmatched_patterns(context)),

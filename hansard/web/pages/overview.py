@@ -93,7 +93,7 @@ def show(visit: Visit) -> Response:
     return visit.page(
         "overview.html",
         seen=seen,
-        last=seen.last_run.finished or (seen.machine and seen.machine.tip.time),
+        last=seen.last_run.finished,
         sources=sorted(sources, key=lambda one: (one.source == PROJECT, -counts[one.source].conversations)),
         counts=counts,
         total=ConversationCounts._make(

@@ -316,3 +316,16 @@ def test_a_list_is_cut_the_same_wherever_its_blocks_end(monkeypatch, seed):
         assert [part for part, _ in json_list.elements(io.BytesIO(data))] == parts
         with pytest.raises(ValueError):
             list(json_list.elements(io.BytesIO(data[: chance.randrange(len(data) - 2)])))
+
+
+def test_the_text_of_an_attached_file_is_found_in_its_conversation(hansard, take):
+    chat = ChatGptChat(ONE, "Rainfall")
+    chat.add("user", "Plot it", attachments=[{"id": PAPER, "name": "rain.csv", "mime_type": "text/csv"}])
+    take("chatgpt", {"conversations.json": [chat.record], f"{PAPER}-rain.csv": b"Bergen,812\n"})
+    assert [hit["conversation"] for hit in hansard.json("search", "Bergen")] == [ONE]
+
+
+def test_an_import_is_not_shown_as_a_backup(hansard, take):
+    take("chatgpt", [ChatGptChat(ONE, "Rainfall").turn("Hello", "Hi.").record])
+    shown = hansard("status").out
+    assert "no backup yet" in shown and "none recorded; the last snapshot was" in shown

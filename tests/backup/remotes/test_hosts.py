@@ -2,6 +2,7 @@
 
 import pytest
 
+from backup.schedule import log
 from tests.backup.status.support import follow, found, notice_of
 from tests.offsite import all_that_is_at, export_key, location_of, other_home, save, transcript
 from tests.support import MEMORY, posix_only
@@ -86,6 +87,15 @@ def test_credentials_are_counted_before_the_first_plain_push(home, hansard, tmp_
     assert counts in hansard("sync", "--dry-run").err
     assert counts in hansard("push").err
     assert counts not in hansard("push").err
+
+
+def test_a_scheduled_run_logs_the_credentials_of_a_first_plain_push(home, hansard, tmp_path):
+    save(hansard, "one", f"use {TOKEN}", push=False)
+    hansard("remote", "add", "open", tmp_path / "open", "--plain")
+    said = "1 conversation holds credentials, which a push sends to open unencrypted"
+    hansard("schedule", "run")
+    hansard("schedule", "run")
+    assert sum(said in line for line in log.tail(hansard.context)) == 1
 
 
 @posix_only
