@@ -11,6 +11,7 @@ from platformdirs import PlatformDirs
 
 from backup.config import Config, load_config
 from backup.errors import HansardError
+from backup.paths import is_of_other_system
 
 
 class Context(msgspec.Struct, frozen=True):
@@ -58,7 +59,8 @@ class Context(msgspec.Struct, frozen=True):
 
     def configured_path(self, text: str) -> str:
         """A path from the configuration. Relative ones start at the home, as a schedule has no folder of its own."""
-        return os.path.normpath(self.home / expanduser(text.strip()))
+        text = text.strip()
+        return text if is_of_other_system(text) else os.path.normpath(self.home / expanduser(text))
 
 
 def _check_not_lost(file: Path, usual: Path) -> None:

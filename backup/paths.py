@@ -15,6 +15,11 @@ def is_absolute(path: str) -> bool:
     return path.startswith("/") or is_windows(path)
 
 
+def is_of_other_system(path: str) -> bool:
+    """Whether it is a Linux or macOS path on Windows, or the other way round. `abspath` would spoil it."""
+    return path.startswith("/") and not path.startswith("//") if os.name == "nt" else is_windows(path)
+
+
 def comparable(path: str) -> str:
     """One spelling for equal paths: Windows ignores case and the direction of slashes."""
     if is_windows(path):

@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from backup.paths import is_windows, is_within
+from backup.paths import is_of_other_system, is_windows, is_within
 
 
 class ProjectFilter(NamedTuple):
@@ -46,7 +46,7 @@ def project_path(typed: str) -> str:
     """A path as typed, as agents record it. One from another system is left as it is."""
     from backup.system import real_path
 
-    if is_windows(typed) and os.name != "nt":
+    if is_of_other_system(typed):
         return typed
     path = os.path.abspath(os.path.expanduser(typed))
     return real_path(path) if os.path.exists(path) else path

@@ -14,9 +14,10 @@ windows_path() {
     printf 'Z:%s' "$1" | tr / '\134'
 }
 
+# Python gets Microsoft's own C library, which lies beside it, in place of Wine's.
 in_prefix() {
     env -i PATH=/usr/bin:/bin HOME="$top" LC_CTYPE=C.UTF-8 LD_PRELOAD="$top/vfork.so" WINEPREFIX="$top/prefix" \
-        WINEDEBUG=-all WINEDLLOVERRIDES=mscoree,mshtml,conhost.exe= "$@"
+        WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml,conhost.exe,winedevice.exe=;ucrtbase=n,b' "$@"
 }
 
 install_wine() {
@@ -37,7 +38,7 @@ build_git() (
     # MinGW's headers have lower-case names.
     sed -i -E 's/<(NTSecAPI|Psapi|tlHelp32)\.h>/<\L\1.h>/' wrapper.c compat/win32/trace2_win32_process_info.c
     # Git reaches a repository in a folder through `sh -c`. Without a shell, it has to start the other side itself.
-    direct='conn->use_shell = 0, conn->git_cmd = 1, strvec_pushl(\&conn->args, prog + strlen("git-"), path, NULL)'
+    direct='conn->use_shell = 0, conn->git_cmd = 1, strvec_pushl(\&conn->args, prog + strlen("git-"), path + !!has_dos_drive_prefix(path + 1), NULL)'
     sed -i "s/^\t\t\(strvec_push(&conn->args, cmd.buf);\)/\t\tif (protocol != PROTO_SSH) $direct; else \1/" connect.c
     # Its test for a terminal of MSYS crashes on a pipe of this system.
     sed -i 's/^#ifdef DETECT_MSYS_TTY/#if 0/' compat/winansi.c

@@ -25,6 +25,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
 from backup.errors import HansardError
+from backup.files import remove_tree
 from fixtures.home import Home
 from tests.backup.status.support import run_advice
 from tests.support import damage, posix_only, stored_items
@@ -365,7 +366,7 @@ class UnluckyMachine:
         path = self.home.path / self.rng.choice([".claude", ".claude/projects", os.path.dirname(DATABASE)])
         print("wiped:", path)
         if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
+            remove_tree(path)
         path.unlink(missing_ok=True)
 
     def link_to_other_disk(self):
@@ -451,7 +452,7 @@ class UnluckyMachine:
         wrong = {name: (had, restored.get(name)) for name, had in self.backed_up.items() if restored.get(name) != had}
         assert not wrong, f"the verdict was good, but {location} does not give this back\n{result.out}{result.err}"
         self.proven[location] = state
-        shutil.rmtree(empty.path)
+        remove_tree(empty.path)
 
     def suffer(self, mishap):
         print(f"--- {mishap.__name__}")
@@ -502,7 +503,7 @@ def test_when_status_says_safe_an_empty_machine_gets_everything_back(hansard, tm
                 machine.take_advice()
         machine.take_advice()
         os.chdir(tmp_path)
-        shutil.rmtree(machine.folder)
+        remove_tree(machine.folder)
     print(reached)
     assert {"safe", "not safe", "off-site after damage"} <= reached.keys()
     for alike in (

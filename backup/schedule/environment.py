@@ -17,7 +17,7 @@ from backup.sources import agent_sources
 Variables = dict[str, str | None]
 
 _FOLDERS = (
-    *("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"),
+    *("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "WIN_PD_OVERRIDE_LOCAL_APPDATA"),
     *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"),
 )
 # How git and rclone reach a remote. Tokens and passwords, such as AWS_SECRET_ACCESS_KEY, are never written down.

@@ -18,7 +18,7 @@ from backup.exclusions import excluded_projects
 from backup.forget.apply import finish_if_begun, forget
 from backup.forget.plan import NOTHING, ForgetPlan, Loss, NothingMatches, Remnant, RemnantReason, plan
 from backup.forget.targets import ConversationFacts, ForgetRequest, IndexFacts, Key, is_own_file
-from backup.paths import comparable, is_windows
+from backup.paths import comparable, is_of_other_system
 from backup.remotes.settings import list_remotes
 from backup.snapshots import machines
 from backup.sources import agent_sources, all_sources, source_ids
@@ -149,7 +149,7 @@ def _request(
 
 def typed_folder(typed: str) -> str:
     """A folder or a pattern, made absolute. One from another system is left as it is."""
-    return typed if is_windows(typed) and os.name != "nt" else os.path.abspath(os.path.expanduser(typed))
+    return typed if is_of_other_system(typed) else os.path.abspath(os.path.expanduser(typed))
 
 
 def plan_with_titles(context: Context, store: Store, request: ForgetRequest) -> tuple[ForgetPlan, dict[Key, str]]:

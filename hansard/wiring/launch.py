@@ -18,7 +18,10 @@ from hansard.resuming import powershell_word
 
 Shell = Literal["sh", "powershell", "cmd"]
 
-_OWN_FOLDERS = ("HANSARD_CONFIG", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
+_OWN_FOLDERS = (
+    *("HANSARD_CONFIG", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"),
+    "WIN_PD_OVERRIDE_LOCAL_APPDATA",  # platformdirs' own, on Windows
+)
 # Agents put values in place of `$NAME`, `${NAME}` and `{env:NAME}` in their settings, before any shell sees them.
 _EXPANDED = re.compile(r"\$(?=[\w{])|\{(?=env:|file:)")
 

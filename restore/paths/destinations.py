@@ -43,6 +43,8 @@ def check_path(path: str) -> None:
         raise Refused("its path leads outside its folder")
     if os.name == "nt" and any(map(_NOT_ON_WINDOWS.fullmatch, names)):
         raise Refused("Windows does not allow its name")
+    if os.name == "nt" and max(map(len, names)) > _MAX_NAME:
+        raise Refused(f"a name in its path would be longer than {_MAX_NAME} characters")
     try:
         if os.name != "nt" and max(map(len, os.fsencode(path).split(b"/"))) > _MAX_NAME:
             raise Refused(f"a name in its path would be longer than {_MAX_NAME} bytes")

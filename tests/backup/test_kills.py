@@ -12,6 +12,7 @@ import time
 
 import pytest
 
+from backup.files import remove_tree
 from backup.store import upkeep
 from fixtures import story
 from fixtures.agents import codex, opencode
@@ -35,7 +36,7 @@ def survive(hansard, top, name, kills, work, check, first="", within=None):
     shutil.copytree(top, start := top.with_name(f"{top.name}-start"), symlinks=True)
 
     def reset():
-        shutil.rmtree(top)
+        remove_tree(top)
         shutil.copytree(start, top, symlinks=True)
 
     spans = [later - earlier for earlier, later in itertools.pairwise(run_in_child(work, first=first))][:within]

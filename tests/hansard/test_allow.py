@@ -1,13 +1,11 @@
 """`hansard allow`: adding to this machine's allowlist, and what other machines make of it."""
 
-import shlex
-
 import pytest
 
 from fixtures import agents
 from fixtures.home import CANARY, Home
 from tests.backup.capture.test_unknown import OPENCODE, noticed, rename_messages
-from tests.support import TRANSCRIPT, stored_files, stored_items
+from tests.support import TRANSCRIPT, stored_files, stored_items, words_of
 
 NEW = ".claude/transcripts/a.jsonl"
 RENAMED = ("session", "message_v2", "part_v2")
@@ -26,7 +24,7 @@ def run_suggestions(hansard, said):
     commands = [line.partition("to add it: hansard ")[2] for line in said.splitlines() if "to add it" in line]
     assert commands
     for command in commands:
-        hansard(*shlex.split(command))
+        hansard(*words_of(command))
 
 
 def test_an_addition_is_listed_and_can_be_taken_back(home, hansard):

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import select
-import shutil
 import subprocess
 from contextlib import contextmanager
 from datetime import timedelta
@@ -11,6 +10,7 @@ from datetime import timedelta
 import pytest
 from mcp import Client
 
+from backup.files import remove_tree
 from fixtures.agents import build_all, names
 from fixtures.home import Home
 from fixtures.script import START, Delegate, Turn
@@ -145,7 +145,7 @@ def test_a_subagent_in_its_parents_folder_is_restored_and_forgotten_by_its_own_i
     before = home.files()
     own = [path for path in before if child.id in path]
     home.wipe(*own, other.files[0])
-    shutil.rmtree(home.path / "work/app")
+    remove_tree(home.path / "work/app")
     hansard("backup")
     hansard("restore", "--conversation", id)
     assert own and [home.read(path) for path in own] == [before[path] for path in own]

@@ -1,10 +1,10 @@
 import os
 import shlex
-import shutil
 import subprocess
 
 import pytest
 
+from backup.files import remove_tree
 from backup.sources import built_in_sources
 from fixtures.agents import CORE, builder, minimax_code
 from fixtures.home import Home
@@ -95,7 +95,7 @@ def test_a_conversation_that_was_rewound_is_reopened_as_it_is(home, hansard, cla
 def test_an_agents_lost_scratch_folder_is_not_asked_for(home, hansard):
     id = talk(home, "hello", source="minimax-code", project=".minimax/sessions/one/workspace").id
     hansard("backup")
-    shutil.rmtree(home.path / ".minimax/sessions")
+    remove_tree(home.path / ".minimax/sessions")
     assert hansard("resume", id, "--print").out == f"mcode --session {id}\n"
 
 
@@ -129,7 +129,7 @@ def test_a_subagent_is_reopened_through_its_parent(home, hansard):
 def test_a_missing_folder_is_named(home, hansard, claude):
     conversation = talk(home, "hello")
     hansard("backup")
-    shutil.rmtree(home.path / "work/app")
+    remove_tree(home.path / "work/app")
     assert "--map" in hansard("resume", conversation.id, expect=1).err
 
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import sysconfig
@@ -14,7 +13,7 @@ import msgspec
 import pytest
 
 import hansard as package
-from backup.files import save_state
+from backup.files import remove_tree, save_state
 from backup.schedule import environment
 from backup.schedule.alarm import FAILURES
 from backup.schedule.job import HOUR, ScheduledJob
@@ -22,7 +21,7 @@ from fixtures.script import Turn
 from hansard.detach import spawn_routine
 from memory.replay import workers
 from tests.memory.archive import talk
-from tests.support import posix_only
+from tests.support import not_under_wine, posix_only
 
 SCRIPT = Path(sysconfig.get_path("scripts"), "hansard")
 # The last two are not installed, but the standard library tries to import them.
@@ -52,7 +51,7 @@ def output_of(*command, **options):
 @pytest.mark.parametrize(
     ("start", "python_path"),
     [
-        pytest.param([SCRIPT], ".", id="script"),
+        pytest.param([SCRIPT], ".", id="script", marks=not_under_wine("pip made no hansard.exe")),
         pytest.param([sys.executable, "-m", "hansard"], "", id="module"),
         pytest.param([sys.executable, "-P", "-m", "hansard"], f"elsewhere{os.pathsep}", id="empty entry"),
     ],
@@ -132,7 +131,7 @@ def test_replays_workers_pass_over_the_project_and_leave_the_variables_as_they_w
 @posix_only
 def test_the_users_own_program_gets_their_path(project, home, hansard):
     hansard.configure('on_failure = "echo $PYTHONPATH > seen"')
-    shutil.rmtree(hansard.context.store_path)
+    remove_tree(hansard.context.store_path)
     hansard.context.store_path.write_text("not a store")
     for _ in range(FAILURES):
         assert spawn_routine(None, push=False, output=subprocess.DEVNULL).wait() == 1

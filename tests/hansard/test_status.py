@@ -1,16 +1,14 @@
 """`status`, `snapshots` and `ls`."""
 
-import shlex
-
 import pytest
 from freezegun import freeze_time
 
 from fixtures.home import Home
-from tests.support import MEMORY, TRANSCRIPT, lines
+from tests.support import MEMORY, TRANSCRIPT, lines, words_of
 
 
 def advice(hansard, kind):
-    return [shlex.split(one["command"])[1:] for one in hansard.json("status")["notices"] if one["kind"] == kind]
+    return [words_of(one["command"])[1:] for one in hansard.json("status")["notices"] if one["kind"] == kind]
 
 
 def test_before_any_backup_status_says_what_to_do_and_makes_nothing(home, hansard):

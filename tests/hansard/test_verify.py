@@ -1,5 +1,6 @@
 import pytest
 
+from backup.system import remove_file
 from tests.support import MEMORY, TRANSCRIPT, damage, git, lines, stored_item
 
 
@@ -45,7 +46,7 @@ def test_damage_to_any_other_object_is_found(hansard, name, snapshots):
 
 
 def test_a_lost_pack_is_found(hansard):
-    min(hansard.context.store_path.glob("objects/pack/*.pack"), key=lambda pack: pack.stat().st_mtime_ns).unlink()
+    remove_file(min(hansard.context.store_path.glob("objects/pack/*.pack"), key=lambda pack: pack.stat().st_mtime_ns))
     assert found(hansard)
 
 

@@ -2,11 +2,11 @@
 
 import json
 import random
-import shutil
 from contextlib import closing
 
 import pytest
 
+from backup.files import remove_tree
 from backup.identity.links import FolderMapping, linked, mappings_in
 from backup.identity.repositories import Clone, read_clone, same_repository
 from backup.paths import joined
@@ -127,7 +127,7 @@ def test_on_the_way_back_everything_stays_in_its_project(on, home, grace, mapped
     on(grace)("restore", *option)
     on(grace)("backup")
     if state_lost:
-        shutil.rmtree(on(grace).context.state_dir)
+        remove_tree(on(grace).context.state_dir)
     talk(grace, there, "second")
     grace.write(memory_of(there), "Tuesdays.\n")
     on(grace)("backup")

@@ -10,6 +10,7 @@ import shutil
 
 import pytest
 
+from backup.files import remove_tree
 from fixtures import agents
 from fixtures.agents import minimax_code
 from hansard.main import run
@@ -49,7 +50,7 @@ def test_a_killed_restore(home, hansard, tmp_path, monkeypatch, then):
     assert all(old != new for old, new in zip(before, after, strict=True))
     rng, done = random.Random(f"{SEED} {then}"), 0
     while done < KILLS // 4:
-        shutil.rmtree(tmp_path)
+        remove_tree(tmp_path)
         shutil.copytree(start, tmp_path, symlinks=True)
         # Half of them just before a call, and half at a moment, which may find a worker or SQLite at work.
         (point,) = rng.choices(range(len(spans)), spans if done % 2 else None)

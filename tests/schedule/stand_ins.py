@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from backup.schedule import cron, launchd, manage, programs, systemd, task_scheduler
+from tests.support import install_program
 
 # Each logs its call, and fails while a file of its name and verb says why.
 _START = """#!/bin/sh
@@ -81,6 +82,12 @@ class StandIns:
             r"\\(.)|%.*", lambda m: "" if not m[1] else m[1] if m[1] in escaped else m[0], line.split(None, 5)[5]
         )
         return subprocess.run(["/bin/sh", "-c", command], env={}, cwd="/").returncode
+
+
+def on_failure_tells(home):
+    """A setting that has each failure's message added to the file `told`."""
+    install_program(home, "tell", "import sys; open('told', 'ab').write(sys.stdin.buffer.read())")
+    return f"on_failure = '{home.path / 'bin/tell'}'"
 
 
 def stand_in_on_windows(monkeypatch):

@@ -5,7 +5,8 @@ from datetime import timedelta
 import pytest
 from freezegun import freeze_time
 
-from tests.support import TRANSCRIPT, damage, install_program, lines, stored_item
+from tests.schedule.stand_ins import on_failure_tells
+from tests.support import TRANSCRIPT, damage, lines, stored_item
 
 pytestmark = pytest.mark.usefixtures("no_trial")
 
@@ -13,8 +14,7 @@ pytestmark = pytest.mark.usefixtures("no_trial")
 @pytest.fixture
 def told(hansard, home):
     """Each message that `on_failure` has been given."""
-    install_program(home, "tell", "import sys; open('told', 'ab').write(sys.stdin.buffer.read())")
-    hansard.configure(f"on_failure = '{home.path / 'bin/tell'}'")
+    hansard.configure(on_failure_tells(home))
     home.write(".codex/AGENTS.md", "stays")
     home.write("told", "")
     hansard("schedule", "run")

@@ -36,7 +36,7 @@ def analyze(*arguments, home):
 
 
 @pytest.fixture
-def awkward(hansard, tmp_path, monkeypatch):
+def awkward(hansard, tmp_path, monkeypatch, stand_ins):
     """A home, and a Python, at paths full of what schedulers and shells treat specially."""
     home = Home(tmp_path / AWKWARD)
     hansard.use(home)

@@ -1,11 +1,11 @@
 import os
-import shutil
 import subprocess
 from datetime import timedelta
 
 import pytest
 from freezegun import freeze_time
 
+from backup.files import remove_tree
 from backup.remotes import push
 from backup.schedule import alarm, log
 from backup.store import upkeep
@@ -13,6 +13,7 @@ from backup.store.lock import locked
 from hansard import routine
 from hansard.detach import spawn_routine
 from memory.replay import apply
+from tests.schedule.stand_ins import on_failure_tells
 from tests.support import TRANSCRIPT, lines, posix_only, stored_files
 
 pytestmark = pytest.mark.usefixtures("no_trial")
@@ -170,7 +171,7 @@ def test_a_detached_run_has_low_priority_and_no_way_to_ask(hansard, home):
 @posix_only
 def test_a_run_outlives_the_folder_that_it_was_started_in(hansard, home):
     os.chdir(folder := home.write("worktree/file", "").parent)
-    shutil.rmtree(folder)
+    remove_tree(folder)
     hansard("schedule", "run", "--no-push")
     assert stored_files(hansard)[TRANSCRIPT] == lines(3)
 
@@ -298,7 +299,7 @@ def test_a_notification_shows_the_reason_as_text(hansard, stand_ins, monkeypatch
 def test_on_failure_gets_the_reason_as_data_in_place_of_a_notification(hansard, home, stand_ins, tmp_path):
     hansard.configure("""on_failure = 'cat > told; printf %s "$HANSARD_FAILURE" >> told'\n""")
     hansard("remote", "add", "disk", tmp_path / "$(touch oops)")
-    shutil.rmtree(tmp_path / "$(touch oops)")
+    remove_tree(tmp_path / "$(touch oops)")
     for _ in range(alarm.FAILURES):
         hansard("schedule", "run", expect=3)
     assert (home.path / "told").read_text().count("$(touch oops)") == 2
@@ -314,11 +315,11 @@ def test_an_on_failure_that_fails_is_logged_and_the_desktop_is_told(hansard, sta
 
 
 def test_a_broken_configuration_still_reaches_on_failure(hansard, home, run_job):
-    hansard.configure('on_failure = "cat > told"')
+    hansard.configure(setting := on_failure_tells(home))
     hansard("schedule", "install")
     run_job()
     record = hansard.context.state_dir / "schedule/job.json"
-    hansard.configure('on_failure = "cat > told"\nexlude = 1')
+    hansard.configure(f"{setting}\nexlude = 1")
     for _ in range(alarm.FAILURES):
         hansard("schedule", "run", "--job", record, expect=1)
     assert "`exlude` is not a known key" in (home.path / "told").read_text()

@@ -1,6 +1,5 @@
 import os
 import queue
-import shutil
 import signal
 import subprocess
 import threading
@@ -12,6 +11,7 @@ import pytest
 from freezegun import freeze_time
 
 from backup.context import Context
+from backup.files import remove_tree
 from backup.schedule import job, watched
 from backup.schedule.watched import Watched
 from backup.schedule.watcher import RunTimer, runs
@@ -56,7 +56,7 @@ def test_changes_new_folders_new_roots_and_remade_roots_are_all_noticed(hansard,
         for seed in (1, 2):
             home.write(path, lines(2, seed))
             watcher.until_stored(path, lines(2, seed))
-    shutil.rmtree(home.path / ".claude/projects/-work-app")
+    remove_tree(home.path / ".claude/projects/-work-app")
     for seed in (3, 4):
         home.write(TRANSCRIPT, lines(2, seed))
         watcher.until_stored(TRANSCRIPT, lines(2, seed))

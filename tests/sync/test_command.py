@@ -1,12 +1,12 @@
 """`hansard sync` itself: its options, the schedule and `setup`, and another machine's `forget`."""
 
 import os
-import shutil
 import subprocess
 from unittest import mock
 
 import pytest
 
+from backup.files import remove_tree
 from backup.sources.claude_code import folder_name
 from fixtures.agents import minimax_code
 from fixtures.home import Home
@@ -125,7 +125,7 @@ def test_what_comes_from_one_remote_goes_on_to_another(fleet, laptop, desktop, w
     server("remote", "add", "usb", fleet.folder / "usb", "--plain")
     server.sync()
     assert server.read(RULES) == "Use tabs.\n"
-    shutil.rmtree(fleet.folder / "usb")
+    remove_tree(fleet.folder / "usb")
     assert [bool(remote["error"]) for remote in desktop.sync(expect=3)["remotes"]] == [False, True]
     assert arrived(desktop) == [True, True, True]
 
@@ -144,7 +144,7 @@ def test_it_goes_there_and_back_through_a_git_remote(fleet, monkeypatch, kind):
 
 
 def test_a_lost_store_is_pulled_back_first(laptop, worked):
-    shutil.rmtree(laptop.use().context.store_path)
+    remove_tree(laptop.use().context.store_path)
     laptop.append(RULES, "More.\n")
     assert laptop.sync()["snapshots"] == [2]
 

@@ -6,6 +6,7 @@ from unittest import mock
 
 import pytest
 
+from backup.files import remove_tree
 from backup.sources.claude_code import folder_name
 from tests.offsite import say
 
@@ -162,8 +163,9 @@ def test_a_lost_state_folder_does_not_lose_the_common_version(fleet, laptop, des
     desktop.sync()
     laptop.sync()
     context = laptop.use().context
-    shutil.rmtree(context.machine_dir)
-    shutil.rmtree(context.cache_dir)
+    remove_tree(context.cache_dir)
+    # On Windows and macOS the store and the configuration are in the same folder.
+    laptop.home.wipe(*set(context.machine_dir.iterdir()) - {context.store_path, context.config_file})
     laptop("remote", "add", "nas", fleet.remote, "--key", fleet.key)
     if edited:
         edit(laptop, "small", "tiny")

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from backup.files import remove_tree
 from backup.store.lock import locked
 from fixtures.agents import claude_code, codex, pi
 from fixtures.home import Home
@@ -108,7 +109,7 @@ def test_the_overview_has_the_push_and_the_notices_that_status_has(page, home, h
     back_up()
     page.reload()
     assert (page.inner_text("h1"), "behind" in page.inner_text(".facts")) == ("Backed up on this machine", True)
-    shutil.rmtree(home.path / ".claude")
+    remove_tree(home.path / ".claude")
     page.reload()
     (notice,) = hansard.json("status")["notices"]
     assert page.inner_text("h1") == "One thing needs attention"
@@ -232,7 +233,7 @@ def test_instructions_are_not_put_back_into_a_project_that_is_gone(page, home, b
     project = home.project("work/app", files={"AGENTS.md": "Rules\n"})
     claude_code.add_conversation(home, project, [Turn("Hello")])
     back_up()
-    shutil.rmtree(project)
+    remove_tree(project)
     open_memory(page, "AGENTS.md")
     press(page, "Put version 1 back", "link")
     assert ("is not here" in page.inner_text("main"), page.locator("main button").count()) == (True, 0)

@@ -1,14 +1,17 @@
 """Questions, meaning, counts and what was not understood, in a real browser."""
 
+import sys
+
 import pytest
 
 from fixtures import embedding_model
+from fixtures.agents import _editors as editors
 from fixtures.home import Home
 from fixtures.script import Turn
 from tests.memory.archive import talk
 from tests.web.support import run, running
 
-CONFIGURATION = ".config/hansard/config.toml"
+CONFIGURATION = f"{editors.DATA if sys.platform == 'win32' else editors.APP}/hansard/config.toml"
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +20,7 @@ def app(tmp_path_factory):
     talk(home, Turn("Doctors lose their login session", "I raised the timeout."), title="Clinic")
     herd = talk(home, "yak one", "yak two", "nothing", "yak three", title="Herd")
     home.append(herd.files[0], b'{"torn\n')
-    task = ".config/Code/User/globalStorage/saoudrizwan.claude-dev/tasks/1797000000000"
+    task = f"{editors.APP}/Code/User/globalStorage/saoudrizwan.claude-dev/tasks/1797000000000"
     home.write_json(f"{task}/ui_messages.json", [{"ts": 1, "say": "task", "text": "<b>wombat</b> plan"}])
     run(home, "import")
     with running(home) as app:

@@ -52,7 +52,7 @@ def test_an_unreadable_identity_is_not_replaced(home, hansard):
 def test_a_home_that_lost_its_identity_is_told_where_its_history_is(home, hansard):
     home.write(MEMORY, "one")
     assert "new to the store" not in hansard("backup").out
-    home.wipe(hansard.context.machine_dir)
+    home.wipe(hansard.context.machine_dir / "machine.json")
     assert "new to the store" in hansard("backup").out
 
 

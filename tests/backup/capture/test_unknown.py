@@ -1,7 +1,6 @@
 """What an agent keeps in a new place is noticed, and what is known and unwanted is not."""
 
 import os
-import shlex
 import time
 
 import pytest
@@ -9,7 +8,7 @@ import pytest
 from backup.capture import unknown
 from fixtures import agents
 from fixtures.home import CANARY
-from tests.support import TRANSCRIPT, stored_files, stored_rows
+from tests.support import TRANSCRIPT, stored_files, stored_rows, words_of
 
 SAID = [{"type": "user", "message": {"role": "user", "content": f"{CANARY} what was said"}}]
 OPENCODE = ".local/share/opencode/opencode.db"
@@ -171,7 +170,7 @@ def notices(hansard):
 
 
 def follow(hansard, notice):
-    hansard(*shlex.split(notice["command"])[1:])
+    hansard(*words_of(notice["command"])[1:])
 
 
 def test_unknown_history_is_not_safe_until_it_is_stored(home, hansard):

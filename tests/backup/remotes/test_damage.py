@@ -3,6 +3,7 @@
 import pytest
 
 from backup.remotes import layout
+from backup.system import remove_file
 from tests.offsite import bare_repository, export_key, flip, other_home, parts, save, tips, transcript
 from tests.support import MEMORY, damage, git, lines, stored_item
 
@@ -34,7 +35,7 @@ def swap_with_next(file):
 
 
 def lose(file):
-    file.unlink()
+    remove_file(file)
 
 
 @pytest.mark.parametrize(

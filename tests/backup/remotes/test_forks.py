@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from backup.files import remove_tree
 from tests.offsite import LOG, all_that_is_at, export_key, flip, other_home, parts, save, tips, transcript
 
 KINDS = pytest.mark.parametrize("plain", [(), ("--plain",)], ids=["encrypted", "plain"])
@@ -46,7 +47,7 @@ class Clones:
         new = other_home(self.hansard, "new")
         self.hansard("restore", "--from", self.remote, *self.key, "--yes")
         found = {name for name in ("base", "from-a", "from-b") if (new.path / transcript(name)).exists()}
-        shutil.rmtree(new.path)
+        remove_tree(new.path)
         self.hansard.use(self.home)
         return found
 

@@ -1,9 +1,9 @@
 import os
-import shutil
 import subprocess
 
 import pytest
 
+from backup.files import remove_tree
 from backup.remotes import layout, plain
 from backup.remotes.carriers.folder import FolderCarrier
 from backup.remotes.carriers.git import GitCarrier
@@ -167,7 +167,7 @@ def test_the_users_git_settings_do_not_stop_a_push(home, hansard, tmp_path):
     hansard("remote", "add", "away", bare_repository(tmp_path / "remote.git").as_uri())
     home.write(".gitconfig", settings + "[safe]\nbareRepository = explicit\n")
     save(hansard, "one", "words")
-    shutil.rmtree(hansard.context.cache_dir)
+    remove_tree(hansard.context.cache_dir)
     save(hansard, "one", "more words")
     assert hansard.json("verify", "--remote", "away")["snapshots"] == 2
 

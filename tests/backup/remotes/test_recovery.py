@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import zstandard
 
+from backup.files import remove_tree
 from backup.remotes import layout
 from backup.remotes.reading import open_location
 from tests.offsite import export_key, location_of, other_home, parts, save, say, tips, transcript
@@ -31,7 +32,7 @@ def test_a_lost_laptop_comes_back_and_its_successor_goes_on(home, hansard, tmp_p
         save(hansard, "one", "second words")
         key = () if plain else ("--key", export_key(hansard))
         files, old = home.files(".claude"), tips(hansard)
-        shutil.rmtree(home.path)
+        remove_tree(home.path)
 
         new = other_home(hansard, "new")
         hansard("restore", "--from", location, *key, "--yes")
@@ -69,7 +70,7 @@ def test_a_cloned_disk_takes_a_new_id_and_nobody_loses_a_snapshot(home, hansard,
     shutil.copytree(home.path, tmp_path / "clone")
     save(hansard, "one", "on the original")
     original = tips(hansard)[machine]
-    shutil.rmtree(home.path)
+    remove_tree(home.path)
     (tmp_path / "clone").rename(home.path)
     save(hansard, "one", "on the clone", push=False)
     own = tips(hansard)[machine]
@@ -96,7 +97,7 @@ def test_a_copied_store_is_adopted(hansard, tmp_path):
     old, copy = tips(hansard), shutil.copytree(hansard.context.store_path, tmp_path / "copy")
     other_home(hansard, "new")
     hansard("restore", "--from", copy, "--yes")
-    shutil.rmtree(copy)
+    remove_tree(copy)
     assert tips(hansard) == old
     hansard("verify")
 

@@ -1,7 +1,6 @@
 """`hansard remote` and `hansard key`."""
 
 import http.server
-import shlex
 import stat
 import subprocess
 import sys
@@ -12,7 +11,7 @@ import pytest
 from backup.remotes.keys import key_file, key_needs_export, new_key
 from backup.remotes.locations import masked, parse
 from tests.offsite import bare_repository, export_key, other_home, save
-from tests.support import posix_only
+from tests.support import posix_only, words_of
 
 
 @pytest.mark.parametrize(
@@ -223,5 +222,5 @@ def test_status_gives_the_command_for_a_missing_key(hansard, tmp_path):
     sheet = export_key(hansard)
     key_file(hansard.context).unlink()
     (command,) = (notice["command"] for notice in hansard.json("status")["notices"] if notice["kind"] == "key")
-    hansard(*shlex.split(command)[1:-1], sheet)
+    hansard(*words_of(command)[1:-1], sheet)
     hansard("push")

@@ -1,18 +1,18 @@
 """Remotes at a git URL are checked in slices, and damage that no push repairs has a way out that works."""
 
 import re
-import shlex
-import shutil
 import subprocess
 from datetime import timedelta
 
 import pytest
 
+from backup.files import remove_tree
 from backup.remotes.settings import list_remotes
 from backup.repair import checks, rounds
 from backup.store.network import GitServer
+from backup.system import remove_file
 from tests.offsite import bare_repository, export_key, flip, location_of, other_home, parts, save, tips, transcript
-from tests.support import damage, lines, stored_item
+from tests.support import damage, lines, stored_item, words_of
 
 BOTH = pytest.mark.parametrize("plain", [(), ("--plain",)], ids=["encrypted", "plain"])
 
@@ -65,9 +65,7 @@ def test_slices_together_fetch_every_file_once(hansard, tmp_path, monkeypatch, p
     assert status["checked"]["remotes"]["away"] and status["unchecked_remotes"] == []
 
 
-@pytest.mark.parametrize(
-    ("plain", "harm"), [((), flip), (("--plain",), lambda file: file.unlink())], ids=["rot", "lost"]
-)
+@pytest.mark.parametrize(("plain", "harm"), [((), flip), (("--plain",), remove_file)], ids=["rot", "lost"])
 def test_a_slice_finds_damage_and_a_push_repairs_it(hansard, tmp_path, monkeypatch, plain, harm):
     with location_of("daemon", folder := tmp_path / "remote.git", monkeypatch) as location:
         pushed_to(hansard, folder, location, plain)
@@ -138,9 +136,9 @@ def test_an_abandoned_epoch_is_given_up_as_status_says(hansard, tmp_path, monkey
         assert "`hansard pull away`" in text
         hansard("pull", "away", expect=None)
         if kind == "folder":
-            shutil.rmtree(re.search(r"deleting the folder (\S+)\. Then", text)[1])
+            remove_tree(re.search(r"deleting the folder (\S+)\. Then", text)[1])
         else:
-            command = shlex.split(re.search(r"`((?:git|rclone) [^`]+)`", text)[1])
+            command = words_of(re.search(r"`((?:git|rclone) [^`]+)`", text)[1])
             subprocess.run(command, cwd=bare_repository(tmp_path / "any"), check=True, capture_output=True)
         hansard("push")
         hansard("status", "--check")
@@ -168,7 +166,7 @@ def test_so_is_the_epoch_that_this_machine_left_with_its_old_id(home, hansard, t
     epoch = re.search(r"deleting the folder (\S+)\. Then", advice(hansard))[1]
     assert old in epoch
     hansard("pull", "away", expect=None)
-    shutil.rmtree(epoch)
+    remove_tree(epoch)
     hansard("push")
     hansard("status", "--check")
     hansard("verify", "--remote", "away")

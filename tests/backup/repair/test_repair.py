@@ -7,6 +7,8 @@ import shutil
 
 import pytest
 
+from backup.files import remove_tree
+from backup.system import remove_file
 from hansard.main import run
 from tests.backup.test_kills import KILLS, SEED, run_in_child
 from tests.offsite import export_key, flip, other_home, parts, save, say, tips, transcript
@@ -63,7 +65,7 @@ def flip_at(find, offset):
 # What the store's own files are enough for, then what the live files are, and then what only a remote is.
 BY_ITSELF = {
     "index": lambda hansard: flip(newest(".idx")(hansard)),
-    "lost index": lambda hansard: newest(".idx")(hansard).unlink(),
+    "lost index": lambda hansard: remove_file(newest(".idx")(hansard)),
     "pack start": flip_at(newest(".pack"), 1),
     "pack end": flip_at(newest(".pack"), -3),
     "branch": lambda hansard: branch(hansard).write_text("garbage"),
@@ -79,7 +81,7 @@ BY_REMOTE = {
     "header": object_at("HEAD:hansard.json"),
     "commit": object_at("HEAD"),
     "earlier commit": object_at("HEAD~1"),
-    "lost pack": lambda hansard: newest(".pack")(hansard).unlink(),
+    "lost pack": lambda hansard: remove_file(newest(".pack")(hansard)),
 }
 HARMS = BY_ITSELF | BY_LIVE_FILES | BY_REMOTE
 
@@ -95,7 +97,7 @@ def restored_from(hansard, location, *key, expect=0):
     home, new = hansard.home, other_home(hansard, "new")
     hansard("restore", "--from", location, *key, "--deleted", "--yes", expect=expect)
     files = new.files(".claude")
-    shutil.rmtree(new.path)
+    remove_tree(new.path)
     hansard.use(home)
     return files
 
@@ -296,7 +298,7 @@ def test_what_was_forgotten_does_not_return_from_a_remote_that_still_has_it(home
         hansard("pull")
     else:
         for file in hansard.context.store_path.glob("objects/pack/*"):
-            file.unlink()
+            remove_file(file)
         hansard("verify", "--repair")
     hansard("backup")
     assert b"harmless words" in hansard.everything_stored()

@@ -1,7 +1,5 @@
 """Reading the verdict as a user would."""
 
-import shlex
-
 
 def found(hansard):
     """The kinds of what `status` has found, once each of its faces has been seen to agree."""
@@ -23,6 +21,6 @@ def follow(hansard, kind):
 
 def run_advice(hansard, command, expect=0):
     for part in command.split(" && "):
-        words = [str(hansard.home.path / word[2:]) if word.startswith("~/") else word for word in shlex.split(part)]
+        words = [str(hansard.home.path / word[2:]) if word.startswith("~/") else word for word in words_of(part)]
         result = hansard(*words[1:], expect=expect)
     return result

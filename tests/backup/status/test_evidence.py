@@ -11,6 +11,7 @@ import pytest
 from freezegun import freeze_time
 
 from backup.status import last_run, store_check
+from backup.system import remove_file
 from tests.backup.status.support import follow, found, notice_of
 from tests.support import MEMORY, TRANSCRIPT, damage, git, lines, stored_item
 
@@ -54,7 +55,7 @@ def test_whatever_happens_to_a_pack_safe_means_that_a_restore_is_whole(home, han
     chance, wanted, alarms = random.Random(13), sorted(home.files(".claude").values()), 0
     for number, file in enumerate(packs(hansard) * 2):
         sound = file.read_bytes()
-        file.unlink()
+        remove_file(file)
         if number >= len(packs(hansard)) + 1:
             spoilt = bytearray(sound)
             spoilt[chance.randrange(len(sound))] ^= 1 << chance.randrange(8)

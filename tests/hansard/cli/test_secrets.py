@@ -1,11 +1,10 @@
-import os
-import shlex
 from datetime import timedelta
 
 import pytest
 
 from fixtures.agents import claude_code, minimax_code
 from fixtures.script import START, Shell, Turn, Write
+from tests.support import words_of
 
 KEY = "gh" + "p_" + "q7Lm2Xv9Tb4Rk8Wd" * 2 + "Zz10"
 PASSWORD = "hunter" + "2345"
@@ -61,7 +60,7 @@ def test_the_printed_command_removes_the_secret(hansard, home, leaks):
     command = next(line for line in printed.splitlines() if line.startswith("  hansard forget"))
 
     assert "Rotate" in printed
-    hansard(*shlex.split(command)[1:], "--yes")
+    hansard(*words_of(command)[1:], "--yes")
     assert KEY.encode() not in hansard.everything_stored()
     assert hansard.json("secrets") == []
 
@@ -76,7 +75,7 @@ def test_a_secret_in_a_memory_goes_with_the_command_that_is_offered(hansard, hom
 
     assert "memory/user.md" in printed
     command = next(line for line in printed.splitlines() if line.startswith("  hansard forget --memory"))
-    hansard(*shlex.split(command, posix=os.name != "nt")[1:], "--yes")
+    hansard(*words_of(command)[1:], "--yes")
     assert b"Another file" in hansard.everything_stored()
     assert KEY.encode() not in hansard.everything_stored()
 

@@ -1,11 +1,11 @@
 """Every reader's fixture hands over to every native writer, and reads back with the same turns."""
 
 import io
-import shutil
 from contextlib import chdir, closing, redirect_stdout
 
 import pytest
 
+from backup.files import remove_tree
 from backup.sources import built_in_sources
 from fixtures import agents
 from fixtures.agents import CORE, minimax_code
@@ -69,7 +69,7 @@ def handed_over(tmp_path_factory):
                 for target in targets:
                     options = HandoffOptions(budget=10**6)
                     add_conversation(context, plan_handoff(context, db, one, target, folder, options).new)
-                shutil.rmtree(undo_folder(context))  # Each new journal looks at all the earlier ones.
+                remove_tree(undo_folder(context))  # Each new journal looks at all the earlier ones.
         with index() as db:
             found = {}
             for name, one in longest.items():

@@ -2,12 +2,12 @@
 
 import json
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from backup.files import remove_tree
 from backup.sources.claude_code import folder_name
 from fixtures.agents import CORE, builder, opencode
 from fixtures.home import Home
@@ -398,7 +398,7 @@ def test_records_that_were_compressed_to_save_memory_read_the_same(home, hansard
 
 def test_a_folder_that_is_not_here_can_be_replaced(home, hansard):
     original = talk(home, WORK)
-    shutil.rmtree(original.project)
+    remove_tree(original.project)
     assert "--folder" in hansard("resume", original.id, "--in", "pi", "--no-start", expect=1).err
     (link := home.path / "link").symlink_to(new := home.project("src/app"))
     handoff = hand_over(hansard, original.id, "pi", "--folder", link)

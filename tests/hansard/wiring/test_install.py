@@ -43,7 +43,8 @@ SAVED = {
 
 def tree(home):
     """Everything but Hansard's own state."""
-    paths = (path for path in home.path.rglob("*") if ".local" not in path.relative_to(home.path).parts)
+    state = (".local", "AppData", "Library")
+    paths = (path for path in home.path.rglob("*") if path.relative_to(home.path).parts[0] not in state)
     return {home.relative(path): path.is_file() and path.read_bytes() for path in paths}
 
 
