@@ -1,5 +1,7 @@
 """Reading the verdict as a user would."""
 
+from tests.support import words_of
+
 
 def found(hansard):
     """The kinds of what `status` has found, once each of its faces has been seen to agree."""
