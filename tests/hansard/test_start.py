@@ -24,6 +24,7 @@ from tests.memory.archive import talk
 from tests.support import not_under_wine, posix_only
 
 SCRIPT = Path(sysconfig.get_path("scripts"), "hansard")
+needs_script = not_under_wine("pip made no hansard.exe")
 # The last two are not installed, but the standard library tries to import them.
 MODULES = ("backup", "restore", "memory/__init__", "git", "typer", "json", "signal", "org", "msvcrt")
 TRAP = "raise SystemExit(f'ran {__file__}')"
@@ -51,7 +52,7 @@ def output_of(*command, **options):
 @pytest.mark.parametrize(
     ("start", "python_path"),
     [
-        pytest.param([SCRIPT], ".", id="script", marks=not_under_wine("pip made no hansard.exe")),
+        pytest.param([SCRIPT], ".", id="script", marks=needs_script),
         pytest.param([sys.executable, "-m", "hansard"], "", id="module"),
         pytest.param([sys.executable, "-P", "-m", "hansard"], f"elsewhere{os.pathsep}", id="empty entry"),
     ],
@@ -61,6 +62,7 @@ def test_the_current_folder_is_not_imported_from(project, monkeypatch, start, py
     assert "walrus slow" in output_of(*start, "search", "walrus", "--json")
 
 
+@needs_script
 def test_a_project_on_the_path_comes_last_even_with_libraries_installed_in_it(project, home, monkeypatch):
     for name in ("org.py", "msvcrt.py"):
         (project / name).unlink()

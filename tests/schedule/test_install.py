@@ -11,7 +11,7 @@ import pytest
 
 from backup.files import save_state
 from fixtures.home import Home
-from tests.support import TRANSCRIPT, as_advised, lines, needs, stored_files
+from tests.support import TRANSCRIPT, as_advised, lines, needs, posix_only, stored_files
 
 AWKWARD = """a b%h 100% $HOME ${x} "q" 'r' \\\\ \\% ; #é&<"""
 SCHEDULERS = ("systemd", "cron", "launchd", "Task Scheduler")
@@ -60,7 +60,7 @@ def test_systemd_accepts_the_units_and_their_command_backs_up_from_an_empty_envi
 @pytest.mark.parametrize(
     ("every", "times"), [("15m", "00:15 00:30"), ("1h", "01:00 02:00"), ("6h", "06:00 12:00"), ("1d", "00:00 00:00")]
 )
-def test_the_timer_fires_at_the_interval_and_catches_up(hansard, home, no_trial, every, times):
+def test_the_timer_fires_at_the_interval_and_catches_up(hansard, home, stand_ins, no_trial, every, times):
     hansard("schedule", "install", "--every", every)
     text = unit(home, "timer").read_text()
     calendar = re.findall("OnCalendar=(.*)", text)[0]
@@ -108,6 +108,7 @@ def test_a_path_that_the_scheduler_would_change_is_refused(hansard, tmp_path, st
     assert not stand_ins.crontab.exists() and not (stand_ins.state / "task.xml").exists()
 
 
+@posix_only
 def test_the_job_has_the_shells_roots_and_store_and_none_of_its_secrets(hansard, home, monkeypatch):
     home.write("profiles/work/projects/-app/s2.jsonl", lines(2))
     home.write("unwanted/sessions/2026/01/01/rollout-1.jsonl", lines(2))
@@ -220,7 +221,7 @@ def test_a_failed_reinstall_keeps_the_old_schedule(hansard, home, stand_ins, no_
     assert (unit(home, "timer").read_text(), hansard.json("schedule", "status")["every_seconds"]) == (before, 7200)
 
 
-def test_a_dry_run_writes_nothing(hansard, home):
+def test_a_dry_run_writes_nothing(hansard, home, stand_ins):
     before = set(home.path.rglob("*"))
     assert "OnCalendar=*-*-* *:00:00" in hansard("schedule", "install", "--dry-run").out
     assert set(home.path.rglob("*")) == before

@@ -222,7 +222,7 @@ def test_a_schedule_that_stops_becomes_overdue_and_other_commands_say_so(hansard
     hansard("status", "--check")
     assert hansard("snapshots").err == ""
     clock.tick(timedelta(hours=1))
-    reason = "last backup was 3 hours ago, and systemd has not run it."
+    reason = f"last backup was 3 hours ago, and {'Task Scheduler' if os.name == 'nt' else 'systemd'} has not run it."
     assert hansard("status", "--check", expect=1).out == f"The {reason}\n"
     assert hansard("snapshots", "--json").err == f"warning: the {reason} See `hansard status`.\n"
     assert hansard.json("status", "--check", expect=1)["concerns"][0]["state"] == "overdue"

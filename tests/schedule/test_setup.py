@@ -20,7 +20,7 @@ def terminal(monkeypatch):
 def test_after_one_command_a_lost_laptop_comes_back_from_the_remote_and_the_key(hansard, home, tmp_path, run_job):
     options = ("--yes", "--remote", tmp_path / "nas", "--export-key", tmp_path / "key.txt")
     assert left_open(hansard.json("setup", *options)) == []
-    assert (tmp_path / "key.txt").stat().st_mode & 0o777 == 0o600
+    assert os.name == "nt" or (tmp_path / "key.txt").stat().st_mode & 0o777 == 0o600
     home.append(TRANSCRIPT, lines(1))
     run_job()
     hansard("status", "--check")
@@ -66,7 +66,7 @@ def test_on_a_terminal_a_bad_answer_is_asked_again(hansard, home, tmp_path, term
     result = hansard("setup", "--no-recall", stdin="".join(f"{answer}\n" for answer in answers))
     assert "is not empty" in result.err and "there is no folder" in result.err and "All set" in result.out
     assert "same disk as the store" in result.err
-    assert f"{tmp_path}/my nas" in (home.path / "hansard-key.txt").read_text()
+    assert str(tmp_path / "my nas") in (home.path / "hansard-key.txt").read_text()
 
 
 def test_a_key_that_was_only_shown_does_not_count_as_kept(hansard, tmp_path, terminal):

@@ -9,6 +9,7 @@ import pytest
 from fixtures.agents import claude_code, minimax_code, pi
 from fixtures.home import Home, Tokens
 from fixtures.script import START, Delegate, Edit, Shell, Turn
+from tests.support import install_program
 from tests.web.support import run, running
 
 SECRET = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
@@ -73,7 +74,7 @@ def app(tmp_path_factory):
     store = next(path for path in home.path.rglob("store") if (path / "HEAD").exists())
     run(laptop, "backup", "--store", store)
     for program in ("codex", "pi"):
-        home.write(f"bin/{program}", "#!/bin/sh\n").chmod(0o755)
+        install_program(home, program, "")
     with running(home, env={"PATH": f"{home.path / 'bin'}{os.pathsep}{os.environ['PATH']}"}) as app:
         app.indexed()
         yield app

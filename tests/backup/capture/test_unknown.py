@@ -7,6 +7,7 @@ import pytest
 
 from backup.capture import unknown
 from fixtures import agents
+from fixtures.agents._editors import APP
 from fixtures.home import CANARY
 from tests.support import TRANSCRIPT, stored_files, stored_rows, words_of
 
@@ -66,7 +67,7 @@ def test_history_in_a_new_place_is_noticed_and_neither_stored_nor_shown(home, ha
         [".claude/clone/data/chat.jsonl", ".claude/clone/.git/HEAD"],
         [".claude/backups/chat.json", ".claude/session-settings.json"],
         [".gemini/antigravity/brain/a/.system_generated/logs/transcript.jsonl", ".qwen/usage_record.jsonl"],
-        [".config/Code/User/globalStorage/some.extension/chats/a.json", ".config/Code/User/History/1/a.jsonl"],
+        [f"{APP}/Code/User/globalStorage/some.extension/chats/a.json", f"{APP}/Code/User/History/1/a.jsonl"],
     ],
 )
 def test_caches_plugins_checkouts_and_other_programs_raise_no_notice(home, hansard, paths):

@@ -3,6 +3,7 @@
 import re
 import subprocess
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
@@ -136,7 +137,7 @@ def test_an_abandoned_epoch_is_given_up_as_status_says(hansard, tmp_path, monkey
         assert "`hansard pull away`" in text
         hansard("pull", "away", expect=None)
         if kind == "folder":
-            remove_tree(re.search(r"deleting the folder (\S+)\. Then", text)[1])
+            remove_tree(Path(re.search(r"deleting the folder (\S+)\. Then", text)[1]))
         else:
             command = words_of(re.search(r"`((?:git|rclone) [^`]+)`", text)[1])
             subprocess.run(command, cwd=bare_repository(tmp_path / "any"), check=True, capture_output=True)
@@ -166,7 +167,7 @@ def test_so_is_the_epoch_that_this_machine_left_with_its_old_id(home, hansard, t
     epoch = re.search(r"deleting the folder (\S+)\. Then", advice(hansard))[1]
     assert old in epoch
     hansard("pull", "away", expect=None)
-    remove_tree(epoch)
+    remove_tree(Path(epoch))
     hansard("push")
     hansard("status", "--check")
     hansard("verify", "--remote", "away")

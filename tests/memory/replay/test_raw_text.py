@@ -5,10 +5,11 @@ import random
 
 import pytest
 
+from fixtures.agents._editors import APP
 from tests.memory.archive import found, index_file, talk
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
-TASKS = ".config/Code/User/globalStorage/{}/tasks/1797000000000"
+TASKS = APP + "/Code/User/globalStorage/{}/tasks/1797000000000"
 
 
 @pytest.mark.parametrize("extension", ["saoudrizwan.claude-dev", "rooveterinaryinc.roo-cline"])
