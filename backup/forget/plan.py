@@ -160,10 +160,15 @@ def loss_of(store: Store, forgotten: Tombstones, rules: FileRules) -> tuple[Loss
     return Loss(tuple(items.values()), lines), {blob for rewrite in rewrites for blob in rewrite.blobs}
 
 
+def _spellings(folder: str) -> tuple[str, ...]:
+    """As in JSON and as in prose, which differ for any Windows path. Many programs write that with `/`."""
+    return json.dumps(folder, ensure_ascii=False)[1:-1], folder, folder.replace("\\", "/")
+
+
 def _probes(request: ForgetRequest, choice: Targets, prompts: Callable[[Key], Iterable[str]]) -> _Probes:
     if request.projects:
-        as_in_json = (json.dumps(folder, ensure_ascii=False)[1:-1] for folder in sorted(choice.folders))
-        return {text.encode(errors="replace"): RemnantReason.NAMES_PROJECT for text in as_in_json}
+        spellings = (text for folder in sorted(choice.folders) for text in _spellings(folder))
+        return {text.encode(errors="replace"): RemnantReason.NAMES_PROJECT for text in spellings}
     keys = sorted(choice.conversations) if request.conversations else []
     texts = (max(_PROBE.findall(prompt), key=len, default="") for key in keys for prompt in prompts(key))
     quoted = [text.encode() for text in itertools.islice(filter(None, texts), _MAX_PROBES)]

@@ -4,6 +4,7 @@ import re
 import subprocess
 from datetime import timedelta
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -40,7 +41,8 @@ def largest_object(folder):
 
 
 def one_slice(hansard):
-    return checks.check_remote_slice(hansard.context, list_remotes(hansard.context)[0])
+    with mock.patch.object(checks, "MAX_SECONDS", 3600):  # so that a slow machine reads as far
+        return checks.check_remote_slice(hansard.context, list_remotes(hansard.context)[0])
 
 
 def advice(hansard):
