@@ -213,7 +213,8 @@ class _Undo:
                 self.reasons.setdefault(id(change), Reason(Cause.CONVERSATION_CHANGED_SINCE))
                 if isinstance(change, FileRecord) and os.path.isfile(change.path):
                     with suppress(OSError):
-                        kept += ((source, one) for one in fixes_for(source).needs(change.path, of_file(change.path)))
+                        needed = fixes_for(source).needs(change.linked_as or _relative(change), of_file(change.path))
+                        kept += ((source, one) for one in needed)
 
     def _keep_what_is_needed(self) -> None:
         files = [change for change in self._pending if isinstance(change, FileRecord)]

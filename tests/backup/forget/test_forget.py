@@ -143,8 +143,8 @@ def test_the_index_and_the_undo_copies_go_too(home, hansard):
     context = hansard.context
 
     def ours():
-        files = (file for top in (context.cache_dir, context.state_dir) for file in top.rglob("*") if file.is_file())
-        return {file.parts[len(home.path.parts)] for file in files if b"swordfish" in file.read_bytes()}
+        files = ((top, file) for top in (context.cache_dir, context.state_dir) for file in top.rglob("*"))
+        return {top for top, file in files if file.is_file() and b"swordfish" in file.read_bytes()}
 
     assert len(ours()) == 2
     forget(hansard, "--conversation", "leaky-one")

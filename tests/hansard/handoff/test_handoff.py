@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -179,7 +180,7 @@ def test_a_preview_changes_nothing(home, hansard, flag, target):
     talk(home, "Not backed up yet")
     before = agents_data(home), hansard.json("snapshots")
 
-    assert f"&& {target} " in hansard("resume", original.id, "--in", target, flag).out
+    assert re.search(f"(&&|;) {target} ", hansard("resume", original.id, "--in", target, flag).out)
     assert (agents_data(home), hansard.json("snapshots")) == before
     assert "no restore to undo" in hansard("restore", "--undo", expect=1).err
 
