@@ -1,7 +1,7 @@
 """Backing up, putting a memory back and choosing agents, in a real browser."""
 
 import re
-import shutil
+from contextlib import suppress
 
 import pytest
 
@@ -28,7 +28,8 @@ def app(tmp_path_factory):
 def home(app):
     """The app outlives each test's home, as it must outlive a deleted store."""
     for entry in app.home.path.iterdir():
-        shutil.rmtree(entry, ignore_errors=True)
+        with suppress(OSError):  # the app may be writing there
+            remove_tree(entry)
     return app.home
 
 
