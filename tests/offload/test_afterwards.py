@@ -1,9 +1,8 @@
 """An offloaded conversation stays away until it is asked for, and is no loss to anyone."""
 
-import shutil
-
 import pytest
 
+from backup.files import remove_tree
 from fixtures.agents import codex, gemini_cli
 from fixtures.home import Home
 from fixtures.script import Delegate, Turn
@@ -24,8 +23,8 @@ def test_a_plain_restore_leaves_it_and_resume_makes_it_ordinary_again(home, hans
     one, other = talk(home, calls=WITH_SIDE_FILES), talk(home, "quince")
     had = files_of(home, one)
     hansard(*LOCALLY)
-    shutil.rmtree(hansard.context.cache_dir)
-    shutil.rmtree(hansard.context.state_dir)
+    remove_tree(hansard.context.cache_dir)
+    remove_tree(hansard.context.state_dir)
 
     assert "Left 2 offloaded conversations" in hansard("restore").err
     assert hansard.json("restore", "--source", "claude-code", "--project", one.project)["offloaded"] == 2

@@ -9,6 +9,7 @@ import sys
 
 import pytest
 
+from backup.files import remove_tree
 from backup.store import bundles
 from fixtures.agents import codex
 from tests.backup.status.support import found
@@ -68,7 +69,7 @@ def test_it_needs_a_remote_whose_key_was_exported_and_that_can_be_reached(home, 
     export_key(hansard)
     hansard("backup")
     hansard("push")
-    shutil.rmtree(tmp_path / "nas")
+    remove_tree(tmp_path / "nas")
     assert "no remote could be read back" in hansard(*OFFLOAD, expect=1).err
     assert files_of(home, one)
 
@@ -117,7 +118,7 @@ def test_a_remote_that_lacks_the_last_bytes_does_not_vouch_for_them(home, hansar
     home.append(behind.files[0], "{}\n")
 
     def roll_back():
-        shutil.rmtree(tmp_path / "nas")
+        remove_tree(tmp_path / "nas")
         (tmp_path / "earlier").rename(tmp_path / "nas")
 
     before(monkeypatch, "hansard.offloading.read", roll_back)

@@ -21,6 +21,7 @@ from fixtures.home import Home
 from memory.readers import reader_for
 from restore.fixes import NO_FIXES, fixes_for
 from tests.sources.support import plain_rows, user_of
+from tests.support import UNDER_WINE
 
 each_source = pytest.mark.parametrize("name", built_in_sources())
 
@@ -173,6 +174,8 @@ def test_in_a_new_home_its_conversations_are_whole_and_in_their_new_projects(tri
 
 @pytest.mark.parametrize("name", [*built_in_sources(), "project"])
 def test_nothing_is_left_undone_and_a_repeat_changes_nothing(trial, name):
+    if UNDER_WINE and name in ("copilot-chat", "cursor"):
+        pytest.skip("under Wine: a folder has no birth time")
     for outcome in (trial.wiped, trial.moved):
         assert [step for step in outcome.report["steps"] if step["source"] == name and step["reason"]] == []
         assert [problem for problem in outcome.report["problems"] if problem["source"] == name] == []

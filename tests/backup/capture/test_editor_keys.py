@@ -7,9 +7,8 @@ from fixtures.home import CANARY
 from tests.support import not_under_wine
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param("cursor", marks=not_under_wine("a folder has no birth time")), "copilot-chat"]
-)
+@not_under_wine("a folder has no birth time")
+@pytest.mark.parametrize("name", ["cursor", "copilot-chat"])
 def test_an_editors_lists_of_chats_come_back_and_its_logins_never_leave(hansard, home, name):
     built = agents.builder(name).build(home)
     databases = [path for path in home.files() if "workspaceStorage" in path and path.endswith("state.vscdb")]

@@ -80,6 +80,8 @@ class Tip:
         subject, _, body = self._message.partition(b"\n\n")
         self._message = subject + b"\n\n" + mangled_json(self._rng, body)
         self._time = self._rng.choice([0, self._time, 99_999_999_999, 10**15])
+        if os.name == "nt":  # there git reads a time into 32 bits
+            self._time = min(self._time, 2**32 - 2)
 
     def trees(self):
         parts = self._rng.choice(self._files).split("/")

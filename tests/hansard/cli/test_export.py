@@ -34,7 +34,8 @@ def test_each_option_takes_out_or_keeps_its_part_and_the_report_says_so(home, ha
         result = hansard("export", id[:8], "--format", format, *options)
         parts = {"key": KEY, "home": str(home.path), "reasoning": "Pondering", "tools": "ocelot", "name": "acme"}
         assert "Billed." in result.out
-        return {name for name, text in parts.items() if text.lower() in result.out.lower()}, result
+        out = result.out.lower().replace("\\\\", "\\")  # JSON doubles the backslashes of a Windows path
+        return {name for name, text in parts.items() if text.lower() in out}, result
 
     kept, result = left()
     assert (kept, "~/work/acme/a.py" in result.out) == ({"tools", "name"}, True)
