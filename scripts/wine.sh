@@ -16,8 +16,8 @@ windows_path() {
 
 # Python gets Microsoft's own C library, which lies beside it, in place of Wine's.
 in_prefix() {
-    env -i PATH=/usr/bin:/bin HOME="$top" LC_CTYPE=C.UTF-8 LD_PRELOAD="$top/vfork.so" WINEPREFIX="$top/prefix" \
-        WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml,conhost.exe,winedevice.exe=;ucrtbase=n,b' "$@"
+    env -i PATH=/usr/bin:/bin HOME="$top" LC_CTYPE=C.UTF-8 WINEPREFIX="$top/prefix" WINEDEBUG=-all \
+        WINEDLLOVERRIDES='mscoree,mshtml,conhost.exe,winedevice.exe=;ucrtbase=n,b' "$@"
 }
 
 install_wine() {
@@ -112,15 +112,19 @@ cmp -s "$checkout/pyproject.toml" "$top/installed.toml" || install_packages
 windows_path "$checkout" >"$packages/hansard.pth"
 
 scratch=$(mktemp -d /dev/shm/hansard.XXXXXX)
-trap 'rm -rf "$scratch"' EXIT
+trap 'in_prefix wineserver --kill || true; rm -rf "$scratch"' EXIT
 at=$(windows_path "$top")
-model=${HANSARD_TEST_MODEL:-$checkout/.venv/share/hansard-test-model}
+model=$(windows_path "${HANSARD_TEST_MODEL:-$checkout/.venv/share/hansard-test-model}")
 cd "$checkout"
+# The server needs a real fork, so it is started by itself.
+in_prefix wineserver --wait
+in_prefix wineserver --persistent
 # Python under Wine does not start with a file as its output, so it gets a pipe, and its status goes round that.
 {
-    in_prefix WINEPATH="$at\\bin;$at\\python;$at\\python\\Library\\bin" HANSARD_TEST_MODEL="$(windows_path "$model")" \
-        wine "$top/python/python.exe" -m pytest --basetemp="S:/${scratch#/dev/shm/}/t" --numprocesses=auto \
-        --timeout=900 "$@" 2>&1 ||
+    in_prefix LD_PRELOAD="$top/vfork.so" WINEPATH="$at\\bin;$at\\python;$at\\python\\Library\\bin" \
+        HANSARD_TEST_MODEL="$model" wine "$top/python/python.exe" \
+        -m pytest --basetemp="S:/${scratch#/dev/shm/}/t" --numprocesses=auto --timeout=900 "$@" 2>&1 ||
         echo $? >"$scratch/status"
+    in_prefix wineserver --kill # Wine's own programs hold the pipe too.
 } | cat
 exit "$(cat "$scratch/status" 2>/dev/null || echo 0)"

@@ -111,6 +111,7 @@ def damage(hansard, object_id):
             end = min((at for at in offsets.values() if at > offsets[object_id]), default=len(data) - 20)
             data[(offsets[object_id] + end) // 2] ^= 0xFF
             pack.chmod(0o600)
-            pack.write_bytes(data)
+            with pack.open("r+b") as file:  # Windows would not empty a pack that a running git has mapped
+                file.write(data)
             return
     raise LookupError(object_id)

@@ -252,7 +252,7 @@ def test_many_notices_of_a_kind_are_cut_short_and_dismissed_together(home, hansa
 def history_in_projects(home, agent):
     built = agent.build(home)
     paths = [*built.history, *(database.path for database in built.databases)]
-    return [path for path in paths if not path.startswith(".")]
+    return [path for path in paths if not path.startswith((".", "AppData/"))]
 
 
 @before_and_after_a_backup
