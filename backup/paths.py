@@ -71,8 +71,11 @@ def path_of_uri(uri: str) -> str | None:
 
 
 def project_of_uri(uri: str) -> str | None:
-    """The same, spelt as agents in a terminal record a folder, so that it is one project for all of them."""
-    path = path_of_uri(uri)
+    return usual_spelling(path_of_uri(uri))
+
+
+def usual_spelling(path: str | None) -> str | None:
+    """A Windows folder as agents in a terminal record it, so that it is one project for editors' agents too."""
     return path[0].upper() + path[1:].replace("/", "\\") if path and is_windows(path) else path
 
 

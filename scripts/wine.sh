@@ -119,10 +119,11 @@ cd "$checkout"
 # The server needs a real fork, so it is started by itself.
 in_prefix wineserver --wait
 in_prefix wineserver --persistent
+# With random addresses, one program in many thousands fails to start.
 # Python under Wine does not start with a file as its output, so it gets a pipe, and its status goes round that.
 {
     in_prefix LD_PRELOAD="$top/vfork.so" WINEPATH="$at\\bin;$at\\python;$at\\python\\Library\\bin" \
-        HANSARD_TEST_MODEL="$model" wine "$top/python/python.exe" \
+        HANSARD_TEST_MODEL="$model" setarch --addr-no-randomize wine "$top/python/python.exe" \
         -m pytest --basetemp="S:/${scratch#/dev/shm/}/t" --numprocesses=auto --timeout=900 "$@" 2>&1 ||
         echo $? >"$scratch/status"
     in_prefix wineserver --kill # Wine's own programs hold the pipe too.

@@ -51,7 +51,7 @@ def write_history(home: Home, name: str = "history") -> None:
 
 
 def index_of(home: Home) -> Connection:
-    (folder,) = home.path.glob("**/hansard/*/index")
+    (folder,) = home.path.glob("**/hansard/**/index")
     db = open_index(folder)
     assert db
     return db

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from backup.paths import usual_spelling
 from memory.model import Conversation, Found, Label, Message, ToolCall, Usage
 from memory.readers.base import count, moment
 
@@ -10,7 +11,7 @@ _LONGEST_NAME = 4096
 
 def coerce(found: Found) -> bool:
     """Correct it in place, and say whether it still names something."""
-    found.project = name_of(found.project)
+    found.project = usual_spelling(name_of(found.project))
     if isinstance(found, Conversation):
         _conversation(found)
         return bool(found.id)
