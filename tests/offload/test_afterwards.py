@@ -168,7 +168,7 @@ def test_resume_brings_back_the_subagents_files_that_no_row_ties_to_it(home, han
 def test_a_machine_that_has_lost_its_id_is_a_new_one_and_can_still_leave_it(home, hansard):
     one = talk(home)
     hansard(*LOCALLY)
-    home.wipe(hansard.context.machine_dir)
+    home.wipe(hansard.context.machine_dir / "machine.json", hansard.context.state_dir)
     hansard("restore", "--skip-gone")
     assert not files_of(home, one)
     hansard("restore")
