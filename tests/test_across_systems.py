@@ -14,7 +14,7 @@ from fixtures import agents
 from fixtures.from_windows.make import FROM_LINUX, HERE, TURN, prepare, unpack
 from fixtures.home import Home
 from tests.restore.helpers import actions, agents_files, forge, item
-from tests.support import MEMORY, TRANSCRIPT, lines, stored_files, windows_only
+from tests.support import MEMORY, TRANSCRIPT, lines, stored_files, stored_items, windows_only
 
 FROM_WINDOWS = HERE / "store.tar.gz"
 SOURCES = [f"--source={source}" for source in agents.CORE]
@@ -105,6 +105,15 @@ def test_a_file_that_another_program_shares_with_nobody_is_reported_and_not_take
     assert len(hansard.json("snapshots")) == 1
     hansard("backup")
     assert stored_files(hansard) == {TRANSCRIPT: lines(2) + lines(1)}
+
+
+@windows_only
+def test_a_project_that_agents_spell_in_several_ways_is_stored_once(home, hansard):
+    project = home.project("Work/App", files={"AGENTS.md": "Be brief."})
+    for number, spelling in enumerate((str(project), str(project).lower(), project.as_posix())):
+        home.write_jsonl(f".claude/projects/app/{number}.jsonl", [{"type": "user", "cwd": spelling}])
+    hansard("backup")
+    assert [one.item.root for one in stored_items(hansard) if one.item.path == "AGENTS.md"] == [str(project)]
 
 
 @pytest.mark.parametrize("folder", ["plans", "rules"], ids=["history", "instructions"])

@@ -14,7 +14,7 @@ from backup.capture.listing import Listed, Lister
 from backup.capture.report import BackupOptions, BackupReport, SkippedPath, SkipReason
 from backup.capture.scanner import Scanner
 from backup.context import Context
-from backup.paths import is_within
+from backup.paths import comparable, is_windows, is_within, usual_spelling
 from backup.projects import repository_top
 from backup.repositories import Repository
 from backup.sources import PROJECT
@@ -41,6 +41,10 @@ def project_folders(context: Context, report: BackupReport, recorded: set[str], 
     # An agent's scratch workspace is no project, and what lies there is not ours to take.
     homes = {found.path for found in roots if not is_within(str(context.home), found.path)}
     wanted = named | {path for path in recorded if not any(is_within(path, home) for home in homes)}
+    # Agents spell one Windows folder in several ways, and what is in it must be stored once.
+    on_windows = sorted(filter(is_windows, wanted), reverse=True)
+    wanted.difference_update(on_windows)
+    wanted.update({comparable(path): usual_spelling(path) or path for path in on_windows}.values())
     return [path for path in sorted(wanted) if os.path.isabs(path) and is_present(path) and not os.path.isfile(path)]
 
 
