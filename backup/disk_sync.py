@@ -74,9 +74,12 @@ def _one_on_each_disk(folders: Collection[str]) -> Collection[str]:
 
 
 def _hand_to_disk(path: str) -> None:
+    if sys.platform == "win32":
+        flags = os.O_WRONLY  # Windows syncs only a file that is open for writing
+    else:
+        flags = os.O_RDONLY | os.O_NONBLOCK  # a FIFO in its place must not hang us
     with suppress(FileNotFoundError):
-        # Windows syncs only a file that is open for writing. Elsewhere, a FIFO in its place must not hang us.
-        descriptor = os.open(path, os.O_WRONLY if sys.platform == "win32" else os.O_RDONLY | os.O_NONBLOCK)
+        descriptor = os.open(path, flags)
         try:
             os.fsync(descriptor)
         except OSError as error:

@@ -247,7 +247,7 @@ POWERSHELL = shutil.which("pwsh") or shutil.which("powershell")
 
 
 @not_under_wine("its PowerShell is a stub")
-@pytest.mark.skipif(not POWERSHELL, reason="needs PowerShell")
+@pytest.mark.skipif(not POWERSHELL, reason="pwsh is not installed")
 def test_codex_hooks_for_windows_run_in_powershell_from_a_path_with_a_space(home, hansard, monkeypatch):
     python, store = python_in(home.path / "Ada O’Neil's (x86)"), home.path / "a $store; & more"
     talk(home, KESTREL)
