@@ -28,10 +28,9 @@ from hansard.wording.text import size, tilde
 from memory.index.conversations import list_conversations
 from restore.offload.read_back import read_back
 from restore.offload.records import Activity, Candidate, Key, WhyLeft, going
-from restore.offload.remove import remove_conversations
+from restore.offload.remove import PATIENCE, remove_conversations
 
 NOTHING_REMOVED = "Nothing was removed."
-_PATIENCE = 60.0  # seconds, since a hook or the schedule may be backing up
 _OF_BACKUP = (FindingKind.BACKUP_NEEDED, FindingKind.BACKUP_FAILED, FindingKind.UNREADABLE, FindingKind.CLOCK_AHEAD)
 _OF_REMOTE = (FindingKind.REMOTE_DAMAGED, FindingKind.REMOTE_MISSING)
 
@@ -94,7 +93,7 @@ class Offloader:
 
     def back_up(self) -> BackupReport:
         with self._progress("Backing up") as progress:
-            return back_up(self._context, BackupOptions(wait=_PATIENCE), progress)
+            return back_up(self._context, BackupOptions(wait=PATIENCE), progress)
 
     def check_health(self) -> None:
         """Raises HansardError while damage is known, or backups fail."""

@@ -97,11 +97,10 @@ def _at_place(context: Context, source: Source, root: Root, place: str) -> Itera
                 yield FoundRoot(source, root, path, start + match.replace(os.sep, "/"))
     elif not root.names_file:
         path = os.path.abspath(os.path.join(base, rest))
-        # These have the same place, so that a restore puts them wherever that agent looks on another machine.
-        is_named = not root.configured_in or place == root.places[0]
-        settings = expand(context, root.configured_in) or path
-        for folder in root.configured(settings) if root.configured and is_named else ():
-            yield FoundRoot(source, root, os.path.abspath(folder), place, is_configured=True)
+        if root.configured and (not root.configured_in or place == root.places[0]):
+            # These have the same place, so that a restore puts them wherever that agent looks on another machine.
+            for folder in root.configured(expand(context, root.configured_in) or path):
+                yield FoundRoot(source, root, os.path.abspath(folder), place, is_configured=True)
         yield FoundRoot(source, root, path, place)
     elif os.path.isabs(file := os.path.join(expand(context, root.relative_to) or "", base)):
         folder, name = os.path.split(os.path.normpath(file))

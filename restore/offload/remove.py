@@ -26,19 +26,20 @@ from restore.offload.plan import leave_if_open, leave_needed, plan_offload
 from restore.offload.records import Activity, Candidate, FileState, Key, OffloadRequest, WhyLeft, going
 from restore.undo.journal import sole_restore
 
-_PATIENCE = 60.0  # seconds, since a hook or the schedule may be backing up
+PATIENCE = 60.0  # seconds, since a hook or the schedule may be backing up
 
 
 def remove_conversations(
     context: Context, store: Store, candidates: Sequence[Candidate], activity: Mapping[Key, Activity]
 ) -> bool:
     """Remove those that nothing has kept, or say why not. Returns whether a snapshot was taken."""
-    with store.locked("offload", _PATIENCE), sole_restore(context):
+    with store.locked("offload", PATIENCE), sole_restore(context):
         machine = machine_id(context)
-        _plan_again(context, store, store.tips()[machine], candidates, activity)
+        tip = store.tips()[machine]
+        _plan_again(context, store, tip, candidates, activity)
         if not (waiting := going(candidates)):
             return False
-        _mark(store, machine, waiting)
+        _mark(store, machine, tip, waiting)
         running = RunningAgents()
         removed: set[Key] = set()
         # Forks go before what they need, so that none is ever without it.
@@ -82,8 +83,8 @@ def _leave_if_changed(candidate: Candidate) -> None:
             candidate.leave(WhyLeft.ERROR, message_of(error))
 
 
-def _mark(store: Store, machine: str, candidates: Iterable[Candidate]) -> None:
-    tip, now = store.snapshot(store.tips()[machine]), datetime.now(UTC).replace(microsecond=0)
+def _mark(store: Store, machine: str, commit: str, candidates: Iterable[Candidate]) -> None:
+    tip, now = store.snapshot(commit), datetime.now(UTC).replace(microsecond=0)
     files = [(stored, one.id) for one in candidates for stored in one.files]
     with SnapshotWriter(store, machine, tip.commit) as writer:
         for stored, id in files:

@@ -107,8 +107,8 @@ class ExportWriter:
         return self._draft.stored(self._entries.get(path))
 
     def _read(self, stored: StoredItem, generation: int | None = None) -> bytes | None:
-        with suppress(DamagedStore), self._store.stream(stored, generation) as stream:
-            return stream.read()
+        with suppress(DamagedStore):
+            return self._store.read(stored, generation)
         return None
 
     def _versions(self, stored: StoredItem) -> list[bytes | None]:
