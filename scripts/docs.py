@@ -20,9 +20,15 @@ PowerShell to complete commands, ids and names.
 | Common option | Meaning |
 |---|---|
 | `--store PATH` | Use this store. Otherwise `HANSARD_STORE`, the [configuration](configuration.md), or the default. |
-| `--json` | Print JSON. Later releases may add fields, and never take one away. |
+| `--json` | Print [JSON](json.md). Later releases may add fields, and never take one away. |
 | `--dry-run` | Show what would be done, and change nothing. |
 | `--yes`, `-y` | Go ahead without asking. |
+| `--source ID` | Only this agent. Repeatable. |
+| `--project PATH` | Only this project and those below it. |
+| `--machine NAME` | Only this machine, by name or id. |
+| `--since WHEN` | Only from then on: 12h, 30d, 2026-03-01 or all. |
+| `--until WHEN` | Only up to then, that day included. |
+| `--limit, -n N` | Show at most this many; 0 for all. |
 """
 _COMMON = ("--store", "--json", "--dry-run", "--yes")
 
@@ -47,14 +53,18 @@ def examples_of(command: Any) -> list[str]:
 
 
 def command_reference() -> str:
-    return "\n".join([_INTRODUCTION, *(_section(name, command) for name, command in every_command())])
+    sections, first_names = [_INTRODUCTION], {}
+    for name, command in every_command():
+        first = first_names.setdefault(command.help, name)
+        sections.append(_section(name, command) if first == name else f"## {name}\n\nThe same as `{first}`.\n")
+    return "\n".join(sections)
 
 
 def _section(name: str, command: Any) -> str:
     parameters = [parameter for parameter in command.params if not getattr(parameter, "hidden", False)]
-    own = [parameter for parameter in parameters if parameter.opts[0] not in _COMMON]
+    own = [parameter for parameter in parameters if not _is_common(parameter)]
     common = [f"`{parameter.opts[0]}`" for parameter in parameters if parameter not in own]
-    rows = [f"| `{_spelling(parameter)}` | {_cell(parameter.help or '')} |" for parameter in own]
+    rows = [_row(parameter) for parameter in own]
     paragraphs = (
         f"## {name}",
         inspect.cleandoc(command.help),
@@ -65,12 +75,21 @@ def _section(name: str, command: Any) -> str:
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
+def _is_common(parameter: Any) -> bool:
+    """A filter is listed again by a command that gives it another meaning."""
+    return parameter.opts[0] in _COMMON or _row(parameter) in _INTRODUCTION.splitlines()
+
+
+def _row(parameter: Any) -> str:
+    return f"| `{_cell(_spelling(parameter))}` | {_cell(parameter.help or '')} |"
+
+
 def _spelling(parameter: Any) -> str:
     if parameter.param_type_name == "argument":
         name = parameter.metavar or parameter.name.upper()
-        return name if parameter.required else f"[{name}]"
+        return name if parameter.required or name.startswith("[") else f"[{name}]"
     value = "" if parameter.is_flag else f" {parameter.metavar or parameter.name.upper()}"
-    return _cell(", ".join([*parameter.opts, *parameter.secondary_opts]) + value)
+    return ", ".join([*parameter.opts, *parameter.secondary_opts]) + value
 
 
 def _cell(text: str) -> str:

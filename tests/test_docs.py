@@ -79,6 +79,14 @@ def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
     assert set(DOCS.rglob("*.md")) <= reached
 
 
+def test_every_link_to_a_section_finds_its_heading():
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)\)", page.read_text(encoding="utf-8")):
+            headings = re.findall(r"^#+ (.+)", (page.parent / (target or page.name)).read_text(encoding="utf-8"), re.M)
+            anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+            assert anchor in anchors, f"{page.name}: {target}#{anchor}"
+
+
 def test_every_configuration_in_the_manual_is_accepted(hansard):
     for text in blocks(DOCS / "configuration.md", "toml"):
         hansard.configure(text)
