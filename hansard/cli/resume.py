@@ -183,7 +183,8 @@ def _check_restored(report: RestoreReport, conversation: IndexedConversation) ->
             message = f"could not restore {tilde(step.path)}: {reason_text(step.reason)}"
             raise HansardError(message, "Put that right and try again.")
     for advice in report.advice:
-        note(f"{advice_text(advice)} {advice.line}".strip())
+        agent = f"{advice.source}: " if advice.source else ""
+        note(f"{agent}{advice_text(advice)} {advice.line}".strip())
     note(f"Restored {conversation.id}. `hansard restore --undo` takes that back.")
 
 

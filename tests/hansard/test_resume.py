@@ -64,7 +64,9 @@ def test_a_deleted_conversation_is_restored_and_reopened_in_its_folder(home, han
     assert "restored first" in hansard("resume", conversation.id, "--print").err
     assert hansard.json("resume", conversation.id)["gone"]
     assert not transcript.exists()
-    said = hansard.process("resume", conversation.id[:8], expect=7).out.splitlines()
+    result = hansard.process("resume", conversation.id[:8], expect=7)
+    said = result.out.splitlines()
+    assert "claude-code: It deletes conversations" in result.err
     assert said[:2] == [str(home.path / PROJECT), f"--resume {conversation.id}"]
     assert transcript.name in said
 
