@@ -18,14 +18,17 @@ _BUFFER = 8192  # stated, since working it out costs a system call for each file
 _ENCODER = json.JSONEncoder(separators=(",\n", ": "), check_circular=False)
 
 
-def open_regular(path: str) -> BinaryIO:
+def open_regular(path: str, *, buffered: bool = True) -> BinaryIO:
     """Open a file without hanging on a FIFO that took its place."""
-    flags = getattr(os, "O_NONBLOCK", 0)
-    file = open(path, "rb", _BUFFER, opener=lambda name, usual: os.open(name, usual | flags))  # noqa: SIM115
+    file = open(path, "rb", _BUFFER if buffered else 0, opener=_open_without_waiting)  # noqa: SIM115
     if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
         file.close()
         raise OSError(f"{path} is not a regular file")
     return file
+
+
+def _open_without_waiting(path: str, flags: int) -> int:
+    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
 
 
 @contextmanager

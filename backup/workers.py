@@ -4,9 +4,12 @@ import gc
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import ProcessPoolExecutor
 
 T = TypeVar("T")
 
@@ -24,7 +27,7 @@ class Worker:
         context = get_context("spawn")
         self._connection, theirs = context.Pipe()
         self._process = context.Process(target=_serve, args=(theirs,), daemon=True)
-        with theirs, projects_hidden():
+        with theirs, _projects_hidden():
             self._process.start()
 
     def call(self, function: Callable[..., T], *arguments: object) -> T:
@@ -40,12 +43,59 @@ class Worker:
         self._process.join()
 
 
+class WorkerPool:
+    """Its processes start with the first work, and stay until it is closed."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._pool: ProcessPoolExecutor | None = None
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+
+    @property
+    def is_running(self) -> bool:
+        return self._pool is not None
+
+    def submit(self, function: Callable[..., T], *arguments: object) -> Callable[[], T | None]:
+        """Returns a way to wait for the result, which is None if a worker was killed or none could be started."""
+        from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+        from multiprocessing import get_context
+
+        def result() -> T | None:
+            with suppress(BrokenExecutor):
+                return future.result()
+            return None
+
+        with suppress(OSError, NotImplementedError, BrokenExecutor), _projects_hidden():
+            self._pool = self._pool or ProcessPoolExecutor(self.count, get_context("spawn"), _begin_as_worker)
+            future = self._pool.submit(function, *arguments)
+            return result
+        return lambda: None
+
+
+def batched(things: Iterable[T], cost_of: Callable[[T], int], limit: int) -> Iterator[list[T]]:
+    """In order, and each batch within the limit, unless one thing alone is over it."""
+    batch: list[T] = []
+    total = 0
+    for thing in things:
+        cost = cost_of(thing)
+        if batch and total + cost > limit:
+            yield batch
+            batch, total = [], 0
+        batch.append(thing)
+        total += cost
+    if batch:
+        yield batch
+
+
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager
-def projects_hidden() -> Iterator[None]:
+def _projects_hidden() -> Iterator[None]:
     """A new worker imports `signal` and more before it takes over our search path, and must not find a project's.
 
     The variables are put back for the programs that we start on the user's behalf.
@@ -61,8 +111,10 @@ def projects_hidden() -> Iterator[None]:
         os.environ.update(before)
 
 
-def begin_as_worker() -> None:
+def _begin_as_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
+    if hasattr(os, "nice"):  # The parent's part cannot be shared out, so it should never wait for a core.
+        os.nice(5)
     gc.set_threshold(50_000)  # parsed JSON has no cycles to find
     threading.Thread(target=_die_with_parent, daemon=True).start()
 
@@ -76,7 +128,7 @@ def _die_with_parent() -> None:
 
 
 def _serve(connection: Any) -> None:
-    begin_as_worker()
+    _begin_as_worker()
     with suppress(EOFError, ConnectionError):  # the parent has gone
         while True:
             function, arguments = connection.recv()

@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 from backup.store import Store
 from backup.store.objects import Objects
 from backup.system import replace_file
-from backup.workers import Worker, WorkerLost, usable_cores
+from backup.workers import Worker, WorkerLost, batched, usable_cores
 from restore.entry import StoredContent, grouped
 from restore.files.decide import FileTask
 from restore.files.drafts import Copy, Signature, Tick, discard, write_copies, write_copies_as_worker
@@ -143,17 +143,8 @@ def _took_empty_place(draft: str, place: str) -> bool:
 
 def _batches(tasks: Sequence[FileTask]) -> Iterator[list[FileTask]]:
     """Large files first, each alone, so that none is left for the end. Neighbours tend to lie together in the store."""
-    batch: list[FileTask] = []
-    size = 0
-    for task in sorted(tasks, key=lambda task: (task.entry.item.size < BATCH_BYTES, task.place)):
-        cost = task.entry.item.size + _FILE_COST
-        if batch and size + cost > BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-        batch.append(task)
-        size += cost
-    if batch:
-        yield batch
+    in_order = sorted(tasks, key=lambda task: (task.entry.item.size < BATCH_BYTES, task.place))
+    return batched(in_order, lambda task: task.entry.item.size + _FILE_COST, BATCH_BYTES)
 
 
 def _taken(take: Callable[[], list[FileTask]]) -> Iterator[list[FileTask]]:

@@ -96,10 +96,10 @@ class Allowlist:
         """The rule that allows a path below the root."""
         if not self.could_match(path) or self.forbids(path):
             return None
-        rule = next((rule for rule, patterns in self._rules if patterns.match(path)), None)
-        if isinstance(rule, Files) and rule.added and not self.may_be_added(path):
-            return None
-        return rule
+        for rule, patterns in self._rules:
+            if patterns.match(path):
+                return None if isinstance(rule, Files) and rule.added and not self.may_be_added(path) else rule
+        return None
 
     def may_be_added(self, path: str) -> bool:
         """Whether the user can have a file stored as it is."""

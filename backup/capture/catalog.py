@@ -19,6 +19,7 @@ _NAME = "catalog-2.sqlite"
 SEARCHED = "searched:"  # starts a note that holds only while the store has what that search found
 _SCHEMA = """
 PRAGMA synchronous = NORMAL;
+PRAGMA cache_size = -12000;
 CREATE TABLE IF NOT EXISTS entries (machine, folder, conversation, entry, PRIMARY KEY (machine, folder));
 CREATE INDEX IF NOT EXISTS by_conversation ON entries (conversation) WHERE conversation IS NOT NULL;
 CREATE TABLE IF NOT EXISTS notes (name PRIMARY KEY, value) WITHOUT ROWID;

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import BinaryIO
+from itertools import pairwise
+from typing import BinaryIO, NamedTuple, Self
 
 from backup.agents.declaration import Files
 from backup.store import Chunk, Item
@@ -18,6 +19,18 @@ _HEAD, _TAIL, _WORTH_CUTTING = 1 << 10, 4 << 10, 32 << 10
 class FileChanged(OSError):
     def __init__(self) -> None:
         super().__init__("kept changing while it was read")
+
+
+class Cutting(NamedTuple):
+    """What a declaration says about where a file's chunks should end."""
+
+    first_line_moves: bool
+    rewritten: bool
+    lines_that_move: tuple[bytes, ...]
+
+    @classmethod
+    def of(cls, rule: Files) -> Self:
+        return cls(rule.first_line_moves, rule.rewritten, rule.lines_that_move)
 
 
 def find_again(file: BinaryIO, size: int, old: Sequence[Chunk]) -> list[Chunk]:
@@ -56,8 +69,7 @@ def fill_gaps(
     if rule.first_line_moves and not (kept and kept[0].offset == 0):
         file.seek(0)
         edges.add(len(file.readline(MAX_CHUNK)))
-    if rule.rewritten and size >= _WORTH_CUTTING:
-        edges |= {_HEAD, size - _TAIL}
+    edges.update(_edges_of_document(size) if rule.rewritten else ())
     chunks: list[Chunk] = []
     position = 0
     for following in (*kept, None):
@@ -69,6 +81,19 @@ def fill_gaps(
             chunks.append(following)
             position += following.size
     return chunks
+
+
+def cut_whole(data: bytes, cutting: Cutting) -> Iterator[bytes]:
+    """The chunks that `fill_gaps` would make of a new file that is no larger than one."""
+    edges = {0, len(data), *(_edges_of_document(len(data)) if cutting.rewritten else ())}
+    if cutting.first_line_moves:
+        edges.add(data.find(b"\n") + 1)
+    for start, stop in pairwise(sorted(edges)):
+        yield from cut([data[start:stop]], cutting.lines_that_move)
+
+
+def _edges_of_document(size: int) -> tuple[int, ...]:
+    return (_HEAD, size - _TAIL) if size >= _WORTH_CUTTING else ()
 
 
 def has_moved(file: BinaryIO, item: Item) -> bool:

@@ -4,7 +4,7 @@ import posixpath
 import sqlite3
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
 
@@ -34,6 +34,7 @@ from backup.store import (
     tombstones,
 )
 from backup.store.coverage import Coverage
+from backup.store.packed_items import PackedItem
 from backup.store.writer import SnapshotWriter
 
 # A long first backup commits this often, so that an interruption keeps its progress.
@@ -116,11 +117,24 @@ class SnapshotDraft:
         text: bytes | None = None,
     ) -> None:
         """Record an item whose content has changed."""
-        root = StoredRoot(item.source, item.slot, item.root, found.place)
-        self.roots.setdefault((root.source, root.slot, root.path), root)
+        self._add_root(found, item)
         self._changed(self.writer.put(item, old, chunks, text), item, signature, "new" if old is None else "changed")
-        if self.writer.added_bytes >= CHECKPOINT_BYTES:
-            self.commit(partial=True)
+        self._commit_if_due()
+
+    def save_packed(self, items: Sequence[tuple[FoundRoot, PackedItem, str]]) -> None:
+        """Record new items, each with its signature, whose objects a worker has made."""
+        self.writer.put_packed([packed for _, packed, _ in items])
+        for found, packed, signature in items:
+            self._add_root(found, packed.item)
+            self._changed(packed.folder, packed.item, signature, "new")
+        # Now, while the workers are busy. The catalog keeps nothing until `commit` saves it.
+        self.catalog.record(self.machine, self._pending)
+        self._pending.clear()
+        self._commit_if_due()
+
+    def stands_alone(self, item: Item) -> bool:
+        """Whether a new item can be stored without a look at what the store has, or has forgotten."""
+        return not self.coverage.could_cover(item) and not any(self.relatives(item))
 
     def keep(self, old: StoredItem, item: Item, signature: str) -> None:
         """Record an item whose content is as stored, though what is known about it may differ."""
@@ -183,6 +197,14 @@ class SnapshotDraft:
                 self.catalog.record(self.machine, self._pending)
                 self.catalog.save(self.machine, tip)
         self._start(tip)
+
+    def _add_root(self, found: FoundRoot, item: Item) -> None:
+        if (key := (item.source, item.slot, item.root)) not in self.roots:
+            self.roots[key] = StoredRoot(*key, found.place)
+
+    def _commit_if_due(self) -> None:
+        if self.writer.added_bytes >= CHECKPOINT_BYTES:
+            self.commit(partial=True)
 
     def _start(self, tip: str | None) -> None:
         self.writer = SnapshotWriter(None if self._dry_run else self.store, self.machine, tip)

@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Callable
+from functools import partial
 from typing import BinaryIO
 
 from msgspec import Struct
@@ -10,12 +11,14 @@ from msgspec.structs import replace
 
 from backup.agents.declaration import Files
 from backup.agents.roots import FoundRoot
+from backup.capture.bulk import Read
 from backup.capture.catalog import CatalogEntry
-from backup.capture.content import FileChanged, fill_gaps, find_again, has_moved, holds
+from backup.capture.content import Cutting, FileChanged, cut_whole, fill_gaps, find_again, has_moved, holds
 from backup.capture.draft import SnapshotDraft
 from backup.files import open_regular
 from backup.store import Chunk, DamagedStore, Item, Shrunk, StoredItem
 from backup.store.chunks import MAX_CHUNK
+from backup.store.packed_items import Content
 
 _ATTEMPTS = 3
 _TOO_SMALL_TO_MISS = 32
@@ -34,20 +37,26 @@ class FileJob(Struct, frozen=True, gc=False):
     def path(self) -> str:
         return self.elsewhere or self.item.location
 
+    @property
+    def size(self) -> int:
+        return self.item.size
+
+    @property
+    def suits_workers(self) -> bool:
+        """Whether it is new history that is stored as it is, and can be held in memory whole."""
+        is_special = self.rule.only_fields or self.rule.shared or self.rule.companion or self.item.kind.is_text
+        return not self.entry and not is_special and self.item.size <= MAX_CHUNK
+
+    def reader(self) -> Read:
+        return partial(_read_new_file, self.item, self.path, Cutting.of(self.rule))
+
 
 def save_file(draft: SnapshotDraft, job: FileJob) -> None:
     """Bring an item up to date from its file. Raises OSError if that cannot be read."""
     old = draft.stored(job.entry)
     for attempts_left in reversed(range(_ATTEMPTS)):
         with open_regular(job.path) as file:
-            status = os.fstat(file.fileno())
-            item = replace(
-                job.item,
-                size=status.st_size,
-                mtime_ns=status.st_mtime_ns,
-                mode=stat.S_IMODE(status.st_mode),
-                shrunk=old.item.shrunk if old else None,
-            )
+            item = _as_opened(job.item, file, old.item.shrunk if old else None)
             save = _save_text if item.kind.is_text and item.size <= MAX_CHUNK else _save_chunks
             try:
                 save(draft, job, item, old, file)
@@ -55,6 +64,24 @@ def save_file(draft: SnapshotDraft, job: FileJob) -> None:
             except FileChanged:
                 if not attempts_left:
                     raise
+
+
+def _read_new_file(item: Item, path: str, cutting: Cutting) -> Content | None:
+    try:
+        with open_regular(path, buffered=False) as file:
+            item = _as_opened(item, file)
+            data = file.read(min(item.size, MAX_CHUNK))
+            if len(data) != item.size or has_moved(file, item):
+                return None
+    except OSError:
+        return None
+    return item, list(cut_whole(data, cutting))
+
+
+def _as_opened(item: Item, file: BinaryIO, shrunk: Shrunk | None = None) -> Item:
+    status = os.fstat(file.fileno())
+    mode = stat.S_IMODE(status.st_mode)
+    return replace(item, size=status.st_size, mtime_ns=status.st_mtime_ns, mode=mode, shrunk=shrunk)
 
 
 def _save_text(draft: SnapshotDraft, job: FileJob, item: Item, old: StoredItem | None, file: BinaryIO) -> None:

@@ -71,7 +71,7 @@ class Lister:
                     if listed := self._look(path, linked=entry.is_symlink() or not is_vetted):
                         yield listed
                 elif entry.is_symlink() and self._leads_to_missing_folder(folder, entry):
-                    self._report.problems.append(Problem(self._source, self._root + os.path.normpath(path), _DANGLING))
+                    self._report.problems.append(Problem(self._source, self.full_path(path), _DANGLING))
                 else:
                     self._pass_by(path)
 
@@ -83,6 +83,9 @@ class Lister:
             return
         if listed := self._look(path, linked=linked):
             yield listed
+
+    def full_path(self, path: str) -> str:
+        return self._root + os.path.normpath(path)
 
     def real_path(self, path: str) -> str:
         return os.path.realpath(self._root + path)
@@ -173,7 +176,7 @@ class Lister:
         return []
 
     def _refusal(self, path: str, reason: SkipReason, detail: str = "") -> SkippedPath:
-        return SkippedPath(self._source, self._root + os.path.normpath(path), reason, detail)
+        return SkippedPath(self._source, self.full_path(path), reason, detail)
 
     def _pass_by(self, path: str) -> None:
         # A project or a home is full of things that nobody would expect here, and a database's log is read with it.

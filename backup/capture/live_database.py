@@ -25,11 +25,11 @@ class LiveDatabase:
 
     def __init__(self, path: str, declared: Database, *, busy: bool = False) -> None:
         """`busy` is for one that its agent keeps opening and closing, which will also clear away what we leave."""
-        self._path, self.declared = path, declared
+        self.path, self.declared = path, declared
         self._opened = _state(path)
         self._is_wal = is_wal(path)
-        self._mode = OpenMode.READ if busy else traceless_mode(path)
-        self._db = connect(path, self._mode)
+        self.mode = OpenMode.READ if busy else traceless_mode(path)
+        self._db = connect(path, self.mode)
         self.tables: list[LiveTable] = []
         self.unread: dict[str, str] = {}  # allowlisted tables of an unknown shape, with what is wrong
         self.names: set[str] = set()
@@ -84,13 +84,13 @@ class LiveDatabase:
         except sqlite3.DatabaseError as error:
             self.check_steady()
             cannot_open = getattr(error, "sqlite_errorname", "").startswith("SQLITE_CANTOPEN")
-            if cannot_open and self._mode is OpenMode.READ_WITHOUT_WRITING_SHM:
+            if cannot_open and self.mode is OpenMode.READ_WITHOUT_WRITING_SHM:
                 raise FileChanged from None
             raise
 
     def check_steady(self) -> None:
         """Without SQLite's locks, a read counts only if the file stood still."""
-        if self._mode is OpenMode.UNLOCKED and _state(self._path) != self._opened:
+        if self.mode is OpenMode.UNLOCKED and _state(self.path) != self._opened:
             raise FileChanged
 
     def ask_each(self, query: str, parameters: Sequence[tuple[int, int]]) -> Iterator[tuple[Value, ...]]:
@@ -98,7 +98,7 @@ class LiveDatabase:
         from concurrent.futures import ThreadPoolExecutor
 
         def ask(given: tuple[int, int]) -> list[tuple[Value, ...]]:
-            with closing(connect(self._path, self._mode)) as db:
+            with closing(connect(self.path, self.mode)) as db:
                 return db.execute(query, given).fetchall()
 
         with ThreadPoolExecutor(_READERS) as pool:

@@ -6,6 +6,7 @@ import marshal
 import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from operator import itemgetter
 
 import msgspec
@@ -36,6 +37,21 @@ class RowGroup(msgspec.Struct, gc=False):
     label: str | None
     fingerprint: str
     updated: Value
+
+
+class RowQuery(msgspec.Struct, frozen=True, gc=False):
+    """Some of one conversation's rows, described so that any connection to the database can read them."""
+
+    table: str
+    columns: list[str]
+    key_of: Callable[[tuple[Value, ...]], tuple[Value, ...]]
+    sql: str
+    parameters: tuple[Value, ...]
+
+    def rows(self, db: sqlite3.Connection) -> Iterator[LiveRow]:
+        table, columns, key_of = self.table, self.columns, self.key_of
+        for row in db.execute(self.sql, self.parameters):
+            yield LiveRow(table, key_of(row), dict(zip(columns, row)))  # noqa: B905 (`strict` is slow)
 
 
 def label_of(value: Value) -> str | None:
@@ -115,10 +131,11 @@ class LiveTable:
 
     def rows(self, conversation: str | None) -> Iterator[LiveRow]:
         """In the order in which they were inserted."""
-        name, columns, key_of = self.declared.name, self._columns, self._key_of
-        for query, parameters in self._queries(conversation):
-            for row in self._db.execute(query, parameters):
-                yield LiveRow(name, key_of(row), dict(zip(columns, row)))  # noqa: B905 (`strict` is slow)
+        return chain.from_iterable(query.rows(self._db) for query in self.queries(conversation))
+
+    def queries(self, conversation: str | None) -> Iterator[RowQuery]:
+        for sql, parameters in self._statements(conversation):
+            yield RowQuery(self.declared.name, self._columns, self._key_of, sql, parameters)
 
     def projects(self, conversation: str | None) -> Iterator[str]:
         for row in self.rows(conversation) if self.declared.project else ():
@@ -138,7 +155,7 @@ class LiveTable:
             return []
         return [(start, start + _SPAN - 1) for start in range(first - first % _SPAN, last + 1, _SPAN)]
 
-    def _queries(self, conversation: str | None) -> Iterator[tuple[str, tuple[Value, ...]]]:
+    def _statements(self, conversation: str | None) -> Iterator[tuple[str, tuple[Value, ...]]]:
         if conversation is not None and self._owner == "(NULL)":
             return
         start = f"SELECT {self._select} FROM {self._name} WHERE"

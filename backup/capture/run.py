@@ -110,7 +110,8 @@ def _capture(
             if before.is_ahead_of(draft.number) and not options.dry_run:
                 note_restart(context, before, draft.number)
             report.joins = draft.number == 0 and bool(store and store.tips())
-            Capture(context, options, draft, progress).run(sources)
+            with closing(Capture(context, options, draft, progress)) as capture:
+                capture.run(sources)
             report.newest = store.snapshot(draft.writer.parent) if store and draft.writer.parent else None
         return report
 

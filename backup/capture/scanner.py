@@ -1,10 +1,10 @@
 """The first half of a backup: listing the roots, and labelling whatever has changed."""
 
-import os
 import sys
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -27,14 +27,22 @@ from backup.capture.unknown_tables import is_sqlite
 from backup.context import Context
 from backup.store import Item, Kind
 
+_AT_ONCE = 256
+
 
 class Scanner:
     def __init__(
-        self, context: Context, draft: SnapshotDraft, exclusions: Exclusions, scopes: Scopes, options: BackupOptions
+        self,
+        context: Context,
+        draft: SnapshotDraft,
+        exclusions: Exclusions,
+        scopes: Scopes,
+        options: BackupOptions,
+        take_file: Callable[[FileJob], None],
     ) -> None:
         self._home, self.unknown = context.home, UnknownSearch(context, full=options.full)
         self._draft, self._exclusions, self._scopes, self._options = draft, exclusions, scopes, options
-        self._files: list[FileJob] = []
+        self._take_file = take_file
         self._databases: list[DatabaseJob] = []
         # By source: the roots listed, each file found as its root and path, and the recently active conversations.
         self.listed: defaultdict[str, set[str]] = defaultdict(set)
@@ -57,7 +65,18 @@ class Scanner:
         if listing is None:
             listing = lister.look_up(found.only_file) if found.only_file else lister.walk()
         self.listed[source].add(found.path)
-        entries, seen = self._draft.entries[source], self.seen[source]
+        changed = self._changed(found, listing)
+        # Each step is done for many files before the next, which suits the processor's caches.
+        while batch := list(islice(changed, _AT_ONCE)):
+            allowed = [(one, rule, entry) for one, entry in batch if (rule := self._rule(found, lister, one, entry))]
+            items = [self._label(found, rule, one, entry) for one, rule, entry in allowed]
+            for (one, rule, entry), item in zip(allowed, items, strict=True):
+                self._add_job(found, lister, one, rule, item, entry)
+        if not found.root.in_projects and not found.only_file:
+            self.unknown.note_root(found, self.allowlist(found.root), lister.unlisted)
+
+    def _changed(self, found: FoundRoot, listing: Iterable[Listed]) -> Iterator[tuple[Listed, CatalogEntry | None]]:
+        entries, seen = self._draft.entries[found.source.id], self.seen[found.source.id]
         shortcut = not (self._options.full or self._options.explain or self._options.since)
         for listed in listing:
             if (found.path, listed.path) in seen:
@@ -68,12 +87,10 @@ class Scanner:
                 if self._exclusions.wants(entry.kind):
                     self._draft.unchanged(entry, entry.signature)
             elif entry or not (shortcut and self._exclusions.refused_file(found.path, listed.path, listed.signature)):
-                self._consider(found, lister, listed, entry)
-        if not found.root.in_projects and not found.only_file:
-            self.unknown.note_root(found, self.allowlist(found.root), lister.unlisted)
+                yield listed, entry
 
-    def take_jobs(self) -> tuple[list[DatabaseJob], list[FileJob]]:
-        jobs, self._databases, self._files = (self._databases, self._files), [], []
+    def take_databases(self) -> list[DatabaseJob]:
+        jobs, self._databases = self._databases, []
         return jobs
 
     def with_project(self, job: FileJob) -> tuple[FileJob, SkipReason | None]:
@@ -89,33 +106,46 @@ class Scanner:
         project_unknown = extractor and not item.project and item.kind.is_text
         return replace(job, item=item, signature="" if project_unknown else job.signature), reason
 
-    def _consider(self, found: FoundRoot, lister: Lister, listed: Listed, entry: CatalogEntry | None) -> None:
+    def _rule(
+        self, found: FoundRoot, lister: Lister, listed: Listed, entry: CatalogEntry | None
+    ) -> Files | Database | None:
+        """The rule by which a file is to be looked into. Where there is none, the report says why."""
         source, report, allowlist = found.source.id, self._draft.report, self.allowlist(found.root)
-        path = os.path.join(found.path, os.path.normpath(listed.path))
         rule = allowlist.first_rule if found.only_file else allowlist.rule_for(listed.path)
-        if rule is None or (isinstance(rule, Files) and rule.added and not listed.fault and _is_database(path)):
-            report.skip(source, path, why_not_allowed(allowlist, listed.path))
+        is_added = isinstance(rule, Files) and rule.added
+        if rule is None or (is_added and not listed.fault and _is_database(lister.full_path(listed.path))):
+            report.skip(source, lister.full_path(listed.path), why_not_allowed(allowlist, listed.path))
             lister.unlisted.append(listed.path)
-            return
+            return None
         self.seen[source].add((found.path, listed.path))
         if reason := self._exclusions.refuses_file(found.path, listed.path, rule):
             extra = rule.extra if isinstance(rule, Files) else None
-            report.skip(source, path, reason, extra or "")
+            report.skip(source, lister.full_path(listed.path), reason, extra or "")
             # Stored or not, a database may be all that knows which files belong to an excluded project.
             if not (isinstance(rule, Database) and rule.names_projects and self._exclusions.limits_projects):
-                return
+                return None
         if fault := listed.fault or (listed.linked and not found.only_file and lister.link_fault(listed.path, rule)):
             is_history = not (isinstance(rule, Files) and rule.kind is Kind.INSTRUCTIONS)
             lister.refuse(fault, is_history=is_history, was_stored=bool(entry and not entry.gone))
-        else:
-            item = self._label(found, rule, listed, entry)
-            path = lister.real_path(listed.path) if listed.linked else path
-            if isinstance(rule, Files):
-                elsewhere = None if path == item.location else path
-                self._files.append(FileJob(found, rule, item, entry, elsewhere, listed.signature))
-            else:
-                note = partial(self.unknown.note_database, item.location)
-                self._add_database(DatabaseJob(found, rule, item, [], path, listed.size, not reason, rule, note))
+            return None
+        return rule
+
+    def _add_job(
+        self,
+        found: FoundRoot,
+        lister: Lister,
+        listed: Listed,
+        rule: Files | Database,
+        item: Item,
+        entry: CatalogEntry | None,
+    ) -> None:
+        target = lister.real_path(listed.path) if listed.linked else None
+        if isinstance(rule, Files):
+            self._take_file(FileJob(found, rule, item, entry, target, listed.signature))
+            return
+        path, note = target or lister.full_path(listed.path), partial(self.unknown.note_database, item.location)
+        is_wanted = not self._exclusions.refuses_file(found.path, listed.path, rule)
+        self._add_database(DatabaseJob(found, rule, item, [], path, listed.size, is_wanted, rule, note))
 
     def _add_database(self, job: DatabaseJob) -> None:
         """A job for its declared tables, and one for its added ones. The first looks at the others too."""

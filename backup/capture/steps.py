@@ -1,7 +1,7 @@
 """The steps of a snapshot, in order."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from backup.agents.declaration import Source, history
 from backup.agents.roots import FoundRoot, find_roots, is_present, selected_roots
+from backup.capture.bulk import BulkCapture, reading_workers
 from backup.capture.catalog import CatalogEntry
 from backup.capture.draft import SnapshotDraft
 from backup.capture.file_items import FileJob, save_file
@@ -40,9 +41,16 @@ class Capture:
         self._report = draft.report
         self._exclusions = Exclusions(context, options, draft.coverage, draft.catalog)
         self._scopes = Scopes(draft, self._exclusions)
-        self._scanner = Scanner(context, draft, self._exclusions, self._scopes, options)
+        self._scanner = Scanner(context, draft, self._exclusions, self._scopes, options, self._take_file)
         self._ties: LiveTies | None = None
+        self._workers = reading_workers(dry_run=options.dry_run)
+        self._bulk = self._workers and BulkCapture[FileJob](draft, self._workers, lambda job: self._advance(job.size))
+        self._files: list[FileJob] = []
         self._done = self._total = 0.0
+
+    def close(self) -> None:
+        if self._workers:
+            self._workers.close()
 
     def run(self, chosen: list[Source]) -> None:
         sources = {source.id: source for source in chosen}
@@ -86,9 +94,16 @@ class Capture:
         folders = project_folders(self._context, self._report, recorded, roots)
         return [path for path in folders if not self._exclusions.refuses_project(path)]
 
+    def _take_file(self, job: FileJob) -> None:
+        """A file that names its own project need not wait for the rest of the listing."""
+        self._total += job.size
+        needs_others = not job.item.project or self._exclusions.limits_projects or self._options.since
+        if needs_others or not self._give_to_workers(job):
+            self._files.append(job)
+
     def _store_scanned(self) -> None:
-        databases, files = self._scanner.take_jobs()
-        self._total += sum(job.size for job in databases) + sum(job.item.size for job in files)
+        databases, files, self._files = self._scanner.take_databases(), self._files, []
+        self._total += sum(job.size for job in databases)
         if self._exclusions.limits_projects:
             from backup.capture.live_ties import LiveTies
 
@@ -96,16 +111,31 @@ class Capture:
             self._scopes.refuses_unlabelled = self._ties.refuses
         # A list of conversations may be all that knows their projects, so those come first.
         for database in sorted(databases, key=lambda job: not job.declared.names_projects):
-            capture = DatabaseCapture(self._draft, database, self._exclusions, self._scopes, self._options)
+            capture = DatabaseCapture(
+                self._draft, database, self._exclusions, self._scopes, self._options, self._workers
+            )
             capture.run(self._scanner.active[database.item.source], self._advance)
+        files = [job for job in _emptying(files) if not self._give_to_workers(job)]
+        files += self._bulk.finish() if self._bulk else ()
         if self._draft.forgotten:  # a new conversation brings its forgotten companions back
             files.sort(key=lambda job: job.rule.companion)
-        files.reverse()
-        while files:  # each job's memory is then free for what the run goes on to gather
-            self._store_file(job := files.pop())
-            self._advance(job.item.size)
+        for job in _emptying(files):
+            if admitted := self._admitted(job):
+                self._store_file(admitted)
+            self._advance(job.size)
 
-    def _store_file(self, job: FileJob) -> None:
+    def _give_to_workers(self, job: FileJob) -> bool:
+        """Whether it is dealt with, unless they hand it back."""
+        if not (self._bulk and job.suits_workers and self._draft.stands_alone(job.item)):
+            return False
+        if admitted := self._admitted(job):
+            self._bulk.add(admitted)
+        else:
+            self._advance(job.size)
+        return True
+
+    def _admitted(self, job: FileJob) -> FileJob | None:
+        """The job with its project, if its file has to be read."""
         job, reason = self._scanner.with_project(job)
         item, entry = job.item, job.entry
         if reason:
@@ -115,16 +145,21 @@ class Capture:
             self._draft.unchanged(entry, entry.signature)
         else:
             self._scopes.add_project(item.project)
-            try:
-                if reason := self._save(job):
-                    self._report.skip(item.source, item.location, reason)
-            except OSError as error:
-                if error.filename not in (None, job.path):  # ours, such as a full disk at a checkpoint
-                    raise
-                if isinstance(error, FileNotFoundError):  # deleted since it was listed
-                    self._scanner.seen[item.source].discard((item.root, item.path))
-                else:
-                    self._report.unreadable(item.source, item.location, error)
+            return job
+        return None
+
+    def _store_file(self, job: FileJob) -> None:
+        item = job.item
+        try:
+            if reason := self._save(job):
+                self._report.skip(item.source, item.location, reason)
+        except OSError as error:
+            if error.filename not in (None, job.path):  # ours, such as a full disk at a checkpoint
+                raise
+            if isinstance(error, FileNotFoundError):  # deleted since it was listed
+                self._scanner.seen[item.source].discard((item.root, item.path))
+            else:
+                self._report.unreadable(item.source, item.location, error)
 
     def _save(self, job: FileJob) -> SkipReason | None:
         """Store a file, or say why it stays out."""
@@ -228,3 +263,10 @@ class Capture:
                 for skip in dict.fromkeys(report.skipped)
                 if not (skip.reason in (SkipReason.NOT_ALLOWED, SkipReason.UNWANTED) and skip.path in taken)
             ]
+
+
+def _emptying(jobs: list[FileJob]) -> Iterator[FileJob]:
+    """Each job's memory is then free for what the run goes on to gather."""
+    jobs.reverse()
+    while jobs:
+        yield jobs.pop()

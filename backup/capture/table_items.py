@@ -13,6 +13,7 @@ from backup.agents.allowlist import Allowlist
 from backup.agents.declaration import Database
 from backup.agents.left_out import LeftOut, table_left_out_as
 from backup.agents.roots import FoundRoot
+from backup.capture.bulk import BulkCapture
 from backup.capture.catalog import CatalogEntry
 from backup.capture.content import FileChanged
 from backup.capture.draft import SnapshotDraft
@@ -20,6 +21,7 @@ from backup.capture.fingerprints import Fingerprint, ScanDepth, fingerprints_of
 from backup.capture.json_filter import with_only_lists
 from backup.capture.live_database import LiveDatabase, why_unreadable
 from backup.capture.live_table import UnknownSchema
+from backup.capture.new_rows import NewRows
 from backup.capture.report import BackupOptions, SkipReason
 from backup.capture.row_logs import RowLogs
 from backup.capture.scopes import Scopes, scoped
@@ -32,8 +34,10 @@ from backup.status.unknown import UnknownThing
 from backup.store import ROWS, SCHEMA, SHARED, DamagedStore, Item, Row
 from backup.store.chunks import digest_of
 from backup.store.rows import DEFINITIONS, LiveRow
+from backup.workers import WorkerPool
 
 _ATTEMPTS = 3
+_FEWEST_FOR_WORKERS = 3  # conversations; some agents keep a database for each
 _SKIP_REASONS = {
     LeftOut.CREDENTIAL: SkipReason.CREDENTIAL,
     LeftOut.UNWANTED: SkipReason.UNWANTED,
@@ -55,9 +59,16 @@ class DatabaseJob(NamedTuple):
 
 class DatabaseCapture:
     def __init__(
-        self, draft: SnapshotDraft, job: DatabaseJob, exclusions: Exclusions, scopes: Scopes, options: BackupOptions
+        self,
+        draft: SnapshotDraft,
+        job: DatabaseJob,
+        exclusions: Exclusions,
+        scopes: Scopes,
+        options: BackupOptions,
+        workers: WorkerPool | None,
     ) -> None:
         self._draft, self._job, self._exclusions, self._scopes, self._options = draft, job, exclusions, scopes, options
+        self._workers = workers
         self._schema = next((entry for entry in job.entries if entry.part == SCHEMA), None)
         self._entries = {self._label(entry): entry for entry in job.entries if entry.part != SCHEMA}
         self._done: set[str | None] = set()
@@ -145,12 +156,14 @@ class DatabaseCapture:
         # An added table's conversations also go when the user takes the addition back.
         wiped = is_most(len(lost), had, at_least=2) and not is_added(self._job.item)
         logs = RowLogs(self._draft, self._job.found, database, wiped=wiped)
+        share = self._job.size / max(len(fingerprints), 1)
+        self._store_in_bulk(database, fingerprints, int(share), advance)
         # Shared rows last: a new conversation brings forgotten ones back.
         for label, fingerprint in sorted(fingerprints.items(), key=lambda pair: pair[0] is None):
             if label not in self._done:
                 self._conversation(database, logs, label, fingerprint, active)
                 self._done.add(label)
-                advance(self._job.size / len(fingerprints))
+                advance(share)
         schema = replace(self._job.item, part=SCHEMA)
         # An emptied file must not cost us the schema.
         refused = self._exclusions.refuses(schema) or self._exclusions.refuses_rows(schema, database.schema_rows)
@@ -160,6 +173,43 @@ class DatabaseCapture:
         if self._complete:
             for entry in lost:
                 self._draft.mark_gone(entry, wipe=wiped or not database.names)
+
+    def _store_in_bulk(
+        self,
+        database: LiveDatabase,
+        fingerprints: dict[str | None, Fingerprint],
+        share: int,
+        advance: Callable[[float], None],
+    ) -> None:
+        """Have workers store the new conversations about which there is nothing to decide or to report."""
+        has_lists = any(table.lists for table in self._job.declared.tables)
+        if not self._workers or has_lists or self._options.since or len(fingerprints) < _FEWEST_FOR_WORKERS:
+            return
+
+        def on_saved(new: NewRows) -> None:
+            self._done.add(new.label)
+            advance(share)
+
+        bulk = BulkCapture(self._draft, self._workers, on_saved, database.check_steady)
+        for label, fingerprint in fingerprints.items():
+            if (
+                label
+                and label not in self._entries
+                and label not in self._done
+                and (item := self._plain(database, label))
+            ):
+                signature = fingerprint.text(warm=bool(self._schema))
+                bulk.add(NewRows(self._job.found, database, label, item, signature, share))
+        bulk.finish()
+
+    def _plain(self, database: LiveDatabase, label: str) -> Item | None:
+        with suppress(sqlite3.DatabaseError):  # it is met again, and reported, when this one is read on its own
+            item, reason = self._scopes.resolve_project(self._described(database, label), None)
+            if not reason and self._draft.stands_alone(item):
+                for table in database.tables:
+                    table.prepare()
+                return item
+        return None
 
     def _conversation(
         self, database: LiveDatabase, logs: RowLogs, label: str | None, fingerprint: Fingerprint, active: set[str]

@@ -18,10 +18,9 @@ from backup.context import Context
 from backup.files import open_regular
 from backup.sources import all_sources
 from backup.store import SCHEMA, Chunk, DamagedStore, Item, Store, StoredItem
-from backup.store.chunks import compress, digest_of
+from backup.store.chunks import LEVELS, compress, digest_of
 from backup.store.missing import blob_id
 from backup.store.rows import LiveRow, LogUpdate
-from backup.store.writer import LEVELS
 
 
 class LiveCopies:

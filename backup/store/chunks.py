@@ -2,7 +2,7 @@
 
 import hashlib
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -11,6 +11,12 @@ if TYPE_CHECKING:
 MAX_CHUNK = 8 << 20
 # A run this long without a `"` is an inline image. Agents repeat those, and as a chunk of its own git stores it once.
 MIN_RUN = 32 << 10
+
+LEVEL = 1
+SMALL_CHUNK, SMALL_CHUNK_LEVEL = 64 << 10, 3  # a wide window gains these nothing
+# What an hourly run adds is small, so it can afford to press harder.
+SMALL_RUN, SMALL_RUN_LEVEL = 1 << 20, 9
+LEVELS = (SMALL_RUN_LEVEL, SMALL_CHUNK_LEVEL, LEVEL)
 
 _local = threading.local()  # a zstd context must not be shared between threads
 
@@ -71,12 +77,32 @@ def _line_edges(data: bytes, start: int, stop: int, mark: bytes) -> Iterator[int
         yield start
 
 
+def level_for(data: bytes, added_bytes: int = SMALL_RUN) -> int:
+    """How hard to compress a chunk, in a run that has added so much before it."""
+    # An image always gets the same level, or git could not tell that it has the frame already.
+    if added_bytes + len(data) < SMALL_RUN and (len(data) < MIN_RUN - 100 or b'"' in data):
+        return SMALL_RUN_LEVEL
+    return SMALL_CHUNK_LEVEL if len(data) < SMALL_CHUNK else LEVEL
+
+
 def compress(data: bytes, level: int) -> bytes:
     return _compressor(level).compress(data)
 
 
-def compress_all(pieces: list[bytes], level: int) -> list[bytes]:
-    """The frames that `compress` gives, without waiting for the interpreter's lock after each."""
+def compress_all(pieces: Sequence[bytes], levels: Sequence[int | None]) -> list[bytes]:
+    """The frames that `compress` gives, without waiting for the interpreter's lock after each.
+
+    A piece without a level stays as it is.
+    """
+    frames = list(pieces)
+    for level in filter(None, set(levels)):
+        places = [place for place, wanted in enumerate(levels) if wanted == level]
+        for place, frame in zip(places, _frames([pieces[place] for place in places], level), strict=True):
+            frames[place] = frame
+    return frames
+
+
+def _frames(pieces: list[bytes], level: int) -> list[bytes]:
     import zstandard
 
     if len(pieces) < 2 or "multi_compress_to_buffer" not in zstandard.backend_features:

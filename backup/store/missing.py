@@ -12,8 +12,7 @@ from backup.files import sync_folder
 from backup.store import layout, tombstones
 from backup.store.branches import pack_into, pipe_of, revisions
 from backup.store.git import GitError, abandon
-from backup.store.objects import tree_entries
-from backup.store.pack_writer import object_id
+from backup.store.objects import object_id, tree_entries
 from backup.store.records import DamagedStore, Snapshot, StoredItem
 from backup.store.store import Store
 from backup.store.tombstones import Tombstones

@@ -114,9 +114,13 @@ class Objects:
             data = answers.read(int(size))
             if answers.read(1) != b"\n":
                 raise ValueError(name)
-            actual = hashlib.sha1(b"%s %s\0" % (kind, size), usedforsecurity=False)
-            actual.update(data)
-            yield data if actual.hexdigest() == name else None
+            yield data if object_id(kind, data).hex() == name else None
+
+
+def object_id(kind: bytes, data: bytes) -> bytes:
+    digest = hashlib.sha1(b"%s %d\0" % (kind, len(data)), usedforsecurity=False)
+    digest.update(data)
+    return digest.digest()
 
 
 def tree_entries(data: bytes) -> tuple[dict[str, str], dict[str, str]]:

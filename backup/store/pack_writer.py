@@ -16,9 +16,11 @@ from pathlib import Path
 from typing import BinaryIO, Literal
 
 from backup.errors import HansardError, disk_advice, reason_of
+from backup.store.objects import object_id
 from backup.system import remove_file, replace_file, sync_file
 
 ObjectType = Literal[b"commit", b"tree", b"blob"]
+PackEntry = tuple[bytes, bytes]  # an object's id, and its bytes in a pack
 
 PACK_START = struct.Struct(">4sII")  # the signature, the version and the number of objects
 _TYPE_CODES = {b"commit": 1, b"tree": 2, b"blob": 3}
@@ -35,10 +37,8 @@ class StoreUnwritable(HansardError):
         super().__init__(message, f"Earlier snapshots are unchanged. {disk_advice(error)}".rstrip())
 
 
-def object_id(kind: ObjectType, data: bytes) -> bytes:
-    digest = hashlib.sha1(b"%s %d\0" % (kind, len(data)), usedforsecurity=False)
-    digest.update(data)
-    return digest.digest()
+def pack_entry(kind: ObjectType, data: bytes) -> PackEntry:
+    return object_id(kind, data), _entry(kind, data)
 
 
 class PackWriter:
@@ -54,8 +54,10 @@ class PackWriter:
     def add(self, kind: ObjectType, data: bytes, name: bytes | None = None) -> bytes:
         """Returns the object's id, which a caller that knows it gives as `name`."""
         name = name or object_id(kind, data)
+        return name if name in self._places else self.add_entry(name, _entry(kind, data))
+
+    def add_entry(self, name: bytes, entry: bytes) -> bytes:
         if name not in self._places:
-            entry = _entry(kind, data)
             try:
                 (self._file or self._open()).write(entry)
             except OSError as error:
@@ -105,15 +107,16 @@ class PackWriter:
 def index_of(places: Mapping[bytes, tuple[int, int]], pack_checksum: bytes) -> Iterator[bytes]:
     """All of an index but its own checksum."""
     names = sorted(places)
-    offsets, far = [], list[int]()
-    for offset in (places[name][0] for name in names):
+    offsets, far, checksums = [], list[int](), []
+    for offset, checksum in map(places.__getitem__, names):
+        checksums.append(checksum)
         offsets.append(offset if offset < _FAR else _FAR + len(far))
         if offset >= _FAR:
             far.append(offset)
     yield b"\xfftOc\0\0\0\2"
     yield struct.pack(">256I", *(bisect_left(names, bytes([byte])) for byte in range(1, 256)), len(names))
     yield b"".join(names)
-    yield struct.pack(f">{len(names)}I", *(places[name][1] for name in names))
+    yield struct.pack(f">{len(names)}I", *checksums)
     yield struct.pack(f">{len(offsets)}I{len(far)}Q", *offsets, *far)
     yield pack_checksum
 

@@ -13,7 +13,7 @@ import msgspec
 from backup.files import sync_folder, to_json
 from backup.store import layout
 from backup.store import tombstones as marks
-from backup.store.chunks import compress
+from backup.store.chunks import LEVEL, compress
 from backup.store.coverage import Coverage
 from backup.store.git import GitError, abandon
 from backup.store.objects import tree_entries
@@ -22,7 +22,6 @@ from backup.store.scrub import Scrubber
 from backup.store.store import Store
 from backup.store.tombstones import Tombstones
 from backup.store.walk import fail, read_items
-from backup.store.writer import LEVEL
 
 IsLog = Callable[[Item], bool]
 _KINDS = tuple(Kind)

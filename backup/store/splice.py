@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from backup.store.chunks import compress, decompress, digest_of
+from backup.store.chunks import LEVEL, compress, decompress, digest_of
 from backup.store.missing import blob_id
 from backup.store.records import Chunk, DamagedStore, Generation, Item, StoredItem
 from backup.store.store import Store
-from backup.store.writer import LEVEL
 
 
 class Spliced(NamedTuple):

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 
-from backup.store.objects import Objects
-from backup.store.pack_writer import PackWriter, object_id
+from backup.store.objects import Objects, object_id
+from backup.store.pack_writer import PackEntry, PackWriter
 from backup.store.records import DamagedStore
 
 _ENTRY = re.compile(rb"((\d+) ([^\0]*)\0.{20})", re.S)
@@ -13,11 +13,12 @@ _ENTRY = re.compile(rb"((\d+) ([^\0]*)\0.{20})", re.S)
 class FolderChanges:
     """What differs in a folder and below it."""
 
-    __slots__ = ("files", "folders", "starts_empty")
+    __slots__ = ("files", "finished", "folders", "starts_empty")
 
     def __init__(self) -> None:
-        self.files: dict[str, str | None] = {}  # each one's blob, or None to remove it
+        self.files: dict[str, str | bytes | None] = {}  # each one's blob, its content, or None to remove it
         self.folders: dict[str, FolderChanges] = {}
+        self.finished: dict[str, tuple[PackEntry, PackEntry]] = {}  # new items' folders: a description and a tree
         self.starts_empty = False  # whatever it held is dropped unread
 
     def below(self, path: str) -> "FolderChanges":
@@ -27,7 +28,13 @@ class FolderChanges:
         return folder
 
 
+def file_entry(name: bytes, blob: bytes) -> bytes:
+    return b"100644 %s\0%s" % (name, blob)
+
+
 class TreeWriter:
+    """Items' descriptions are packed here too, beside their trees, so that listing a snapshot reads one stretch."""
+
     def __init__(self, objects: Objects, pack: PackWriter, blob_id: Callable[[str], bytes]) -> None:
         self._objects, self._pack, self._blob_id = objects, pack, blob_id
 
@@ -40,7 +47,13 @@ class TreeWriter:
             if blob is None:
                 entries.pop(key, None)
             else:
-                entries[key] = b"100644 %s\0%s" % (key, self._blob_id(blob))
+                blob_id = self._blob_id(blob) if isinstance(blob, str) else self._pack.add(b"blob", blob)
+                entries[key] = file_entry(key, blob_id)
+        for name, (description, finished) in changes.finished.items():
+            key = name.encode()
+            entries.pop(key, None)
+            self._pack.add_entry(*description)
+            entries[key + b"/"] = b"40000 %s\0%s" % (key, self._pack.add_entry(*finished))
         for name, inner in changes.folders.items():
             key = name.encode()
             entries.pop(key, None)

@@ -5,7 +5,7 @@ A run that dies earlier leaves unreferenced objects and nothing else.
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
@@ -14,8 +14,10 @@ import msgspec
 
 from backup.files import replacing, to_json
 from backup.store import layout
-from backup.store.chunks import MIN_RUN, compress_all, digest_of
-from backup.store.pack_writer import PackWriter, object_id
+from backup.store.chunks import compress_all, digest_of, level_for
+from backup.store.objects import object_id
+from backup.store.pack_writer import PackWriter
+from backup.store.packed_items import PackedItem
 from backup.store.records import Chunk, Header, Item, StoredItem, Summary
 from backup.store.refs import ABSENT, move_ref
 from backup.store.store import Store
@@ -24,11 +26,6 @@ from backup.store.tree_writer import FolderChanges, TreeWriter
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
 
-LEVEL = 1
-SMALL_CHUNK, SMALL_CHUNK_LEVEL = 64 << 10, 3  # a wide window gains these nothing
-# What an hourly run adds is small, so it can afford to press harder.
-SMALL_RUN, SMALL_RUN_LEVEL = 1 << 20, 9
-LEVELS = (SMALL_RUN_LEVEL, SMALL_CHUNK_LEVEL, LEVEL)
 _IN_FLIGHT = 24 << 20
 _MAX_WORKERS = 4  # more could compress faster than one thread reads and hashes
 _BATCH = 1 << 20  # what a worker takes at once; a run that adds less starts none
@@ -69,7 +66,7 @@ class SnapshotWriter:
         """The chunks' blobs have provisional names, which only this writer knows."""
         for data in pieces:
             digest = digest_of(data)
-            self._add_blob(digest, data, self._level(data))
+            self._add_blob(digest, data, level_for(data, self.added_bytes))
             self.added_bytes += len(data)
             yield Chunk(generation, offset, len(data), digest, digest)
             offset += len(data)
@@ -90,6 +87,19 @@ class SnapshotWriter:
             folder.files[layout.TEXT_FILE] = self._add_text(text)
         folder.files[layout.ITEM_FILE] = self._add_description(item)
         return path
+
+    def put_packed(self, items: Sequence[PackedItem]) -> None:
+        """Add new items that another process has made ready."""
+        assert self._pack
+        chunks = dict(chunk for packed in items for chunk in packed.chunks)
+        for (blob, entry), is_stored in zip(chunks.items(), self._are_stored(chunks), strict=True):
+            if not is_stored:
+                self._pack.add_entry(blob, entry)
+        for packed in items:
+            above, _, name = packed.folder.rpartition("/")
+            self._changes.below(above).finished[name] = packed.description, packed.tree
+            self.added_bytes += packed.item.size
+            self.stored_bytes += packed.stored_bytes
 
     def describe(self, folder: str, item: Item) -> None:
         """Change what is known about an item, and leave its content."""
@@ -118,19 +128,12 @@ class SnapshotWriter:
         move_branch(store, self._machine, commit, self.parent)
         return commit
 
-    def _level(self, data: bytes) -> int:
-        # An image always gets the same level, or git could not tell that it has the frame already.
-        is_run = len(data) >= MIN_RUN - 100 and b'"' not in data
-        if not is_run and self.added_bytes + len(data) < SMALL_RUN:
-            return SMALL_RUN_LEVEL
-        return SMALL_CHUNK_LEVEL if len(data) < SMALL_CHUNK else LEVEL
-
-    def _add_description(self, item: Item) -> str:
+    def _add_description(self, item: Item) -> bytes:
         """The store will hardly have it already, so it is not looked for."""
         if not self._pack:
-            return ""
+            return b""
         self.stored_bytes += len(data := to_json(item))
-        return self._pack.add(b"blob", data).hex()
+        return data
 
     def _add_text(self, data: bytes) -> str:
         self._add_blob(name := object_id(b"blob", data).hex(), data, None)
@@ -162,13 +165,18 @@ class SnapshotWriter:
             self._pack_blobs(job.result())
 
     def _pack_blobs(self, blobs: dict[str, bytes]) -> None:
-        """Leaves out those of which the store has a sound copy, such as an image that an earlier run saw."""
-        assert self._store and self._pack
+        assert self._pack
         ids = [object_id(b"blob", data) for data in blobs.values()]
-        copies = self._store.objects.read_all([one.hex() for one in ids]) if self._may_have_copies else iter(())
-        for (name, data), blob in zip(blobs.items(), ids, strict=True):
-            self._ids[name] = blob if next(copies, None) is not None else self._pack.add(b"blob", data, blob)
+        for (name, data), blob, is_stored in zip(blobs.items(), ids, self._are_stored(ids), strict=True):
+            self._ids[name] = blob if is_stored else self._pack.add(b"blob", data, blob)
             self.stored_bytes += len(data)
+
+    def _are_stored(self, blobs: Collection[bytes]) -> Iterable[bool]:
+        """For each, whether the store has a sound copy, as of an image that an earlier run saw."""
+        assert self._store
+        if not self._may_have_copies:
+            return [False] * len(blobs)
+        return (copy is not None for copy in self._store.objects.read_all([blob.hex() for blob in blobs]))
 
     @cached_property
     def _may_have_copies(self) -> bool:
@@ -179,11 +187,8 @@ class SnapshotWriter:
 
 
 def _compressed(batch: list[_Blob]) -> dict[str, bytes]:
-    blobs = {name: data for name, data, _ in batch}
-    for level in LEVELS:
-        if names := [name for name, _, wanted in batch if wanted == level]:
-            blobs.update(zip(names, compress_all([blobs[name] for name in names], level), strict=True))
-    return blobs
+    frames = compress_all([data for _, data, _ in batch], [level for _, _, level in batch])
+    return {name: frame for (name, _, _), frame in zip(batch, frames, strict=True)}
 
 
 def move_branch(store: Store, machine: str, commit: str, expected: str | None) -> None:

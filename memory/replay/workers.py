@@ -1,15 +1,14 @@
 """Turns units into rows, in other processes when there is enough to pay for starting them."""
 
-import os
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from backup.errors import HansardError, Remedy
 from backup.store import Store
-from backup.workers import begin_as_worker, projects_hidden
+from backup.workers import WorkerPool, usable_cores
 from memory.readers import reader_for
 from memory.replay.bundles import read_unit
 from memory.replay.rows import UnitRows, unit_rows
@@ -48,7 +47,7 @@ def prepared(
 ) -> Generator[list[UnitRows], None, None]:
     """The rows of each batch, roughly in order. `sizes` are those of the units."""
     # Workers would only add their memory to that of a huge unit, which this process reads itself.
-    if sum(size + _UNIT_COST for size in sizes if size <= _LARGEST_SENT) >= PARALLEL_FROM and (os.cpu_count() or 1) > 1:
+    if sum(size + _UNIT_COST for size in sizes if size <= _LARGEST_SENT) >= PARALLEL_FROM and usable_cores() > 1:
         return _in_parallel(store, job, work)
     return (_prepare(store, job, batch) for batch in work)
 
@@ -61,28 +60,22 @@ def _prepare(store: Store, job: ReplayBatch, batch: list[Unit]) -> list[UnitRows
 
 
 def _in_parallel(store: Store, job: ReplayBatch, work: Iterable[list[Unit]]) -> Generator[list[UnitRows], None, None]:
-    from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-    from multiprocessing import get_context
+    pending: deque[tuple[list[Unit], Callable[[], list[UnitRows] | None]]] = deque()
 
-    with projects_hidden():
-        pool = ProcessPoolExecutor(WORKERS, get_context("spawn"), begin_as_worker)
-    pending: deque[Future[list[UnitRows]]] = deque()
-    try:
+    def oldest() -> list[UnitRows]:
+        batch, result = pending.popleft()
+        return result() or _prepare(store, job, batch)
+
+    with closing(WorkerPool(WORKERS)) as workers:
         for batch in work:
             if sum(unit.size for unit in batch) > _LARGEST_SENT:
                 yield _prepare(store, job, batch)
                 continue
-            with projects_hidden():  # the pool starts its processes on demand
-                pending.append(pool.submit(_prepare_apart, job, batch))
+            pending.append((batch, workers.submit(_prepare_apart, job, batch)))
             if len(pending) > 2 * WORKERS:
-                yield pending.popleft().result()
+                yield oldest()
         while pending:
-            yield pending.popleft().result()
-    except BrokenExecutor:
-        message, hint = "a process that was reading the store was killed", "The index is as it was."
-        raise HansardError(message, hint, remedy=Remedy.REPLAY) from None
-    finally:
-        pool.shutdown(cancel_futures=True)
+            yield oldest()
 
 
 _own_store = cache(Store)

@@ -123,7 +123,7 @@ def test_hooks_that_were_installed_without_python_options_work_and_count_as_curr
 
 def test_replays_workers_pass_over_the_project_and_leave_the_variables_as_they_were(project, hansard, monkeypatch):
     monkeypatch.setattr(workers, "PARALLEL_FROM", 0)
-    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr(workers, "usable_cores", lambda: 2)
     before = dict(os.environ)
     hansard("replay", "--rebuild")
     assert "walrus slow" in hansard("search", "walrus", "--json").out

@@ -148,8 +148,8 @@ def test_a_chunk_that_expands_past_its_size_is_refused(restore):
 def test_a_damaged_chunk_fails_its_item_alone_and_leaves_the_file_as_it_was(restore, home, monkeypatch):
     compress_all = store_writer.compress_all
 
-    def damaging(pieces, level):
-        return compress_all([data.replace(b"new", b"wen") for data in pieces], level)
+    def damaging(pieces, levels):
+        return compress_all([data.replace(b"new", b"wen") for data in pieces], levels)
 
     monkeypatch.setattr(store_writer, "compress_all", damaging)
     home.write(".claude/plans/old.md", "old")

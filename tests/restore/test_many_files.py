@@ -58,8 +58,8 @@ def test_files_come_back_exactly_and_can_be_undone(home, hansard, wiped, monkeyp
 def test_a_damaged_file_costs_no_other_of_its_batch(home, hansard, wiped, monkeypatch):
     compress_all = store_writer.compress_all
 
-    def damaging(pieces, level):
-        return compress_all([data.replace(b"sound", b"wrong") for data in pieces], level)
+    def damaging(pieces, levels):
+        return compress_all([data.replace(b"sound", b"wrong") for data in pieces], levels)
 
     monkeypatch.setattr(store_writer, "compress_all", damaging)
     files = wiped()
