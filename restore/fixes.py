@@ -106,8 +106,8 @@ class Fixes:
 
     def content(self, entry: Entry, raw: Content) -> Content:
         """A file's bytes with its paths mapped. `raw` itself where nothing can change."""
-        fields = next((one for one in self.fields if matches((one.pattern,), entry.item.path)), None)
-        if not fields or not entry.map:
+        matching = (one for one in self.fields if matches((one.pattern,), entry.item.path))
+        if not entry.map or not (fields := next(matching, None)):
             return raw
         changes = self.changes(entry, fields)
         if fields.document:

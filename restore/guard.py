@@ -46,7 +46,8 @@ class ConversationGuard:
         if entry.item.kind.is_text or entry.planning.request.target:
             return
         if isinstance(task, FileTask):
-            files = [path for path, seen in ((entry.location, task.seen), *task.leftovers) if seen]
+            files = [entry.location] if task.seen else []
+            files += (path for path, _ in task.leftovers)
             is_here = bool(files) or listing_of(entry) is not None
             files += filter(None, [fixes_of(entry).held_open(entry)])
         else:

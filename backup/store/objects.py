@@ -4,8 +4,10 @@ import contextlib
 import hashlib
 import re
 import subprocess
+import sys
 import threading
 from collections.abc import Iterator, Sequence
+from typing import IO
 from weakref import WeakSet
 
 from backup.store.git import Git, abandon
@@ -14,6 +16,7 @@ from backup.store.git import Git, abandon
 MAX_OBJECT = 64 << 20
 # As many ids as fit the smallest pipe (Windows), so that asking never blocks while git waits to answer.
 _BATCH = 96
+_PIPE_BYTES = 1 << 20
 _ENTRY = re.compile(rb"(\d+) ([^\0]*)\0(.{20})", re.S)
 _ID = re.compile(r"[0-9a-f]{40}")
 _readers: "WeakSet[Objects]" = WeakSet()
@@ -95,6 +98,7 @@ class Objects:
     def _ask(self, names: Sequence[str]) -> None:
         if self._process is None:
             self._process = self._git.start("cat-file", "--batch", errors=subprocess.DEVNULL, writes=False)
+            _widen(self._process.stdout)
         assert self._process.stdin
         self._process.stdin.write("\n".join([*names, ""]).encode())
         self._process.stdin.flush()
@@ -115,6 +119,15 @@ class Objects:
             if answers.read(1) != b"\n":
                 raise ValueError(name)
             yield data if object_id(kind, data).hex() == name else None
+
+
+def _widen(pipe: IO[bytes] | None) -> None:
+    """So that git can answer a whole batch while we work on the last. Only Linux lets us, and within a quota."""
+    if sys.platform == "linux" and pipe:
+        import fcntl
+
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
 
 def object_id(kind: bytes, data: bytes) -> bytes:

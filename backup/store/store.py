@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Self
 
@@ -20,10 +21,12 @@ from backup.store.objects import Objects, tree_entries
 from backup.store.records import FORMAT, Chunk, DamagedStore, Header, Kind, Snapshot, StoredItem
 from backup.store.rows import Row
 from backup.store.walk import OnDamage, differing_folders, fail, read_items
+from backup.workers import batched
 
 # Long enough for the git of a killed run to exit, and short enough to feel like a refusal.
 DEFAULT_WAIT = 3.0
 _READ_TOGETHER = 16 << 20  # bytes of chunks, whose frames may all be in memory at once
+_DECOMPRESSED_TOGETHER = 1 << 20
 
 
 class NoStore(HansardError):
@@ -216,14 +219,16 @@ class Store:
             raise DamagedStore(stored.item.label, str(error)) from None
 
     def read_chunks(self, wanted: Sequence[Chunk]) -> Iterator[bytes]:
-        """The checked bytes of each. Small ones need no round trip to git each. Raises ValueError at a damaged one."""
+        """The checked bytes of each. Small ones need no round trip to git. Raises ValueError near a damaged one."""
         blobs = [chunk.blob for chunk in wanted]
         fits = sum(chunk.size for chunk in wanted) <= _READ_TOGETHER
         frames = self.objects.read_all(blobs) if fits else map(self.objects.read, blobs)
-        for chunk, frame in zip(wanted, frames, strict=True):
-            if frame is None:
+        # Each step is done for many before the next, which suits the processor's caches.
+        for some in batched(wanted, lambda chunk: chunk.size, _DECOMPRESSED_TOGETHER):
+            found = list(filter(None, islice(frames, len(some))))
+            if len(found) < len(some):
                 raise ValueError("a chunk is missing or corrupt")
-            yield chunks.decompress(frame, chunk.size, chunk.digest)
+            yield from [chunks.decompress(frame, one.size, one.digest) for one, frame in zip(some, found, strict=True)]
 
     def read(self, stored: StoredItem, generation: int | None = None) -> bytes:
         return b"".join(self.blocks(stored, generation))

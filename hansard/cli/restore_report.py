@@ -34,6 +34,7 @@ _WORDS = {
     Action.WRITE: "",
     Action.KEEP: "kept",
 }
+_ORDER = tuple(_WORDS)
 _SUPPORT = {
     RestoreSupport.TRIED: "Restoring was tried on the real agent",
     RestoreSupport.FROM_SOURCE: "Restoring follows the agent's source or descriptions of it, and was never tried",
@@ -216,7 +217,7 @@ def _summary(steps: Iterable[Step]) -> str:
         things[_thing(step)].append(step)
     remarks: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for (noun, *_), own in things.items():
-        word = next(word for action, word in _WORDS.items() if any(step.action == action for step in own))
+        word = _WORDS[min([step.action for step in own], key=_ORDER.index)]
         remarks[noun][word or ("gone" if all(step.item.gone for step in own) else "")] += 1
     parts = []
     for noun in filter(remarks.get, _NOUNS):

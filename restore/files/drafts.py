@@ -31,7 +31,8 @@ class Copy(msgspec.Struct, frozen=True, gc=False):
 def write_draft(
     draft: str, blocks: Iterable[bytes], mode: int, mtime_ns: int, tick: Tick, *, durable: bool = False
 ) -> Signature:
-    with open(draft, "xb", _BUFFER, opener=lambda name, flags: os.open(name, flags, 0o600)) as out:
+    mode = mode & 0o775 | 0o600
+    with open(draft, "xb", _BUFFER, opener=lambda name, flags: os.open(name, flags, mode)) as out:
         for block in blocks:
             out.write(block)
             tick(len(block))
@@ -39,8 +40,8 @@ def write_draft(
             out.flush()
             sync_file(out.fileno())
     os.utime(draft, ns=(mtime_ns, mtime_ns))
-    status, mode = os.stat(draft), mode & 0o775 | 0o600
-    if status.st_mode & 0o777 != mode:
+    status = os.stat(draft)
+    if status.st_mode & 0o777 != mode:  # the umask has had its say
         os.chmod(draft, mode)
     return status.st_size, status.st_mtime_ns
 

@@ -60,7 +60,7 @@ class Tasks:
         if entries := self._unplanned.pop(key, None):
             copies = grouped(entries, identity_of) if len(entries) > 1 else [entries]
             self._planned[key] = list(map(self._file_task, copies))
-            if conversation:
+            if conversation and len(self._planned[key]) > 1:
                 decide_together(self._planned[key])
         return self._planned.get(key, [])
 
@@ -93,9 +93,9 @@ class Tasks:
 
 def _common_path(copies: Sequence[Entry]) -> str:
     """Where the agent has put a file is where it belongs, as when it archives a conversation."""
-    stored = [entry.path for entry in sorted(copies, key=lambda entry: not entry.moved) if entry.origin]
     if len(copies) == 1:
         return copies[0].path
+    stored = [entry.path for entry in sorted(copies, key=lambda entry: not entry.moved) if entry.origin]
     there = [path for path in stored if os.path.lexists(os.path.join(copies[0].root, path))]
     present = [entry.path for entry in copies if not entry.origin]
     return next((path for path in stored if path in present), (present or there or stored)[0])
