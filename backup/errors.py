@@ -100,7 +100,7 @@ def message_of(error: Exception) -> str:
 def disk_advice(failure: Exception | str) -> str:
     """The next step where an error, or a program's words, show that a disk is full or closed to us. Else nothing."""
     code, words = getattr(failure, "errno", None), str(failure).lower()
-    full = ("no space left", "out of diskspace", "quota exceeded", "disk is full")
+    full = ("no space left", "out of diskspace", "quota exceeded", "disk is full", "file too large")
     if code == errno.ENOSPC or any(sign in words for sign in full):
         return "Make room on that disk."
     if code == errno.EROFS or "read-only file system" in words:

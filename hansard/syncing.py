@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from backup.capture import BackupOptions, BackupReport, back_up
+from backup.cloud import CLOUD_SOURCES
 from backup.context import Context
 from backup.errors import HansardError, Problem, Remedy, message_of
 from backup.remotes.preview import preview
@@ -16,6 +17,7 @@ from backup.remotes.push import Pushed, push_all
 from backup.remotes.reading import NeedsAgreement
 from backup.remotes.settings import Remote, list_remotes
 from backup.remotes.state import load_notes, remote_states
+from backup.sources import all_sources
 from backup.store import Store, StoredItem, tombstones
 from backup.store.lock import locked
 from restore.records import Action, HeldLoss, RestoreReport, Waiting
@@ -55,6 +57,7 @@ class SyncReport:
     restored: RestoreReport = field(default_factory=RestoreReport)
     losses: list[HeldLoss] = field(default_factory=list)
     is_whole: bool = False  # it looked at everything, as a first sync does
+    unknown_sources: list[str] = field(default_factory=list)  # another machine has news of them
 
     @property
     def unagreed(self) -> bool:
@@ -114,7 +117,7 @@ class Syncer:
             for transfer in report.transfers:
                 with _noting_failure(transfer):
                     transfer.fetched, transfer.problems = view.add(transfer.remote)
-            changes = find_changes(context, view.store, self._request, report.ledger)
+            changes = self._changes(view.store, report.ledger)
             if not report.unagreed and not changes.is_idle:
                 self._note(self._plan(view.store, changes, dry_run=True))
         return report
@@ -167,7 +170,7 @@ class Syncer:
         """Returns whether there is anything to back up afterwards."""
         context = self._context
         with Store.open(context.store_path) as store:
-            changes = find_changes(context, store, self._request, load_ledger(context))
+            changes = self._changes(store, load_ledger(context))
             if changes.tips != changes.ledger.examined:
                 former_ids(context, store, changes.tips, remember=True)
             if changes.is_idle and not changes.is_whole and not changes.problems:
@@ -176,6 +179,11 @@ class Syncer:
                 return self._carry_out(store, changes)
         save_ledger(context, self.report.ledger)
         return False
+
+    def _changes(self, store: Store, ledger: Ledger) -> Changes:
+        changes = find_changes(self._context, store, self._request, ledger)
+        self.report.unknown_sources = sorted(changes.unwanted_sources - {*all_sources(self._context), *CLOUD_SOURCES})
+        return changes
 
     def _carry_out(self, store: Store, changes: Changes) -> bool:
         from restore.apply import apply_restore

@@ -1,6 +1,5 @@
 """Comparing and moving branches, and carrying their objects from one store to another."""
 
-import re
 import shutil
 import subprocess
 from collections.abc import Collection, Iterable
@@ -16,7 +15,6 @@ from backup.store.refs import delete_refs
 from backup.store.store import Store
 from backup.store.writer import move_branch
 
-OUT_OF_ROOM = re.compile(rb"No space left|Out of diskspace|quota exceeded|File too large|Permission denied")
 PACKING = ("-c", "pack.threads=1", "-c", "pack.windowMemory=32m", "-c", "pack.useBitmaps=false")
 
 

@@ -8,8 +8,9 @@ import struct
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from backup.errors import disk_advice
 from backup.store import layout
-from backup.store.branches import OUT_OF_ROOM, PACKING, pipe_of, revisions, start_indexing
+from backup.store.branches import PACKING, pipe_of, revisions, start_indexing
 from backup.store.git import GitError
 from backup.store.records import DamagedStore
 from backup.store.store import Store
@@ -122,7 +123,7 @@ def _index(store: Store, pack: Iterator[bytes], *options: str) -> None:
                 pipe_of(indexer.stdin).writelines(pack)
         finally:
             errors = indexer.communicate()[1]
-    if OUT_OF_ROOM.search(errors):
+    if disk_advice(errors.decode(errors="replace")):
         raise GitError(store.path, errors)  # this machine's trouble, and not the bundle's
     if indexer.returncode:
         raise ValueError("git cannot unpack it")

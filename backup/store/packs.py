@@ -6,8 +6,9 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
+from backup.errors import disk_advice
 from backup.files import remove_tree, replacing, sync_folder
-from backup.store.branches import OUT_OF_ROOM, pack_into, pipe_of, revisions, scratch
+from backup.store.branches import pack_into, pipe_of, revisions, scratch
 from backup.store.git import GitError
 from backup.store.objects import Objects
 from backup.store.pack_writer import PACK_START
@@ -116,7 +117,7 @@ def _unpack(pack: Path, into: Store, count: int) -> None:
                 shutil.copyfileobj(data, pipe_of(unpacker.stdin))
             unpacker.communicate()
         errors.seek(0)
-        if OUT_OF_ROOM.search(complaint := errors.read()):
+        if disk_advice((complaint := errors.read()).decode(errors="replace")):
             raise GitError(into.path, complaint)
 
 

@@ -120,6 +120,8 @@ def _warn(report: SyncReport) -> None:
             warn(f"{name}: {UNAGREED}")
         warn_of(transfer.problems, f"{name}: could not read")
     warn_of(problems_in(report.restored), "could not bring over")
+    for source in report.unknown_sources:
+        warn(f"another machine has news of {source}, an agent unknown here; upgrade Hansard, or copy its declaration")
     _warn_of_left(report.restored.steps)
     for line in losses_text(report.losses):
         warn(line)

@@ -21,6 +21,7 @@ class Changes:
     retry: list[ItemRef] = field(default_factory=list)
     arrived: list[WaitingProject] = field(default_factory=list)
     problems: list[Failure] = field(default_factory=list)
+    unwanted_sources: set[str] = field(default_factory=set)  # with news that the request leaves out
 
     @property
     def is_idle(self) -> bool:
@@ -50,6 +51,8 @@ def find_changes(context: Context, store: Store, request: SyncRequest, ledger: L
     def matters(machine: str, stored: StoredItem) -> bool:
         """Of this machine's own changes, only a loss or the end of a conflict can call for anything here."""
         item = stored.item
+        if machine != own and item.source not in request.sources:
+            changes.unwanted_sources.add(item.source)
         if machine != own or not request.wants(item.source, item.kind):
             return request.wants(item.source, item.kind)
         return item.kind.is_text and bool(item.gone or item.shrunk or os.path.realpath(item.location) in unsettled)

@@ -223,3 +223,14 @@ def test_setup_offers_to_join(fleet, worked, monkeypatch, stand_ins, options, an
     server.write(".codex/AGENTS.md", "Its own.\n")
     server("setup", "--no-schedule", "--remote", fleet.remote, "--key", fleet.key, *options, stdin=answers)
     assert (server.read(RULES) is not None, server.use().context.config.sync.automatic) == (joins, is_automatic)
+
+
+def test_an_agent_that_only_the_other_machine_declares_is_named_and_arrives_once_declared(laptop, desktop):
+    declaration = '[custom.my-agent]\nroots = ["~/.my-agent"]\nmemories = ["*.md"]'
+    configure(laptop, declaration)
+    laptop.write(".my-agent/notes.md", "Tabs.\n")
+    laptop.sync()
+    assert "my-agent, an agent unknown here" in desktop("sync", "--yes").err
+    configure(desktop, declaration)
+    assert not desktop("sync", "--yes").err
+    assert desktop.read(".my-agent/notes.md") == "Tabs.\n"
