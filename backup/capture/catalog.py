@@ -97,9 +97,13 @@ class Catalog:
             self.save(machine, new)
 
     def entries(self, machine: str) -> Iterator[CatalogEntry]:
-        rows = self._db.execute("SELECT entry FROM entries WHERE +machine = ?", (machine,))  # `+`: in the table's order
-        while batch := rows.fetchmany(2000):
-            yield from _entries([entry for (entry,) in batch])
+        """SQLite joins thousands at a time, which takes less than handing them over one by one."""
+        # With `+`, they come in the table's order.
+        some = "SELECT rowid, entry FROM entries WHERE +machine = ? AND rowid > ? ORDER BY rowid LIMIT 2000"
+        query, last = f"SELECT max(rowid), group_concat(entry) FROM ({some})", 0
+        while (row := self._db.execute(query, (machine, last)).fetchone())[0]:
+            last = row[0]
+            yield from _entries(row[1:])
 
     def of_conversation(self, source: str, conversation: str) -> list[tuple[str, CatalogEntry]]:
         """Its items on every machine."""

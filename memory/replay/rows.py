@@ -176,6 +176,8 @@ def _pieces(source: str, conversation: Conversation, suffix: str, known: list[in
     ]
     seed = zlib.crc32((conversation.project or "").encode())  # relative paths depend on it
     keys: set[int] = set()
+    numbered: list[tuple[int, Message]] = []
+    calls = 0
     for position, message in enumerate([*conversation.messages, *charges]):
         role, tokens = message.role if position < len(conversation.messages) else "charge", _tokens(message.usage)
         identity = _pack((source, role, message.text[:200], _identity(message, conversation, suffix)))
@@ -191,12 +193,23 @@ def _pieces(source: str, conversation: Conversation, suffix: str, known: list[in
         number = position << CALL_BITS
         head = number, key, digest, role, message.time or NULL, message.model or NULL, int(message.removed)
         rows.tables["messages"].append((*head, *tokens, message.id or NULL, message.images, message.sequence or NULL))
-        _add_content(rows.tables, number, message, conversation.project)
-        if len(rows.tables["messages"]) == _PIECE_MESSAGES or len(rows.tables["calls"]) >= _PIECE_CALLS:
-            yield rows
-            rows = Piece()
+        numbered.append((number, message))
+        calls += len(message.calls)
+        if len(numbered) == _PIECE_MESSAGES or calls >= _PIECE_CALLS:
+            yield _with_content(rows, numbered, conversation.project)
+            rows, numbered, calls = Piece(), [], 0
     rows.stale += range(len(conversation.messages) + len(charges), len(known))
-    yield rows
+    yield _with_content(rows, numbered, conversation.project)
+
+
+def _with_content(piece: Piece, messages: list[tuple[int, Message]], project: str | None) -> Piece:
+    """Each step is done for all the messages before the next, which suits the processor's caches."""
+    tables = piece.tables
+    for number, message in messages:
+        _add_content(tables, number, message, project)
+    tables["text_words"] = [(number, message_words(text, reasoning)) for number, text, reasoning in tables["texts"]]
+    tables["call_words"] = [(call[0], searchable(call_text(call[1], *call[-2:]))) for call in tables["calls"]]
+    return piece
 
 
 def _columns(source: str, one: Merged, cleaner: Cleaner) -> dict[str, Any]:
@@ -256,7 +269,6 @@ def _add_content(tables: dict[str, list[Row]], number: int, message: Message, pr
     if message.text or message.reasoning:
         text, reasoning = cleaner.text(message.text, MAX_MESSAGE), cleaner.text(message.reasoning, MAX_MESSAGE)
         tables["texts"].append((number, text, reasoning))
-        tables["text_words"].append((number, message_words(text, reasoning)))
     for place, call in enumerate(message.calls):
         _add_call(tables, number + place, call, project, cleaner)
     if cleaner.findings:
@@ -269,7 +281,6 @@ def _add_call(tables: dict[str, list[Row]], number: int, call: ToolCall, project
     result = call.result and (RECALLED if is_recall(call.name, command, call.arguments) else cleaner.text(call.result))
     head = number, call.name, call.id or NULL, int(call.failed), call.child or NULL, command or NULL
     tables["calls"].append((*head, arguments, result))
-    tables["call_words"].append((number, searchable(call_text(call.name, arguments, result))))
     touched = [(path, "read", "") for path in call.files] + [(edit.path, "edit", edit.diff) for edit in call.edits]
     for path, action, diff in touched:
         if path := _absolute(cleaner.text(storable(path)), project):
