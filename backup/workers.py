@@ -4,12 +4,13 @@ import gc
 import os
 import signal
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
-    from concurrent.futures import ProcessPoolExecutor
+    from concurrent.futures import ThreadPoolExecutor
 
 T = TypeVar("T")
 
@@ -19,7 +20,7 @@ class WorkerLost(Exception):
 
 
 class Worker:
-    """A process that makes one call at a time. Unlike one in a pool, it can be stopped in the middle of a call."""
+    """A process that makes one call at a time, and can be stopped in the middle of one."""
 
     def __init__(self) -> None:
         from multiprocessing import get_context
@@ -44,35 +45,49 @@ class Worker:
 
 
 class WorkerPool:
-    """Its processes start with the first work, and stay until it is closed."""
+    """Its workers start with the first work, and stay until it is closed.
+
+    `ProcessPoolExecutor` would wait for ever for a process that is killed halfway through sending its result.
+    """
 
     def __init__(self, count: int) -> None:
         self.count = count
-        self._pool: ProcessPoolExecutor | None = None
-
-    def close(self) -> None:
-        if self._pool:
-            self._pool.shutdown(cancel_futures=True)
+        self._threads: ThreadPoolExecutor | None = None
+        self._workers: list[Worker] = []
+        self._idle: deque[Worker] = deque()
 
     @property
     def is_running(self) -> bool:
-        return self._pool is not None
+        return self._threads is not None
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.stop()
+        if self._threads:
+            self._threads.shutdown(cancel_futures=True)
 
     def submit(self, function: Callable[..., T], *arguments: object) -> Callable[[], T | None]:
-        """Returns a way to wait for the result, which is None if a worker was killed or none could be started."""
-        from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-        from multiprocessing import get_context
+        """Returns a way to wait for the result, which is None if its worker was lost or none could be started."""
+        self._threads = self._threads or self._start()
+        return self._threads.submit(self._call, function, *arguments).result if self._workers else lambda: None
 
-        def result() -> T | None:
-            with suppress(BrokenExecutor):
-                return future.result()
+    def _start(self) -> "ThreadPoolExecutor":
+        from concurrent.futures import ThreadPoolExecutor
+
+        with suppress(OSError):
+            for _ in range(self.count):
+                self._workers.append(Worker())
+        self._idle.extend(self._workers)
+        return ThreadPoolExecutor(len(self._workers) or 1)
+
+    def _call(self, function: Callable[..., T], *arguments: object) -> T | None:
+        worker = self._idle.popleft()  # there are as many as threads
+        try:
+            return worker.call(function, *arguments)
+        except WorkerLost:
             return None
-
-        with suppress(OSError, NotImplementedError, BrokenExecutor), _projects_hidden():
-            self._pool = self._pool or ProcessPoolExecutor(self.count, get_context("spawn"), _begin_as_worker)
-            future = self._pool.submit(function, *arguments)
-            return result
-        return lambda: None
+        finally:
+            self._idle.append(worker)
 
 
 def batched(things: Iterable[T], cost_of: Callable[[T], int], limit: int) -> Iterator[list[T]]:
@@ -129,7 +144,8 @@ def _die_with_parent() -> None:
 
 def _serve(connection: Any) -> None:
     _begin_as_worker()
-    with suppress(EOFError, ConnectionError):  # the parent has gone
+    # Either the parent has gone, or it will do the work itself and report the error that it meets there.
+    with suppress(Exception):
         while True:
             function, arguments = connection.recv()
             connection.send(function(*arguments))

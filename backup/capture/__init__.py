@@ -2,6 +2,7 @@
 
 `listing` walks the roots, `scanner` labels what differs from the `catalog` of stored items, `scopes` finds its project,
 and `selection` drops what is excluded. `file_items` and `table_items` write the rest into the `draft`, which commits.
+Where much is new, `bulk` has other processes read it.
 """
 
 from backup.capture.report import BackupOptions, BackupReport, Counts, ItemChange, SkippedPath

@@ -16,7 +16,8 @@ from backup.workers import WorkerPool, batched, usable_cores
 WORTH_WORKERS = 64 << 20  # bytes; less is done by the time that they have started
 BATCH_BYTES = 4 << 20
 _ITEM_COST = 16 << 10  # even an empty item takes as long as this many bytes
-_AHEAD = 4  # batches for each worker, which last it while this process is busy with other things
+_LARGEST_RESULT = 16 << 20  # beyond this, the rest of a batch is handed back
+_AHEAD = 16  # batches, which last the workers while this process commits a checkpoint
 _MOST_WORKERS = 6  # more would wait for this process to take their results
 
 # Runs in a worker, so it has to be a module's function or a `partial` of one. None hands the item back.
@@ -71,7 +72,7 @@ class BulkCapture(Generic[New]):
         waiting, self._waiting, self._cost = self._waiting, [], 0
         for batch in batched(waiting, _cost_of, 2 * BATCH_BYTES):
             self._sent.append((batch, self._workers.submit(_read_all, [new.reader() for new in batch])))
-            if len(self._sent) > _AHEAD * self._workers.count:
+            if len(self._sent) > _AHEAD:
                 self._save_oldest()
 
     def _save_oldest(self) -> None:
@@ -94,8 +95,10 @@ def _cost_of(new: NewItem) -> int:
 def _read_all(readers: list[Read]) -> list[PackedItem | None]:
     results: list[PackedItem | None] = [None] * len(readers)
     contents = ((place, content) for place, read in enumerate(readers) if (content := read()))
-    # A batch's size is only an estimate where it holds rows.
+    # A batch's size is only an estimate where it holds rows, so it may turn out far larger.
     for some in batched(contents, lambda one: sum(map(len, one[1][1])), BATCH_BYTES):
         for (place, _), packed in zip(some, packed_items([content for _, content in some]), strict=True):
             results[place] = packed
+        if sum(packed.stored_bytes for packed in results if packed) > _LARGEST_RESULT:
+            break
     return results

@@ -29,6 +29,10 @@ CREATE TABLE IF NOT EXISTS notes (name PRIMARY KEY, value) WITHOUT ROWID;
 Key = tuple[str, str, str | None, str | None]
 
 
+class CatalogFailed(Exception):
+    """Not an SQLite error, which a backup would blame on the agent's database that it is reading."""
+
+
 class CatalogEntry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     source: str
     folder: str

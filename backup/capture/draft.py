@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from backup import machine
 from backup.agents.roots import FoundRoot
-from backup.capture.catalog import Catalog, CatalogEntry, Key
+from backup.capture.catalog import Catalog, CatalogEntry, CatalogFailed, Key
 from backup.capture.memories import MemoryRecorder
 from backup.capture.report import BackupReport, ItemChange, What
 from backup.context import Context
@@ -128,8 +128,7 @@ class SnapshotDraft:
             self._add_root(found, packed.item)
             self._changed(packed.folder, packed.item, signature, "new")
         # Now, while the workers are busy. The catalog keeps nothing until `commit` saves it.
-        self.catalog.record(self.machine, self._pending)
-        self._pending.clear()
+        self._record_pending()
         self._commit_if_due()
 
     def stands_alone(self, item: Item) -> bool:
@@ -193,10 +192,17 @@ class SnapshotDraft:
         if not self._dry_run:
             self.memories.committed()
             # Cache last: a crash here costs one re-read, while the other order would hide unsaved files for ever.
-            with nullcontext() if partial else suppress(sqlite3.Error):  # at the end, nothing more depends on it
-                self.catalog.record(self.machine, self._pending)
-                self.catalog.save(self.machine, tip)
+            with nullcontext() if partial else suppress(CatalogFailed):  # at the end, nothing more depends on it
+                self._record_pending(lambda: self.catalog.save(self.machine, tip))
         self._start(tip)
+
+    def _record_pending(self, then: Callable[[], None] = lambda: None) -> None:
+        try:
+            self.catalog.record(self.machine, self._pending)
+            then()
+        except sqlite3.Error as error:
+            raise CatalogFailed from error
+        self._pending.clear()
 
     def _add_root(self, found: FoundRoot, item: Item) -> None:
         if (key := (item.source, item.slot, item.root)) not in self.roots:

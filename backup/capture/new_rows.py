@@ -40,6 +40,7 @@ def _read(item: Item, path: str, mode: OpenMode, queries: list[RowQuery]) -> Con
     try:
         with closing(connect(path, mode)) as db:
             db.text_factory = str  # much the faster, and text that is not UTF-8 only hands the conversation back
+            db.execute("PRAGMA busy_timeout = 0")  # or a lock that stays would be waited for by every conversation
             db.executescript("PRAGMA cache_size = -256; BEGIN")  # in KiB; hardly a page is read twice
             lines = LogUpdate(()).changes(row for query in queries for row in query.rows(db))
             return item, list(_limited(cut(lines)))

@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing, nullcontext, suppress
 
 from backup.agents.declaration import Source
-from backup.capture.catalog import Catalog
+from backup.capture.catalog import Catalog, CatalogFailed
 from backup.capture.draft import SnapshotDraft
 from backup.capture.report import BackupOptions, BackupReport
 from backup.capture.steps import Capture, Progress
@@ -117,7 +117,7 @@ def _capture(
 
     try:
         return attempt(Catalog(context.cache_dir, keep=not options.dry_run))
-    except sqlite3.Error:  # only the cache's errors get this far, and doing without it costs only time
+    except (sqlite3.Error, CatalogFailed):  # only the cache's errors get this far, and doing without it costs only time
         if not options.dry_run:
             with suppress(OSError):
                 Catalog.discard(context.cache_dir)

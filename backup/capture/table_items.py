@@ -203,13 +203,17 @@ class DatabaseCapture:
         bulk.finish()
 
     def _plain(self, database: LiveDatabase, label: str) -> Item | None:
-        with suppress(sqlite3.DatabaseError):  # it is met again, and reported, when this one is read on its own
+        try:
             item, reason = self._scopes.resolve_project(self._described(database, label), None)
-            if not reason and self._draft.stands_alone(item):
-                for table in database.tables:
-                    table.prepare()
-                return item
-        return None
+            if reason or not self._draft.stands_alone(item):
+                return None
+            for table in database.tables:
+                table.prepare()
+        except sqlite3.DatabaseError as error:
+            if not _is_corruption(error):
+                raise
+            return None  # it is met again, and reported, when this conversation is read on its own
+        return item
 
     def _conversation(
         self, database: LiveDatabase, logs: RowLogs, label: str | None, fingerprint: Fingerprint, active: set[str]
@@ -236,7 +240,7 @@ class DatabaseCapture:
             logs.update(item, entry, rows, fingerprint.text(), if_changed)
         except sqlite3.DatabaseError as error:
             database.check_steady()
-            if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_CORRUPT:
+            if not _is_corruption(error):
                 raise
             self._problem(why_unreadable(error), self._item(label).label)
 
@@ -280,3 +284,8 @@ class DatabaseCapture:
     def _problem(self, reason: str, where: str | None = None) -> None:
         self._complete = False
         self._draft.report.problems.append(Problem(self._job.item.source, where or self._job.item.location, reason))
+
+
+def _is_corruption(error: sqlite3.DatabaseError) -> bool:
+    """Unlike other errors, this may cost only one conversation."""
+    return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_CORRUPT

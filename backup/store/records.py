@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from enum import StrEnum
+from functools import cached_property
 from typing import Annotated, Literal, NamedTuple
 
 import msgspec
@@ -24,7 +25,7 @@ class Kind(StrEnum):
     MEMORY = "memory"
     INSTRUCTIONS = "instructions"
 
-    @property
+    @cached_property
     def is_text(self) -> bool:
         return self in (Kind.MEMORY, Kind.INSTRUCTIONS)
 
@@ -185,6 +186,3 @@ class DamagedStore(HansardError):
     def __init__(self, where: str, reason: str) -> None:
         super().__init__(f"the store is damaged at {where}: {reason}", remedy=Remedy.VERIFY)
         self.damage = Damage(where, reason)
-
-    def __reduce__(self) -> tuple[type["DamagedStore"], tuple[str, str]]:
-        return DamagedStore, (self.damage.where, self.damage.reason)

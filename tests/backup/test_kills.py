@@ -78,7 +78,12 @@ def is_all_stored(hansard, without=()):
 
 
 @pytest.mark.usefixtures("lived_in")
-def test_a_killed_backup(home, hansard, tmp_path, monkeypatch):
+@pytest.mark.parametrize("by_workers", [False, True], ids=["alone", "with workers"])
+def test_a_killed_backup(home, hansard, tmp_path, monkeypatch, by_workers):
+    if by_workers:
+        monkeypatch.setattr("backup.capture.bulk.WORTH_WORKERS", 0)
+        monkeypatch.setattr("backup.capture.bulk.BATCH_BYTES", 50_000)
+        monkeypatch.setattr("backup.capture.bulk.usable_cores", lambda: 2)
     monkeypatch.setattr("backup.capture.draft.CHECKPOINT_BYTES", 100_000)
     for number in range(3):
         home.append(transcript(f"large-{number}"), lines(1000, seed=number + 1))

@@ -1,11 +1,13 @@
 """A backup that has enough new items for workers."""
 
 import os
+import sqlite3
 from multiprocessing import active_children
 
 import pytest
 
 from backup.capture import bulk, new_rows
+from backup.capture.catalog import Catalog
 from backup.capture.draft import SnapshotDraft
 from backup.files import remove_tree
 from fixtures import agents
@@ -124,3 +126,39 @@ def test_workers_get_nothing_of_an_excluded_project(home, hansard, by_workers):
     assert {(item.kind, item.project) for item in by_workers} == {
         (kind, str(home.path / "work/open")) for kind in ("history", "table")
     }
+
+
+def test_a_cache_that_fails_is_not_blamed_on_the_database_and_hides_nothing(home, hansard, by_workers, monkeypatch):
+    write_files(home)
+    write_rows(home)
+    record, failures = Catalog.record, [sqlite3.OperationalError("database or disk is full")]
+
+    def failing(catalog, machine, entries):
+        if failures and any(entry.part for entry in entries):
+            catalog._db.rollback()
+            raise failures.pop()
+        record(catalog, machine, entries)
+
+    monkeypatch.setattr(Catalog, "record", failing)
+    assert not hansard("backup").err and not failures
+    assert stored_files(hansard) == home.files(".claude") and hansard.json("backup")["snapshot"] is None
+
+
+def test_a_database_that_gets_locked_is_given_up_at_once(home, hansard, by_workers, monkeypatch):
+    write_rows(home, count=5)
+    monkeypatch.setattr("backup.agents.databases.BUSY_SECONDS", 0.05)
+    agent, add, added = sqlite3.connect(home.path / opencode.DATABASE), bulk.BulkCapture.add, []
+    agent.execute("PRAGMA journal_mode = DELETE")
+
+    def locking(capture, new):
+        if not added:
+            agent.execute("BEGIN EXCLUSIVE")
+        added.append(new)
+        add(capture, new)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(bulk.BulkCapture, "add", locking)
+        assert "opencode.db: database is locked" in hansard("backup", expect=3).err and len(added) == 1
+    agent.close()
+    hansard("backup")
+    assert all(stored_rows(hansard, f"ses_{number}") for number in range(5))
