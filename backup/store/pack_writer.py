@@ -1,7 +1,7 @@
 """Writing one pack and its index, both in version 2 of the formats that `gitformat-pack(5)` describes.
 
-`git fast-import` could do this, but its collision-detecting SHA-1 is several times slower than OpenSSL's. Objects are
-stored whole and not deflated, since nearly all of their bytes are zstd frames already.
+`git fast-import` and dulwich take four to five times as long over many small objects, and pygit2 longer still. Objects
+are stored whole and not deflated, since nearly all of their bytes are zstd frames already.
 """
 
 import hashlib

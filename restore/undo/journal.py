@@ -5,6 +5,7 @@ Each restore has a numbered folder with `journal.jsonl` and those copies. Nothin
 
 import json
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -35,6 +36,7 @@ VERSION = 1
 KEPT_DAYS = 30  # the last one is kept however old
 KEPT_SYNCS = 10  # each holds the earlier copy of every transcript that it extended, and they may come every few minutes
 _FILE, _OF_SYNC = "journal.jsonl", "sync"
+_OTHER_TAG = re.compile(rb'\A(\{"type":"(?:File|Rows))Record')  # as some versions after the first release spelt it
 
 
 class _JournalLine(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -109,7 +111,7 @@ def read_journal(folder: Path) -> list[Record]:
     with open(folder / _FILE, "rb") as lines:
         for line in lines:
             with suppress(ValueError):  # cut short by a crash, before the change that it announces
-                records.append(from_json(line, Record))  # type: ignore[arg-type]
+                records.append(from_json(_OTHER_TAG.sub(rb"\1Changed", line), Record))  # type: ignore[arg-type]
     if any(isinstance(record, Started) and record.version > VERSION for record in records):
         raise HansardError("the last restore was made by a newer Hansard", "Nothing was changed. Upgrade Hansard.")
     return records
