@@ -14,7 +14,7 @@ from backup.files import sync_folder
 # Syncing a whole file system also waits for what other programs have written, so it pays only for more files than this.
 _MANY = 100
 _AT_ONCE = 8  # a disk serves syncs that arrive together in about the time of one
-_PAUSE = 0.1  # seconds
+_PAUSE = 0.04  # seconds
 _OUT_OF_REACH = (FileNotFoundError, NotADirectoryError, PermissionError)  # a folder has gone, or cannot be read
 
 

@@ -93,7 +93,8 @@ class _Restorer:
                 stages[_stage_of(task)].append(task)
         try:
             self._write_each(stages[_Stage.MARKERS] + stages[_Stage.BEFORE_ROWS])
-            with NewFiles(stages[_Stage.NEW], self._journal, self._guard, self._tick) as new_files:
+            new = stages[_Stage.NEW]
+            with NewFiles(new, self._journal, self._guard, self._tick, beside_rows=bool(tables)) as new_files:
                 self._write_each(stages[_Stage.WITH_ROWS])
                 for table in tables:
                     self._guard.hold_back(table.parts)

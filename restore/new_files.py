@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from functools import cache
 from typing import NamedTuple, Self
 
 from backup.store import Store
@@ -26,6 +27,7 @@ from restore.undo.journal import Journal
 
 BATCH_BYTES = 16 << 20
 _FILE_COST = 32 << 10  # even an empty file takes as long as this many bytes
+_LARGE_FILE = 4 * _FILE_COST
 _BATCHES_FOR_A_WORKER = 3  # this process writes as many while a worker starts
 _MOST_WORKERS = 4  # more would wait for the disk, or for this process to publish their drafts
 
@@ -45,12 +47,18 @@ def is_new_file(task: FileTask) -> bool:
 class NewFiles:
     """Workers begin on entry, so that this process can merge rows meanwhile. It joins in with `finish`."""
 
-    def __init__(self, tasks: Sequence[FileTask], journal: Journal, guard: ConversationGuard, tick: Tick) -> None:
+    def __init__(
+        self, tasks: Sequence[FileTask], journal: Journal, guard: ConversationGuard, tick: Tick, *, beside_rows: bool
+    ) -> None:
         self._journal, self._guard, self._tick = journal, guard, tick
+        # Large files leave the interpreter nearly idle, so threads will do, and those start at once.
+        are_large = sum(task.entry.item.size for task in tasks) > len(tasks) * _LARGE_FILE
+        self._needs_processes = beside_rows or not are_large
         self._batches = deque(batch for own in grouped(tasks, _store_of) for batch in _batches(own))
         self._drafted: deque[_Drafts] = deque()  # by workers
         self._handed_back: list[FileTask] = []
         self._feeders: list[Future[None]] = []
+        self._has_ended = False
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
@@ -58,11 +66,16 @@ class NewFiles:
             threads = self._stack.enter_context(ThreadPoolExecutor(count))
             with suppress(OSError):  # this process can do it all
                 for _ in range(count):
-                    self._stack.callback((worker := Worker()).stop)
-                    self._feeders.append(threads.submit(self._feed, worker))
+                    if self._needs_processes:
+                        self._stack.callback((worker := Worker()).stop)
+                        self._feeders.append(threads.submit(self._feed, worker))
+                    else:
+                        self._feeders.append(threads.submit(self._write_in_thread))
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._has_ended = True
+        self._batches.clear()
         self._stack.close()
 
     def publish_ready(self) -> None:
@@ -93,6 +106,18 @@ class NewFiles:
             self._drafted.append(_Drafts(tasks, copies, written))
         with suppress(WorkerLost):
             worker.call(Objects.release_packs)  # or its git might hold a store that is about to be deleted
+
+    def _write_in_thread(self) -> None:
+        def stop_if_ended(size: int) -> None:
+            if self._has_ended:
+                raise InterruptedError
+
+        with ExitStack() as stack:
+            own_store = cache(lambda path: stack.enter_context(Store(path)))  # with a git of its own
+            for batch in _taken(self._batches.popleft):
+                tasks, copies = self._described(batch)
+                written = write_copies(own_store(_store_of(batch[0]).path), copies, stop_if_ended)
+                self._drafted.append(_Drafts(tasks, copies, written))
 
     def _described(self, batch: list[FileTask]) -> tuple[list[FileTask], list[Copy]]:
         """The tasks that can go ahead, each with its draft, whose folder exists from now on."""

@@ -55,6 +55,26 @@ def test_files_come_back_exactly_and_can_be_undone(home, hansard, wiped, monkeyp
     assert not (home.path / ".claude").exists()
 
 
+@pytest.mark.parametrize("is_interrupted", [False, True], ids=["to the end", "interrupted"])
+def test_large_files_are_shared_out_among_threads(home, hansard, wiped, monkeypatch, is_interrupted):
+    monkeypatch.setattr(new_files, "_LARGE_FILE", 0)
+    files, write_copies, helped = wiped(), new_files.write_copies, threading.Event()
+
+    def watched(*arguments):
+        if threading.current_thread() is not threading.main_thread():
+            helped.set()
+        elif helped.wait(60) and is_interrupted:
+            raise KeyboardInterrupt
+        return write_copies(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(new_files, "write_copies", watched)
+        hansard("restore", expect=130 if is_interrupted else 0)
+    assert helped.is_set() and not list(home.path.rglob(".hansard-*"))
+    hansard("restore")
+    assert agents_files(home) == files
+
+
 def test_a_damaged_file_costs_no_other_of_its_batch(home, hansard, wiped, monkeypatch):
     compress_all = store_writer.compress_all
 
