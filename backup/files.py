@@ -21,10 +21,27 @@ _ENCODER = json.JSONEncoder(separators=(",\n", ": "), check_circular=False)
 def open_regular(path: str, *, buffered: bool = True) -> BinaryIO:
     """Open a file without hanging on a FIFO that took its place."""
     file = open(path, "rb", _BUFFER if buffered else 0, opener=_open_without_waiting)  # noqa: SIM115
-    if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+    try:
+        _check_regular(file.fileno(), path)
+    except OSError:
         file.close()
-        raise OSError(f"{path} is not a regular file")
+        raise
     return file
+
+
+def read_start(path: str, size: int) -> bytes:
+    """Up to so many bytes of a regular file, in half the system calls that a file object makes."""
+    descriptor = _open_without_waiting(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    try:
+        _check_regular(descriptor, path)
+        return os.read(descriptor, size)
+    finally:
+        os.close(descriptor)
+
+
+def _check_regular(descriptor: int, path: str) -> None:
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        raise OSError(f"{path} is not a regular file")
 
 
 def _open_without_waiting(path: str, flags: int) -> int:

@@ -4,6 +4,7 @@ An extractor only labels a file. One that finds nothing never keeps the file out
 """
 
 import contextlib
+import io
 import json
 import os
 import posixpath
@@ -14,8 +15,9 @@ from typing import Any
 
 import msgspec
 
-from backup.files import open_regular
+from backup.files import open_regular, read_start
 
+_START = 4096
 _MAX_LINE = 1 << 20
 _MAX_LINES = 200
 _MAX_LABEL = 4096
@@ -37,11 +39,17 @@ class FileProbe:
         return answer if answer and len(answer) <= _MAX_LABEL and "\0" not in answer else None
 
     def first_lines(self) -> Iterator[bytes]:
-        with open_regular(os.path.join(self.root, self.path)) as file:
-            for _ in range(_MAX_LINES):
-                if not (line := file.readline(_MAX_LINE)):
-                    return
-                yield line
+        return islice(self._lines(os.path.join(self.root, self.path)), _MAX_LINES)
+
+    @staticmethod
+    def _lines(path: str) -> Iterator[bytes]:
+        """Most questions are answered within the first few thousand bytes."""
+        start = read_start(path, _START)
+        whole = start.rfind(b"\n") + 1
+        yield from io.BytesIO(start[:whole])
+        with open_regular(path) as file:
+            file.seek(whole)
+            yield from iter(lambda: file.readline(_MAX_LINE), b"")
 
     def text(self, path: str) -> str:
         """The start of a file below the root."""

@@ -8,6 +8,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
+from itertools import chain, islice
 from pathlib import Path
 
 import msgspec
@@ -16,6 +17,7 @@ from backup.paths import database_uri
 from backup.store import ROWS, DamagedStore, Item, Store
 
 _NAME = "catalog-2.sqlite"
+_ROWS_AT_ONCE = 64  # in one statement, since each statement waits its turn for the interpreter
 SEARCHED = "searched:"  # starts a note that holds only while the store has what that search found
 _SCHEMA = """
 PRAGMA synchronous = NORMAL;
@@ -125,7 +127,9 @@ class Catalog:
 
     def record(self, machine: str, entries: Iterable[CatalogEntry]) -> None:
         rows = ((machine, one.folder, one.conversation and _escaped(one.conversation), _text(one)) for one in entries)
-        self._db.executemany("REPLACE INTO entries VALUES (?, ?, ?, ?)", rows)
+        while some := list(islice(rows, _ROWS_AT_ONCE)):
+            slots = ", ".join(["(?, ?, ?, ?)"] * len(some))
+            self._db.execute(f"REPLACE INTO entries VALUES {slots}", list(chain.from_iterable(some)))
 
     def save(self, machine: str, commit: str | None) -> None:
         """Keep all that was recorded, as describing this commit."""

@@ -9,7 +9,7 @@ import os
 import struct
 import zlib
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -23,6 +23,7 @@ ObjectType = Literal[b"commit", b"tree", b"blob"]
 PackEntry = tuple[bytes, bytes]  # an object's id, and its bytes in a pack
 
 PACK_START = struct.Struct(">4sII")  # the signature, the version and the number of objects
+PLACE = struct.Struct(">20sIQ")  # an object's id, CRC-32 and offset, which sort quickly as bytes
 _TYPE_CODES = {b"commit": 1, b"tree": 2, b"blob": 3}
 _BLOCK_START = struct.Struct("<3sHH")  # of a zlib stream with one stored block: its length, and the complement of that
 _MAX_BLOCK = 0xFFFF
@@ -49,20 +50,22 @@ class PackWriter:
         self._draft = store / f"objects/pack/tmp_pack_{os.urandom(6).hex()}"
         self._file: BinaryIO | None = None
         self._size = PACK_START.size
-        self._places: dict[bytes, tuple[int, int]] = {}  # by id, each object's offset and CRC-32
+        self._names: set[bytes] = set()
+        self._places: list[bytes] = []  # each as `PLACE` packs it
 
     def add(self, kind: ObjectType, data: bytes, name: bytes | None = None) -> bytes:
         """Returns the object's id, which a caller that knows it gives as `name`."""
         name = name or object_id(kind, data)
-        return name if name in self._places else self.add_entry(name, _entry(kind, data))
+        return name if name in self._names else self.add_entry(name, _entry(kind, data))
 
     def add_entry(self, name: bytes, entry: bytes) -> bytes:
-        if name not in self._places:
+        if name not in self._names:
             try:
                 (self._file or self._open()).write(entry)
             except OSError as error:
                 raise StoreUnwritable(self._store, error) from None
-            self._places[name] = (self._size, zlib.crc32(entry))
+            self._names.add(name)
+            self._places.append(PLACE.pack(name, zlib.crc32(entry), self._size))
             self._size += len(entry)
         return name
 
@@ -104,11 +107,11 @@ class PackWriter:
         return self._file
 
 
-def index_of(places: Mapping[bytes, tuple[int, int]], pack_checksum: bytes) -> Iterator[bytes]:
+def index_of(places: Iterable[bytes], pack_checksum: bytes) -> Iterator[bytes]:
     """All of an index but its own checksum."""
-    names = sorted(places)
-    offsets, far, checksums = [], list[int](), []
-    for offset, checksum in map(places.__getitem__, names):
+    names, checksums, offsets, far = [], [], [], list[int]()
+    for name, checksum, offset in PLACE.iter_unpack(b"".join(sorted(places))):
+        names.append(name)
         checksums.append(checksum)
         offsets.append(offset if offset < _FAR else _FAR + len(far))
         if offset >= _FAR:

@@ -124,3 +124,10 @@ def test_the_days_search_of_a_project_counts_only_if_the_store_has_its_result(ho
         home.wipe(hansard.context.store_path)
     hansard("backup")
     assert list(stored_files(hansard)) == ["app/build/deep/AGENTS.md"]
+
+
+@pytest.mark.parametrize("before", [4060, 4083, 4084, 4085, 9000])
+def test_a_project_is_found_wherever_its_line_starts(home, hansard, before):
+    home.write(".claude/projects/-work-app/s1.jsonl", f'{{"text":"{"x" * before}"}}\n{{"cwd":"/work/app"}}')
+    hansard("backup")
+    assert [one.item.project for one in stored_items(hansard)] == ["/work/app"]

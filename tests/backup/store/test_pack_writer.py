@@ -5,7 +5,7 @@ import subprocess
 from datetime import UTC, datetime
 
 from backup.store import FORMAT, Header, Store, Summary
-from backup.store.pack_writer import PackWriter, index_of
+from backup.store.pack_writer import PLACE, PackWriter, index_of
 from backup.store.tree_writer import FolderChanges, TreeWriter
 from backup.store.writer import SnapshotWriter
 from tests.support import posix_only
@@ -27,7 +27,7 @@ def test_git_makes_the_same_index_of_a_pack_and_reads_the_same_bytes(tmp_path):
 
 def test_an_index_reaches_beyond_two_gigabytes(tmp_path):
     places = {bytes([first]) * 20: (offset, 7) for first, offset in ((0, 2**33), (1, 2**31 - 1), (9, 12), (255, 2**31))}
-    index = b"".join(index_of(places, bytes(20))) + bytes(20)
+    index = b"".join(index_of([PLACE.pack(name, crc, at) for name, (at, crc) in places.items()], bytes(20))) + bytes(20)
     listing = subprocess.run(["git", "show-index"], input=index, capture_output=True, check=True, cwd=tmp_path).stdout
     assert listing.decode().splitlines() == [f"{at} {name.hex()} (00000007)" for name, (at, _) in places.items()]
 
