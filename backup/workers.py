@@ -30,9 +30,11 @@ class Worker:
         self._process = context.Process(target=_serve, args=(theirs,), daemon=True)
         with theirs, _projects_hidden():
             self._process.start()
+        self._has_started = False
 
     def call(self, function: Callable[..., T], *arguments: object) -> T:
         try:
+            self._await_start()
             self._connection.send((function, arguments))
             answer: T = self._connection.recv()
         except (OSError, EOFError):
@@ -42,6 +44,15 @@ class Worker:
     def stop(self) -> None:
         self._process.kill()
         self._process.join()
+
+    def _await_start(self) -> None:
+        """On Windows its end of the pipe stays open here until it takes that over, which would hide an early death."""
+        from multiprocessing.connection import wait
+
+        if not self._has_started:
+            if self._connection not in wait([self._connection, self._process.sentinel]):
+                raise WorkerLost
+            self._has_started = self._connection.recv()
 
 
 class WorkerPool:
@@ -146,6 +157,7 @@ def _serve(connection: Any) -> None:
     _begin_as_worker()
     # Either the parent has gone, or it will do the work itself and report the error that it meets there.
     with suppress(Exception):
+        connection.send(True)
         while True:
             function, arguments = connection.recv()
             connection.send(function(*arguments))
