@@ -62,7 +62,7 @@ class WorkerPool:
     """
 
     def __init__(self, count: int) -> None:
-        self.count = count
+        self._count = count
         self._threads: ThreadPoolExecutor | None = None
         self._workers: list[Worker] = []
         self._idle: deque[Worker] = deque()
@@ -86,7 +86,7 @@ class WorkerPool:
         from concurrent.futures import ThreadPoolExecutor
 
         with suppress(OSError):
-            for _ in range(self.count):
+            for _ in range(self._count):
                 self._workers.append(Worker())
         self._idle.extend(self._workers)
         return ThreadPoolExecutor(len(self._workers) or 1)

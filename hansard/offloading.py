@@ -22,13 +22,14 @@ from backup.repair.damage import note_damage
 from backup.status.findings import Area, FindingKind
 from backup.status.overview import overview
 from backup.store import DamagedStore, Store
+from backup.store.store import PATIENCE
 from hansard.syncing import ProgressBar
 from hansard.wording.findings import next_step, sentence
 from hansard.wording.text import size, tilde
 from memory.index.conversations import list_conversations
 from restore.offload.read_back import read_back
 from restore.offload.records import Activity, Candidate, Key, WhyLeft, going
-from restore.offload.remove import PATIENCE, remove_conversations
+from restore.offload.remove import remove_conversations
 
 NOTHING_REMOVED = "Nothing was removed."
 _OF_BACKUP = (FindingKind.BACKUP_NEEDED, FindingKind.BACKUP_FAILED, FindingKind.UNREADABLE, FindingKind.CLOCK_AHEAD)

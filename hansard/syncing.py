@@ -20,6 +20,7 @@ from backup.remotes.state import load_notes, remote_states
 from backup.sources import all_sources
 from backup.store import Store, StoredItem, tombstones
 from backup.store.lock import locked
+from backup.store.store import PATIENCE
 from restore.records import Action, HeldLoss, RestoreReport, Waiting
 from restore.sync.changes import Changes, find_changes
 from restore.sync.former_ids import former_ids
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
     from backup.divergence import CopyHistory
     from restore.sync.plan import SyncPlan
 
-_PATIENCE = 60.0  # seconds, since a hook or the schedule may be backing up
 # Given what is being done, it yields a function to tell how many bytes of how many are done.
 ProgressBar = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
 
@@ -86,7 +86,7 @@ class Syncer:
         *,
         review: Callable[[RestoreReport], None] = lambda plan: None,
         progress: ProgressBar = lambda label: nullcontext(lambda done, total: None),
-        wait: float = _PATIENCE,
+        wait: float = PATIENCE,
     ) -> None:
         if not (remotes := list_remotes(context)):
             raise HansardError("there is no remote to sync through", remedy=Remedy.ADD_REMOTE)

@@ -7,7 +7,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
 
@@ -33,6 +33,14 @@ Key = tuple[str, str, str | None, str | None]
 
 class CatalogFailed(Exception):
     """Not an SQLite error, which a backup would blame on the agent's database that it is reading."""
+
+
+@contextmanager
+def blaming_catalog() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise CatalogFailed from error
 
 
 class CatalogEntry(msgspec.Struct, frozen=True, array_like=True, gc=False):

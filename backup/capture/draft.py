@@ -1,7 +1,6 @@
 """The snapshot being built: what the store has so far, and what this run adds to it."""
 
 import posixpath
-import sqlite3
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,7 +11,7 @@ from msgspec.structs import replace
 
 from backup import machine
 from backup.agents.roots import FoundRoot
-from backup.capture.catalog import Catalog, CatalogEntry, CatalogFailed, Key
+from backup.capture.catalog import Catalog, CatalogEntry, CatalogFailed, Key, blaming_catalog
 from backup.capture.memories import MemoryRecorder
 from backup.capture.report import BackupReport, ItemChange, What
 from backup.context import Context
@@ -128,7 +127,9 @@ class SnapshotDraft:
             self._add_root(found, packed.item)
             self._changed(packed.folder, packed.item, signature, "new")
         # Now, while the workers are busy. The catalog keeps nothing until `commit` saves it.
-        self._record_pending()
+        with blaming_catalog():
+            self.catalog.record(self.machine, self._pending)
+        self._pending.clear()
         self._commit_if_due()
 
     def stands_alone(self, item: Item) -> bool:
@@ -192,17 +193,11 @@ class SnapshotDraft:
         if not self._dry_run:
             self.memories.committed()
             # Cache last: a crash here costs one re-read, while the other order would hide unsaved files for ever.
-            with nullcontext() if partial else suppress(CatalogFailed):  # at the end, nothing more depends on it
-                self._record_pending(lambda: self.catalog.save(self.machine, tip))
+            # At the end, nothing more depends on it.
+            with nullcontext() if partial else suppress(CatalogFailed), blaming_catalog():
+                self.catalog.record(self.machine, self._pending)
+                self.catalog.save(self.machine, tip)
         self._start(tip)
-
-    def _record_pending(self, then: Callable[[], None] = lambda: None) -> None:
-        try:
-            self.catalog.record(self.machine, self._pending)
-            then()
-        except sqlite3.Error as error:
-            raise CatalogFailed from error
-        self._pending.clear()
 
     def _add_root(self, found: FoundRoot, item: Item) -> None:
         if (key := (item.source, item.slot, item.root)) not in self.roots:

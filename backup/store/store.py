@@ -25,6 +25,7 @@ from backup.workers import batched
 
 # Long enough for the git of a killed run to exit, and short enough to feel like a refusal.
 DEFAULT_WAIT = 3.0
+PATIENCE = 60.0  # seconds, since a hook or the schedule may be backing up
 _READ_TOGETHER = 16 << 20  # bytes of chunks, whose frames may all be in memory at once
 _DECOMPRESSED_TOGETHER = 1 << 20
 

@@ -32,6 +32,10 @@ def file_entry(name: bytes, blob: bytes) -> bytes:
     return b"100644 %s\0%s" % (name, blob)
 
 
+def _folder_entry(name: bytes, tree: bytes) -> bytes:
+    return b"40000 %s\0%s" % (name, tree)
+
+
 class TreeWriter:
     """Items' descriptions are packed here too, beside their trees, so that listing a snapshot reads one stretch."""
 
@@ -53,12 +57,12 @@ class TreeWriter:
             key = name.encode()
             entries.pop(key, None)
             self._pack.add_entry(*description)
-            entries[key + b"/"] = b"40000 %s\0%s" % (key, self._pack.add_entry(*finished))
+            entries[key + b"/"] = _folder_entry(key, self._pack.add_entry(*finished))
         for name, inner in changes.folders.items():
             key = name.encode()
             entries.pop(key, None)
             was = entries.get(key + b"/")
-            entries[key + b"/"] = b"40000 %s\0%s" % (key, self.write(inner, was and was[-20:], f"{path}{name}/"))
+            entries[key + b"/"] = _folder_entry(key, self.write(inner, was and was[-20:], f"{path}{name}/"))
         tree = b"".join([entries[key] for key in sorted(entries)])
         new = object_id(b"tree", tree)
         return new if new == old and not changes.starts_empty else self._pack.add(b"tree", tree, new)

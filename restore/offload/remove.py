@@ -18,6 +18,7 @@ from backup.errors import message_of
 from backup.files import open_regular, replacing
 from backup.machine import machine_id
 from backup.store import Gone, Item, Store, Summary
+from backup.store.store import PATIENCE
 from backup.store.writer import SnapshotWriter
 from backup.system import SYSTEM, remove_file
 from restore.files.content import BLOCK
@@ -25,8 +26,6 @@ from restore.offload.on_disk import state_of
 from restore.offload.plan import leave_if_open, leave_needed, plan_offload
 from restore.offload.records import Activity, Candidate, FileState, Key, OffloadRequest, WhyLeft, going
 from restore.undo.journal import sole_restore
-
-PATIENCE = 60.0  # seconds, since a hook or the schedule may be backing up
 
 
 def remove_conversations(
